@@ -1,0 +1,48 @@
+"""Long work shares the event loop with the keyboard, in slices."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import Any
+
+SLICE_SECONDS = 0.008
+# A key crosses several message queues on its way to a repaint, one for each turn of the loop.
+_TURNS = 20
+
+Job = Iterator[float]
+"""Work that can be put down between steps. Each step yields the fraction done."""
+
+
+class Pacer:
+    """Call `breathe` often; it gives way only when a slice has been used up."""
+
+    def __init__(self) -> None:
+        self._until = perf_counter() + SLICE_SECONDS
+
+    async def breathe(self) -> None:
+        if perf_counter() >= self._until:
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
+            self._until = perf_counter() + SLICE_SECONDS
+
+
+async def drive(job: Job, report: Callable[[float], None] | None = None) -> Any:
+    """Run a job to its end without holding up the loop, and return what it returns."""
+    pacer = Pacer()
+    while True:
+        try:
+            done = next(job)
+        except StopIteration as end:
+            return end.value
+        if report:
+            report(done)
+        await pacer.breathe()
+
+
+def finish(job: Job) -> Any:
+    """Run a job to its end at once, and return what it returns."""
+    try:
+        while True:
+            next(job)
+    except StopIteration as end:
+        return end.value

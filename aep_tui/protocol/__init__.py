@@ -1,0 +1,1 @@
+"""AEP itself: events, their framing, filters and commands. No I/O."""

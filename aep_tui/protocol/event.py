@@ -1,0 +1,138 @@
+"""The event envelope (AEP-0001), with the few payload fields that the fold needs.
+
+Everything else stays in the journal's bytes and is parsed when somebody looks at it.
+"""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from msgspec import Struct, field
+
+VERSION = "0.1"
+SEVERITIES = ("debug", "info", "notice", "warning", "error", "critical")
+CAPTURES = ("none", "metadata", "redacted", "full")
+INPUT_TOKENS = "gen_ai.usage.input_tokens"
+OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+
+RESPOND = "control.attention.respond"
+CANCEL = "control.cancel"
+PAUSE = "control.pause"
+RESUME = "control.resume"
+_FOREIGN = frozenset({RESPOND, CANCEL, PAUSE, RESUME, "attention.routed"})
+
+# Breaks ties between events that share a position and a time: starts first, ends last.
+_PHASES = {
+    "session.started": -3,
+    "run.started": -2,
+    "tool.requested": -1,
+    "attention.requested": -1,
+    "run.finished": 1,
+    "run.failed": 1,
+    "run.cancelled": 1,
+    "session.ended": 2,
+}
+
+Record = dict[str, Any]
+"""A JSON object as it was sent. Nothing about its contents can be assumed."""
+
+
+class Tool(Struct, frozen=True, gc=False):
+    name: str | None = None
+    call_id: str | None = None
+
+
+class Cost(Struct, frozen=True, gc=False):
+    currency: str | None = None
+    total: float | None = None
+    prompt: float | None = None
+    completion: float | None = None
+    cache: float | None = None
+    reasoning: float | None = None
+
+
+class Relative(Struct, frozen=True, gc=False):
+    """A parent or child session, named without its `source`."""
+
+    session: str | None = None
+    run: str | None = None
+    agent: str | None = None
+
+
+class Data(Struct, frozen=True, gc=False):
+    tool: Tool | None = None
+    duration_ms: float | None = None
+    input_tokens: int | None = field(default=None, name=INPUT_TOKENS)
+    output_tokens: int | None = field(default=None, name=OUTPUT_TOKENS)
+    cost: Cost | None = None
+    parent: Relative | None = None
+    child: Relative | None = None
+    kind: str | None = None
+    reason: str | None = None
+
+
+class Event(Struct, gc=False):
+    aep: Literal["0.1"]
+    id: str
+    type: str
+    time: str
+    source: str
+    agent: str
+    session: str | None = None
+    run: str | None = None
+    step: str | None = None
+    seq: int | None = None
+    epoch: int = 0
+    subject: str | None = None
+    cause: str | None = None
+    data: Data = Data()
+
+    @property
+    def timestamp(self) -> float | None:
+        return parse_time(self.time)
+
+    @property
+    def tool_name(self) -> str:
+        """At `capture: none` there is no payload, and only `subject` names the tool."""
+        return (self.data.tool and self.data.tool.name) or self.subject or ""
+
+    @property
+    def order(self) -> tuple[int, int, float, int, str]:
+        """Its place in its session: `(epoch, seq)`, then whatever makes that order total."""
+        seq = -1 if self.seq is None else self.seq
+        return self.epoch, seq, self.timestamp or 0, _PHASES.get(self.type, 0), self.id
+
+
+def is_foreign(event_type: str) -> bool:
+    """Whether events of this type name somebody else's session: commands, and routing notes."""
+    return event_type in _FOREIGN or (
+        event_type.startswith("x.") and event_type.split(".")[2:3] == ["control"]
+    )
+
+
+def parse_time(text: object) -> float | None:
+    """Seconds since 1970, or None for what is not a time. One with no zone is local."""
+    try:
+        seconds = datetime.fromisoformat(str(text).upper()).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    # Outside this span the platform cannot turn the number back into a date.
+    return seconds if 0 <= seconds < 2**37 else None
+
+
+def format_time(seconds: float) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def host_of(source: str) -> str:
+    """The host in a source such as `aep://host-a/agent/codex`; otherwise the whole source."""
+    _, scheme, rest = source.partition("://")
+    return unquote(rest.partition("/")[0]) if scheme else source
+
+
+def dig(value: object, *path: str) -> Any:
+    """The value at `path` in nested objects, or None where the shape is anything else."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

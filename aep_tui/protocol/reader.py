@@ -1,0 +1,185 @@
+"""Bytes in, events out. However the bytes are split, the events are the same."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from aep_tui.protocol import codec
+from aep_tui.protocol.compression import Damaged, Inflater
+from aep_tui.protocol.diagnosis import Reason, diagnose
+from aep_tui.protocol.event import Event, Record
+from aep_tui.protocol.framing import LINE_LIMIT, Framer, Piece
+
+Translate = Callable[[Record], list[Record] | None]
+"""Turns a foreign record into the events it stands for; None if it is not understood."""
+
+_BATCH_BYTES = 128 * 1024
+_OBJECT_START = re.compile(rb'\{\s*"')
+_RESCUE_TRIES = 8
+
+
+class Skip(NamedTuple):
+    """Input that was passed over."""
+
+    line: int
+    reason: Reason
+    excerpt: bytes
+    lines: int = 1
+    """How many lines to count as skipped: none, where only a prefix was."""
+
+
+@dataclass(slots=True)
+class Batch:
+    lines: list[bytes] = field(default_factory=list)
+    """The original bytes of each event, on one line."""
+    events: list[Event] = field(default_factory=list)
+    skips: list[Skip] = field(default_factory=list)
+
+    def add(self, line: bytes, event: Event) -> None:
+        self.lines.append(line)
+        self.events.append(event)
+
+    def skip(self, piece: Piece, reason: Reason) -> None:
+        self.skips.append(Skip(piece.line, reason, piece.text[:200], piece.spans))
+
+
+class Reader:
+    """Reads one stream of bytes from its beginning."""
+
+    def __init__(self, translate: Translate = lambda record: None) -> None:
+        self._translate = translate
+        self._inflater = Inflater()
+        self._framer = Framer()
+        self._line = 1
+        self._partial = bytearray()
+        self._overlong = False
+
+    def feed(self, chunk: bytes) -> Iterator[Batch]:
+        """Batches that are each quick to fold, however large the chunk."""
+        try:
+            for plain in self._inflater.feed(chunk):
+                for start in range(0, len(plain), _BATCH_BYTES):
+                    yield self._split(plain[start : start + _BATCH_BYTES])
+        except Damaged:
+            yield Batch(skips=[Skip(self._line, Reason.DAMAGED, b"")])
+
+    def read_all(self, text: bytes) -> Iterator[Batch]:
+        yield from self.feed(text)
+        yield self.close()
+
+    def settle(self) -> Batch:
+        """Take a last line that is whole but for its line feed. A part of one waits."""
+        tail = self._partial[-8:].rstrip()
+        if not tail.endswith((b"}", b"]")):
+            return Batch()
+        line = bytes(self._partial)
+        if not (self._framer.holding and line.strip() == b"}"):
+            try:
+                codec.parse(line.removeprefix(b"\xef\xbb\xbf").removeprefix(b"data:"))
+            except (ValueError, RecursionError):
+                return Batch()
+        self._partial.clear()
+        return self._read_slowly([line], self._line)
+
+    def close(self) -> Batch:
+        batch = self._split(b"\n")
+        for piece in self._framer.release():
+            self._read_piece(piece, batch)
+        if self._inflater.cut_short:
+            batch.skips.append(Skip(self._line - 1, Reason.DAMAGED, b""))
+        return batch
+
+    def _split(self, text: bytes) -> Batch:
+        *lines, rest = text.split(b"\n")
+        refused = self._extend_partial(lines[0] if lines else rest)
+        if lines:
+            lines[0] = bytes(self._partial)
+            self._partial, self._overlong = bytearray(rest), False
+        first, self._line = self._line, self._line + len(lines)
+        batch = self._read(lines, first)
+        batch.skips[:0] = refused
+        return batch
+
+    def _extend_partial(self, text: bytes) -> list[Skip]:
+        if not self._overlong:
+            self._partial += text
+        if len(self._partial) <= LINE_LIMIT:
+            return []
+        refusal = Skip(self._line, Reason.TOO_LONG, bytes(self._partial[:200]))
+        self._partial, self._overlong = bytearray(), True
+        return [refusal]
+
+    def _read(self, lines: list[bytes], first: int) -> Batch:
+        if not self._framer.holding:
+            try:
+                return Batch(lines, list(map(codec.decode_strictly, lines)))
+            except codec.REFUSALS:
+                pass
+        return self._read_slowly(lines, first)
+
+    def _read_slowly(self, lines: list[bytes], first: int) -> Batch:
+        batch = Batch()
+        for number, line in enumerate(lines, first):
+            if not self._framer.holding and line.startswith(b"{"):
+                # One whole object needs no framing, and may be megabytes long.
+                try:
+                    self._read_object(Piece(number, line), batch)
+                    continue
+                except (ValueError, RecursionError):
+                    pass
+            for piece in self._framer.take(number, line):
+                self._read_piece(piece, batch)
+        return batch
+
+    def _read_piece(self, piece: Piece, batch: Batch) -> None:
+        try:
+            self._read_object(piece, batch)
+        except RecursionError:
+            batch.skip(piece, Reason.TOO_DEEP)
+        except ValueError:
+            if not self._rescue(piece, batch):
+                batch.skip(piece, diagnose(piece.text))
+
+    def _read_object(self, piece: Piece, batch: Batch) -> None:
+        """Raises if the piece is not JSON."""
+        try:
+            batch.add(piece.text, codec.decode_strictly(piece.text))
+            return
+        except codec.REFUSALS:
+            record = codec.parse(piece.text)
+        if not isinstance(record, dict):
+            batch.skip(piece, Reason.NOT_AN_EVENT)
+        elif not codec.claims_to_be_event(record):
+            self._read_foreign(record, piece, batch)
+        elif codec.major_version(record) == "0":
+            batch.add(piece.text, codec.coerce(record))
+        else:
+            batch.skip(piece, Reason.OTHER_VERSION)
+
+    def _read_foreign(self, record: Record, piece: Piece, batch: Batch) -> None:
+        translated = self._translate(record)
+        if translated is None:
+            batch.skip(piece, diagnose(piece.text, record))
+        for event in translated or ():
+            self._read_object(piece._replace(text=codec.encode(event)), batch)
+
+    def _rescue(self, piece: Piece, batch: Batch) -> bool:
+        """Save the event that ends a line which begins with a logger's prefix or a torn event."""
+        text = piece.text
+        if not text.endswith(b"}"):
+            return False
+        starts = [match.start() for match in islice(_OBJECT_START.finditer(text, 1), _RESCUE_TRIES)]
+        for start in starts:
+            try:
+                event = codec.decode_strictly(text[start:])
+            except codec.REFUSALS:
+                continue
+            batch.add(text[start:], event)
+            if text.startswith(b"{"):
+                batch.skip(piece._replace(text=text[:start]), Reason.TORN)
+            else:
+                batch.skip(piece._replace(text=text[:start], spans=0), Reason.PREFIX)
+            return True
+        return False
