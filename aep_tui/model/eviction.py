@@ -1,0 +1,116 @@
+"""Bounded history: the oldest finished work goes first, and a pending request never goes."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from aep_tui.model.journal import NEVER, Journal
+from aep_tui.model.session import Session, fold_in_order
+from aep_tui.model.state import State
+from aep_tui.model.store import Store
+from aep_tui.pacing import Job
+from aep_tui.protocol.event import Event
+
+# Going well below the limit makes eviction, which rewrites files, rare.
+_SHARE_KEPT = 0.8
+_STEP = 500
+
+
+@dataclass
+class Keep:
+    events: int = 2_000_000
+    size: int = 2 * 2**30
+    _not_before: int = 0
+
+    def exceeded_by(self, journal: Journal) -> bool:
+        if journal.end < self._not_before:
+            return False
+        return (
+            journal.end > self.events and len(journal) > self.events
+        ) or journal.size > self.size
+
+    def surplus(self, journal: Journal) -> int:
+        """How many events should go. If they cannot, the next try waits for more to arrive."""
+        held = len(journal)
+        fitting = min(self.events, held * self.size // max(journal.size, 1))
+        self._not_before = journal.end + fitting // 10
+        return held - int(fitting * _SHARE_KEPT)
+
+
+def evict(store: Store, keep: Keep) -> Job:
+    """No session may be stale, and no event may be taken in, until this is done."""
+    surplus = keep.surplus(store.journal)
+    dropped: set[int] = set()
+    for session, going in _victims(store, dropped, surplus):
+        yield from _remove(store, session, going)
+        dropped |= going
+    store.sessions = [session for session in store.sessions if session.events]
+    store.collisions -= dropped
+    yield from store.journal.drop(dropped)
+
+
+def _victims(store: Store, dropped: set[int], surplus: int) -> Iterator[tuple[Session, set[int]]]:
+    """Ended sessions that are old; then the finished parts of the others, oldest first."""
+    journal = store.journal
+    old = journal.nth(max(surplus, len(journal) // 2))
+    for session in sorted(store.sessions, key=lambda session: session.events[-1]):
+        if len(dropped) >= surplus or session.events[-1] >= old:
+            break
+        if session.fold.own.end != NEVER:
+            yield session, set(session.events)
+    for horizon in (old, journal.end):
+        spare = []
+        for session in store.sessions if len(dropped) < surplus else ():
+            if session.events and session.events[0] < horizon:
+                spare.append((session, _finished(session, horizon)))
+        lasts = sorted(max(group) for _, groups in spare for group in groups for _ in group)
+        if lasts:
+            cut = lasts[min(surplus - len(dropped), len(lasts)) - 1]
+            for session, groups in spare:
+                if going := {index for group in groups if max(group) <= cut for index in group}:
+                    yield session, going
+
+
+def _finished(session: Session, before: int) -> list[list[int]]:
+    """Groups of events that can go, each whole or not at all."""
+    fold = session.fold
+    if fold.own.end < before and session.events[-1] < before:
+        return [list(session.events)]
+    # What a pending request is about stays with it.
+    pinned = {r.call for r in fold.requests.values() if r.closed == NEVER}
+    groups = [[index] for index in fold.rowless]
+    for run in (fold.own, *fold.runs.values()):
+        rows: list[list[int]] = []
+        for slot, head in enumerate(run.heads):
+            if request := fold.asks.get(head):
+                rows += [request.events] if request.closed != NEVER else []
+            elif run.row_state(slot, NEVER) is not State.RUNNING and (run, slot) not in pinned:
+                rows.append(list({head, run.ends[slot]} - {NEVER}))
+        if run is not fold.own and run.end < before and len(rows) == len(run.heads):
+            rows = [[*{run.start, run.end} - {NEVER}, *(index for row in rows for index in row)]]
+        groups += rows
+    return [group for group in groups if max(group) < before]
+
+
+def _remove(store: Store, session: Session, going: set[int]) -> Job:
+    journal, forgotten = store.journal, store.forgotten
+    events: list[Event] = []
+    indices = sorted(going)
+    for start in range(0, len(indices), _STEP):
+        events += map(journal.event, indices[start : start + _STEP])
+        yield 0.0
+    staying = array("q", (index for index in session.events if index not in going))
+    fold, order = (yield from fold_in_order(journal, staying)) if staying else (None, [])
+
+    before = Counter(forgotten.tally(session))
+    del before["sessions"]
+    forgotten.add(session, events)
+    forgotten.failures += len(going.intersection(session.fold.failures))
+    if fold:
+        session.adopt(fold, staying, order, journal)
+        before.subtract(forgotten.tally(session))
+    else:
+        session.events = staying
+    forgotten.totals.update(before)
+    store.forget(session, events)

@@ -1,0 +1,256 @@
+"""The fold: what one session's events add up to.
+
+It is always given events in `(epoch, seq)` order, so its rules are simple (the first end wins)
+and its result cannot depend on the order in which they arrived.
+"""
+
+from collections.abc import Callable
+from enum import Enum
+
+from aep_tui.model import run as marks
+from aep_tui.model.journal import NEVER
+from aep_tui.model.pairing import Call, Pairing
+from aep_tui.model.request import Request
+from aep_tui.model.run import OPEN_CALL, Run
+from aep_tui.model.state import DECLARED, State
+from aep_tui.model.usage import Usage
+from aep_tui.protocol.event import Event, Relative
+
+_CALL_ENDS = {
+    "tool.completed": marks.COMPLETED,
+    "tool.failed": marks.FAILED,
+    "tool.denied": marks.DENIED,
+}
+_SESSION_OUTCOMES: dict[str | None, State] = {
+    "error": State.FAILED,
+    "timeout": State.TIMEOUT,
+    "killed": State.CANCELLED,
+}
+_ENDS_WITH_TOTALS = {"run.finished", "run.failed", "run.cancelled", "session.ended"}
+
+
+class Oddity(Enum):
+    SECOND_END = "a second end"
+    NO_START = "an end with no start"
+
+
+class Fold:
+    __slots__ = (
+        "_spans",
+        "asks",
+        "children",
+        "failures",
+        "oddities",
+        "own",
+        "pairing",
+        "parent",
+        "requests",
+        "rewritten",
+        "rowless",
+        "runs",
+    )
+
+    def __init__(self, first: int) -> None:
+        self.own = Run(None, first)
+        """The session's start and end, and the rows that belong to no run."""
+        self.runs: dict[str | None, Run] = {}
+        self.requests: dict[str, Request] = {}
+        self.asks: dict[int, Request] = {}
+        """The same requests, by the event that heads their row."""
+        self.failures: list[int] = []
+        self.rowless: list[int] = []
+        """Heartbeats, acknowledgements and token counts, which would only clutter the tree."""
+        self.oddities: list[tuple[int, Oddity]] = []
+        self.parent: Relative | None = None
+        self.children: dict[str, tuple[int, Run]] = {}
+        """The sessions it says it delegated to, with the event and the run that did."""
+        self.rewritten = False
+        """Whether a row was changed in a way that its past cannot be read from."""
+        self.pairing = Pairing()
+        self._spans: dict[tuple[Run | None, str | None], tuple[Run, int]] = {}
+
+    def take(self, event: Event, index: int) -> None:
+        run = self.runs.get(event.run) or self._run_named(event.run, index)
+        _HANDLERS.get(event.type, Fold._note)(self, event, index, run)
+        data = event.data
+        states_usage = data.input_tokens or data.output_tokens or data.cost
+        if states_usage and event.type not in _ENDS_WITH_TOTALS:
+            run.spend(index, Usage.of(data))
+
+    def _run_named(self, name: str | None, index: int) -> Run:
+        if name is None:
+            return self.own
+        run = self.runs[name] = Run(name, index, len(self.runs) + 1, len(self.own.heads))
+        return run
+
+    def _note(self, event: Event, index: int, run: Run) -> None:
+        run.add(marks.NOTE, index)
+
+    def _rowless(self, event: Event, index: int, run: Run) -> None:
+        self.rowless.append(index)
+
+    def _error(self, event: Event, index: int, run: Run) -> None:
+        run.add(marks.ERROR, index)
+        self.failures.append(index)
+
+    def _second_end(self, index: int, run: Run) -> None:
+        self.oddities.append((index, Oddity.SECOND_END))
+        run.add(marks.NOTE, index)
+
+    def _session_started(self, event: Event, index: int, run: Run) -> None:
+        if self.own.start != NEVER:  # restarted, in a new epoch
+            return self._note(event, index, run)
+        self.own.start, self.parent = index, event.data.parent
+        return None
+
+    def _session_ended(self, event: Event, index: int, run: Run) -> None:
+        self._end(self.own, event, index, _SESSION_OUTCOMES.get(event.data.reason, State.DONE))
+
+    def _run_started(self, event: Event, index: int, run: Run) -> None:
+        if run is self.own or run.start != NEVER:
+            self._note(event, index, run)
+        else:
+            run.start = index
+
+    def _run_ended(self, event: Event, index: int, run: Run) -> None:
+        if run is not self.own:
+            self._end(run, event, index, DECLARED[event.type])
+        elif event.type == "run.failed":
+            self._error(event, index, run)
+        else:
+            self._note(event, index, run)
+
+    def _end(self, run: Run, event: Event, index: int, outcome: State) -> None:
+        if run.end != NEVER:
+            self._second_end(index, run)
+            return
+        run.end, run.outcome, run.end_usage = index, outcome, Usage.of(event.data)
+        # A session that ends in error after a failure is telling of that same failure.
+        if outcome is State.FAILED and not (run is self.own and self.failures):
+            self.failures.append(index)
+        if run.start == NEVER:
+            self.oddities.append((index, Oddity.NO_START))
+
+    # Nine events in ten are a tool's request or its end, so these two avoid every call they can.
+
+    def _tool_requested(self, event: Event, index: int, run: Run) -> None:
+        tool, pairing = event.data.tool, self.pairing
+        call_id = tool.call_id if tool else None
+        call = Call(run, len(run.marks), (tool and tool.name) or event.subject or "", call_id)
+        if call_id:
+            if earlier := pairing.by_call_id.get(call_id):
+                if self._adopts(earlier, event, index, run):
+                    return
+                call.earlier = earlier if earlier.is_open else earlier.earlier
+            pairing.by_call_id[call_id] = call
+        pairing.by_request_id[event.id] = call
+        try:
+            pairing.by_run[run].append(call)
+        except KeyError:
+            pairing.by_run[run] = [call]
+        run.heads.append(index)
+        run.ends.append(NEVER)
+        run.marks.append(OPEN_CALL)
+
+    def _tool_ended(self, event: Event, index: int, run: Run) -> None:
+        tool, mark = event.data.tool, _CALL_ENDS[event.type]
+        call = self.pairing.by_call_id.get(tool.call_id) if tool else None
+        if call is None or call.run is not run or call.earlier:
+            call = self.pairing.find(event, run) or self._lone_end(event, index, run)
+        run, slot = call.run, call.slot
+        if run.marks[slot] != OPEN_CALL:
+            self._second_end(index, run)
+            return
+        run.marks[slot] = mark
+        run.ends[slot] = index
+        if mark == marks.FAILED:
+            self.failures.append(index)
+
+    def _lone_end(self, event: Event, index: int, run: Run) -> Call:
+        """An end with no request is a call of its own."""
+        call_id = event.data.tool.call_id if event.data.tool else None
+        call = Call(run, run.add(OPEN_CALL, index), event.tool_name, call_id)
+        if call_id:
+            self.pairing.by_call_id[call_id] = call
+        if event.type != "tool.denied":  # policy may refuse a call before it is ever requested
+            self.oddities.append((index, Oddity.NO_START))
+        return call
+
+    def _adopts(self, call: Call, request: Event, index: int, run: Run) -> bool:
+        """Give a lone end its request, where an emitter numbered the two the wrong way round."""
+        if call.run is not run or run.heads[call.slot] != run.ends[call.slot]:
+            return False
+        run.heads[call.slot] = index
+        self.pairing.by_request_id[request.id] = call
+        self.rewritten = True
+        return True
+
+    def _span_started(self, event: Event, index: int, run: Run) -> None:
+        self._spans[_span_key(event, run)] = run, run.add(marks.SPAN, index)
+        if event.data.child and event.data.child.session:
+            self.children.setdefault(event.data.child.session, (index, run))
+
+    def _span_ended(self, event: Event, index: int, run: Run) -> None:
+        if span := self._spans.pop(_span_key(event, run), None):
+            span[0].ends[span[1]] = index
+        else:
+            run.add(marks.SPAN, index, index)
+
+    def _request(self, request_id: str, index: int, run: Run) -> Request:
+        if request_id not in self.requests:
+            self.requests[request_id] = self.asks[index] = Request(request_id, run, index, [])
+            run.add(marks.REQUEST, index)
+        self.requests[request_id].events.append(index)
+        return self.requests[request_id]
+
+    def _attention_requested(self, event: Event, index: int, run: Run) -> None:
+        request = self._request(event.id, index, run)
+        request.asked = index
+        if call := self.pairing.by_request_id.get(event.cause):
+            request.call = call.run, call.slot
+
+    def _attention_followed(self, event: Event, index: int, run: Run) -> None:
+        named = event.cause if event.cause in self.requests else None
+        request_id = event.subject if event.subject in self.requests else named or event.subject
+        if request_id is None:
+            self._note(event, index, run)
+            return
+        request = self._request(request_id, index, run)
+        if event.type == "attention.answered":
+            if request.answered == NEVER:
+                request.answered = index
+        elif request.closed == NEVER:
+            request.closed, request.outcome = index, DECLARED[event.type]
+
+
+def _span_key(event: Event, run: Run) -> tuple[Run | None, str | None]:
+    """A step is known by its name in its run; a subagent may outlive the run that began it."""
+    if event.type.startswith("run.step."):
+        return run, event.step
+    return None, event.data.child.session if event.data.child else None
+
+
+_HANDLERS: dict[str, Callable[[Fold, Event, int, Run], None]] = {
+    "session.started": Fold._session_started,
+    "session.ended": Fold._session_ended,
+    "run.started": Fold._run_started,
+    "run.finished": Fold._run_ended,
+    "run.failed": Fold._run_ended,
+    "run.cancelled": Fold._run_ended,
+    "run.step.started": Fold._span_started,
+    "run.step.finished": Fold._span_ended,
+    "delegation.subagent.started": Fold._span_started,
+    "delegation.subagent.stopped": Fold._span_ended,
+    "tool.requested": Fold._tool_requested,
+    "tool.completed": Fold._tool_ended,
+    "tool.failed": Fold._tool_ended,
+    "tool.denied": Fold._tool_ended,
+    "attention.requested": Fold._attention_requested,
+    "attention.answered": Fold._attention_followed,
+    "attention.resolved": Fold._attention_followed,
+    "attention.timeout": Fold._attention_followed,
+    "error.raised": Fold._error,
+    "control.accepted": Fold._rowless,
+    "agent.heartbeat": Fold._rowless,
+    "x.aep-tui.usage.reported": Fold._rowless,
+}

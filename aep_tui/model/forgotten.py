@@ -1,0 +1,102 @@
+"""What is remembered of evicted events, so that the totals stay right."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from aep_tui.model import run as marks
+from aep_tui.model.journal import NEVER
+from aep_tui.model.session import Kind, Session
+from aep_tui.model.state import State
+from aep_tui.protocol.event import Event
+
+_RUNS = {
+    State.RUNNING: "runs.open",
+    State.DONE: "runs.finished",
+    State.FAILED: "runs.failed",
+    State.CANCELLED: "runs.cancelled",
+}
+_TOOLS = {
+    marks.OPEN_CALL: "tools.open",
+    marks.COMPLETED: "tools.completed",
+    marks.FAILED: "tools.failed",
+    marks.DENIED: "tools.denied",
+}
+_ATTENTION = {
+    State.WAITING: "attention.pending",
+    State.ANSWERED: "attention.answered",
+    State.DONE: "attention.resolved",
+    State.TIMEOUT: "attention.timeout",
+}
+TALLIES = [*_RUNS.values(), *_TOOLS.values(), *_ATTENTION.values()]
+
+_UNNUMBERED_KEPT = 200_000
+
+Span = tuple[int, int, int]
+"""An epoch, and the first and last of some consecutive `seq`."""
+
+
+class Forgotten:
+    def __init__(self) -> None:
+        self.events = 0
+        self.failures = 0
+        self.totals: Counter[str] = Counter()
+        self.sessions: dict[int, tuple[Span, ...]] = {}
+        """Positions that have gone, by the hash of `(source, session)`: a few bytes a session."""
+        self._unnumbered: dict[int, None] = {}
+
+    def __contains__(self, event: Event) -> bool:
+        if event.seq is None:
+            return hash((event.source, event.id)) in self._unnumbered
+        spans = self.sessions.get(hash((event.source, event.session)))
+        return spans is not None and any(
+            epoch == event.epoch and low <= event.seq <= high for epoch, low, high in spans
+        )
+
+    def knows(self, session: Session) -> bool:
+        """Whether some of this session has gone."""
+        return _key(session) in self.sessions
+
+    def add(self, session: Session, events: Iterable[Event]) -> None:
+        key = _key(session)
+        if session.kind is Kind.SESSION and key not in self.sessions:
+            self.totals["sessions"] += 1
+        spans = list(self.sessions.get(key, ()))
+        for event in events:
+            self.events += 1
+            if event.seq is None:
+                self._unnumbered[hash((event.source, event.id))] = None
+            else:
+                spans.append((event.epoch, event.seq, event.seq))
+        self.sessions[key] = _merged(spans)
+        if len(self._unnumbered) > 2 * _UNNUMBERED_KEPT:
+            self._unnumbered = dict.fromkeys(list(self._unnumbered)[-_UNNUMBERED_KEPT:])
+
+    def tally(self, session: Session) -> dict[str, int]:
+        """What a session adds to the totals, beyond what was counted when part of it went."""
+        if session.kind is not Kind.SESSION:
+            return {}
+        fold, known = session.fold, self.knows(session)
+        rows = fold.own.marks + b"".join(run.marks for run in fold.runs.values())
+        tally = dict.fromkeys(TALLIES, 0) | {name: rows.count(m) for m, name in _TOOLS.items()}
+        tally["sessions"] = 0 if known else 1
+        for run in fold.runs.values():
+            # A straggler that merely names a run which has gone does not make a new one.
+            if not (known and run.start == run.end == NEVER):
+                tally[_RUNS[run.outcome]] += 1
+        for request in fold.requests.values():
+            tally[_ATTENTION[request.state(NEVER)]] += 1
+        return tally
+
+
+def _key(session: Session) -> int:
+    return hash((session.source, session.name if session.kind is Kind.SESSION else None))
+
+
+def _merged(spans: list[Span]) -> tuple[Span, ...]:
+    merged: list[Span] = []
+    for epoch, low, high in sorted(spans):
+        if merged and merged[-1][0] == epoch and low <= merged[-1][2] + 1:
+            merged[-1] = epoch, merged[-1][1], max(high, merged[-1][2])
+        else:
+            merged.append((epoch, low, high))
+    return tuple(merged)

@@ -1,0 +1,29 @@
+"""An attention request's life: requested, then answered and resolved, or timed out."""
+
+from msgspec import Struct
+
+from aep_tui.model.journal import NEVER
+from aep_tui.model.run import Run
+from aep_tui.model.state import State
+
+
+class Request(Struct, eq=False, gc=False):
+    id: str
+    run: Run
+    head: int
+    """The first event about it, which need not be the request: that may have been missed."""
+    events: list[int]
+    asked: int = NEVER
+    answered: int = NEVER
+    closed: int = NEVER
+    outcome: State = State.WAITING
+    call: tuple[Run, int] | None = None
+    """The run and slot of the tool call that it is about."""
+
+    def state(self, upto: int) -> State:
+        if self.closed < upto:
+            return self.outcome
+        return State.ANSWERED if self.answered < upto else State.WAITING
+
+    def waits(self, upto: int) -> bool:
+        return self.asked < upto <= self.answered and upto <= self.closed

@@ -1,0 +1,104 @@
+"""A run, and the rows under it.
+
+Rows are columns of journal indices, not objects: a million events then fit in a few megabytes.
+Each index also says when something happened, so every reader takes the moment `upto`.
+"""
+
+from array import array
+from bisect import bisect_left
+
+from aep_tui.model.journal import NEVER
+from aep_tui.model.state import State
+from aep_tui.model.usage import NOTHING, Usage
+
+# What a row is. These are bytes, so that they are counted and searched at C speed.
+OPEN_CALL, COMPLETED, FAILED, DENIED, SPAN, REQUEST, ERROR, NOTE = range(8)
+CALL_MARKS = (OPEN_CALL, COMPLETED, FAILED, DENIED)
+
+_ENDED = {COMPLETED: State.DONE, FAILED: State.FAILED, DENIED: State.DENIED, SPAN: State.DONE}
+
+
+class Run:
+    """One run; or, with no name, whatever a session did outside its runs."""
+
+    __slots__ = (
+        "_spent",
+        "end",
+        "end_usage",
+        "ends",
+        "first",
+        "heads",
+        "marks",
+        "name",
+        "number",
+        "outcome",
+        "place",
+        "start",
+    )
+
+    def __init__(self, name: str | None, first: int, number: int = 0, place: int = 0) -> None:
+        self.name = name
+        self.first = first
+        """The first event that named it."""
+        self.number = number
+        self.place = place
+        """How many of its session's own rows come before it."""
+        self.start = self.end = NEVER
+        self.outcome = State.RUNNING
+        self.end_usage = NOTHING
+        self.heads = array("q")
+        """For each row, the event that began it."""
+        self.ends = array("q")
+        self.marks = bytearray()
+        self._spent: list[tuple[int, Usage]] | None = None
+
+    def add(self, mark: int, head: int, end: int = NEVER) -> int:
+        """Add a row, and return its slot."""
+        self.heads.append(head)
+        self.ends.append(end)
+        self.marks.append(mark)
+        return len(self.marks) - 1
+
+    def spend(self, index: int, usage: Usage) -> None:
+        """Keep a running total, so that any past total is one lookup."""
+        if self._spent is None:
+            self._spent = [(-1, NOTHING)]
+        self._spent.append((index, self._spent[-1][1] + usage))
+
+    def rows(self, upto: int) -> int:
+        return bisect_left(self.heads, upto)
+
+    def slot_of(self, head: int) -> int | None:
+        slot = bisect_left(self.heads, head)
+        if slot < len(self.heads) and self.heads[slot] == head:
+            return slot
+        return self.heads.index(head) if head in self.heads else None  # out of order
+
+    def calls(self, upto: int) -> int:
+        rows = self.rows(upto)
+        return sum(self.marks.count(mark, 0, rows) for mark in CALL_MARKS)
+
+    def failures(self, upto: int) -> int:
+        rows = self.rows(upto)
+        failed, slot = self.marks.count(ERROR, 0, rows), -1
+        if upto == NEVER:
+            return failed + self.marks.count(FAILED)
+        while (slot := self.marks.find(FAILED, slot + 1, rows)) >= 0:
+            failed += self.ends[slot] < upto
+        return failed
+
+    def row_state(self, slot: int, upto: int) -> State:
+        """A row's own state. Its session knows about requests, and about being cut short."""
+        mark = self.marks[slot]
+        if mark > SPAN:
+            return State.FAILED if mark == ERROR else State.NOTE
+        return _ENDED[mark] if self.ends[slot] < upto else State.RUNNING
+
+    def spent(self, upto: int) -> Usage:
+        """The sum over its events other than its end."""
+        return self._spent[bisect_left(self._spent, (upto,)) - 1][1] if self._spent else NOTHING
+
+    def usage(self, upto: int) -> Usage:
+        """The end event's figures where it has them, else the sum of the others; never both."""
+        spent = self.spent(upto)
+        return self.end_usage.otherwise(spent) if self.end < upto else spent

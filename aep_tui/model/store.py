@@ -1,0 +1,202 @@
+"""Everything taken in: each event once, in the journal and in its session."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from aep_tui.model.forgotten import Forgotten
+from aep_tui.model.journal import NEVER, Journal
+from aep_tui.model.pairing import Pairing
+from aep_tui.model.session import Kind, Session
+from aep_tui.model.skipped import Skipped
+from aep_tui.pacing import Job
+from aep_tui.protocol import codec, commands
+from aep_tui.protocol.event import RESPOND, Event, is_foreign
+from aep_tui.protocol.reader import Batch
+
+_ANSWERS = {RESPOND, "attention.answered"}
+_ASKS_OR_ANSWERS = _ANSWERS | {"attention.requested"}
+_QUICK_TO_WAKE = 20_000
+
+
+class Emitter:
+    """One `source`. Event ids and session names are unique only within it."""
+
+    __slots__ = ("ids", "others", "rested", "sessions")
+
+    def __init__(self) -> None:
+        self.ids: dict[str, int] = {}
+        self.sessions: dict[str | None, Session] = {}
+        self.others: dict[tuple[Kind, str | None], Session] = {}
+        self.rested = False
+
+    def __iter__(self) -> Iterator[Session]:
+        yield from self.sessions.values()
+        yield from self.others.values()
+
+
+class Store:
+    def __init__(self) -> None:
+        self.journal = Journal()
+        self.sessions: list[Session] = []
+        """In the order in which they appeared."""
+        self.by_name: dict[str, list[Session]] = {}
+        self.duplicates = 0
+        self.collisions: set[int] = set()
+        """Events whose id was used again for a different event."""
+        self.skipped = Skipped()
+        self.forgotten = Forgotten()
+        self.stale: set[Session] = set()
+        self.changed: set[Session] = set()
+        """Sessions that have changed since whoever draws them last emptied this."""
+        self._emitters: dict[str, Emitter] = {}
+        self._resting: dict[str, Emitter] = {}
+        self._secrets: set[tuple[str | None, str | None]] = set()
+
+    def take(self, batch: Batch, origin: str = "") -> Batch:
+        """Fold a batch, and return the events in it that were new."""
+        self.skipped.add(origin, batch.skips)
+        lines: list[bytes] = []
+        events: list[Event] = []
+        touched: set[Session] = set()
+        emitters, forgotten = self._emitters, self.forgotten.sessions
+        index = first = self.journal.end
+        for line, event in zip(batch.lines, batch.events, strict=True):
+            emitter = emitters.get(event.source)
+            if emitter is None:
+                emitter = self._wake(event.source)
+            if (held := emitter.ids.get(event.id)) is not None:
+                original = events[held - first] if held >= first else self.journal.event(held)
+                self._duplicate(event, original, held)
+                continue
+            if forgotten and event in self.forgotten:
+                self.duplicates += 1
+                continue
+            emitter.ids[event.id] = index
+            session = emitter.sessions.get(event.session)
+            if session is None or event.seq is None:
+                session = self._session_for(emitter, event, index)
+            session.take(event, index)
+            touched.add(session)
+            lines.append(self._guard(event, line) if event.type in _ASKS_OR_ANSWERS else line)
+            events.append(event)
+            index += 1
+        if lines:
+            self.journal.append(lines)
+        self.changed |= touched
+        for session in touched:
+            if session.last is None:
+                self.stale.add(session)
+            elif session.fold.own.end != NEVER:
+                self._rest(session)
+        return Batch(lines, events)
+
+    def settle(self) -> Job:
+        """Put in order every session that has had a late event."""
+        stale = list(self.stale)
+        for done, session in enumerate(stale):
+            if session.is_stale:
+                for _ in session.refold(self.journal):
+                    yield done / len(stale)
+            if not session.is_stale:
+                self.stale.discard(session)
+            self.changed.add(session)
+
+    def session_of(self, event: Event) -> Session | None:
+        emitter = self._emitter(event.source)
+        if emitter is None:
+            return None
+        kind = _kind_of(event)
+        if kind is Kind.SESSION:
+            return emitter.sessions.get(event.session)
+        return emitter.others.get((kind, event.session))
+
+    def index_of(self, source: str, event_id: str) -> int | None:
+        return self._wake(source).ids.get(event_id) if self._emitter(source) else None
+
+    def named(self, name: str, kind: Kind = Kind.SESSION) -> list[Session]:
+        return [session for session in self.by_name.get(name, ()) if session.kind is kind]
+
+    def forget(self, session: Session, events: list[Event]) -> None:
+        """Let go of these events' ids, and of the session itself if it has no events left."""
+        emitter = self._emitter(session.source)
+        assert emitter
+        for event in events:
+            emitter.ids.pop(event.id, None)
+        self.changed.add(session)
+        if session.events:
+            return
+        emitter.sessions = {k: s for k, s in emitter.sessions.items() if s is not session}
+        emitter.others = {k: s for k, s in emitter.others.items() if s is not session}
+        self.by_name[session.name].remove(session)
+        if not self.by_name[session.name]:
+            del self.by_name[session.name]
+        if not emitter.sessions and not emitter.others:
+            self._emitters.pop(session.source, None)
+            self._resting.pop(session.source, None)
+
+    def totals(self) -> Counter[str]:
+        totals = Counter(self.forgotten.totals)
+        for session in self.sessions:
+            totals.update(self.forgotten.tally(session))
+        return totals
+
+    def _emitter(self, source: str) -> Emitter | None:
+        return self._emitters.get(source) or self._resting.get(source)
+
+    def _rest(self, session: Session) -> None:
+        """Drop the lookup tables of an emitter whose only session has ended.
+
+        They are most of the memory, and the journal can rebuild them. That is done at most once,
+        so an emitter that keeps talking does not pay for it again and again.
+        """
+        emitter = self._emitters[session.source]
+        is_alone = len(emitter.sessions) + len(emitter.others) == 1
+        if is_alone and not emitter.rested and len(session.events) < _QUICK_TO_WAKE:
+            self._resting[session.source] = self._emitters.pop(session.source)
+            emitter.ids, emitter.rested = {}, True
+            session.fold.pairing, session.last = Pairing(), None
+
+    def _wake(self, source: str) -> Emitter:
+        if source not in self._emitters:
+            emitter = self._resting.pop(source) if source in self._resting else Emitter()
+            self._emitters[source] = emitter
+            emitter.ids = {self.journal.event(i).id: i for s in emitter for i in s.events}
+        return self._emitters[source]
+
+    def _session_for(self, emitter: Emitter, event: Event, index: int) -> Session:
+        if session := self.session_of(event):
+            return session
+        kind = _kind_of(event)
+        session = Session(kind, event, index)
+        if kind is Kind.SESSION:
+            emitter.sessions[event.session] = session
+        else:
+            emitter.others[kind, event.session] = session
+        self.sessions.append(session)
+        self.by_name.setdefault(session.name, []).append(session)
+        return session
+
+    def _duplicate(self, event: Event, original: Event, index: int) -> None:
+        self.duplicates += 1
+        if _outline(event) != _outline(original):
+            self.collisions.add(index)
+
+    def _guard(self, event: Event, line: bytes) -> bytes:
+        """Keep the answers to `kind: auth` out of the journal, whoever repeats them."""
+        if event.type not in _ANSWERS:
+            if event.data.kind == "auth":
+                self._secrets.add((event.session, event.id))
+        elif not self._secrets.isdisjoint((event.session, n) for n in (event.subject, event.cause)):
+            return codec.encode(commands.masked(codec.parse(line)))
+        return line
+
+
+def _kind_of(event: Event) -> Kind:
+    if event.session is None:
+        return Kind.AGENT
+    return Kind.COMMANDS if event.seq is None and is_foreign(event.type) else Kind.SESSION
+
+
+def _outline(event: Event) -> object:
+    """What two copies of an event share, even if a relay has stripped the payload from one."""
+    return event.type, event.session, event.epoch, event.seq, event.time

@@ -1,0 +1,63 @@
+"""Tokens and cost."""
+
+from msgspec import Struct
+
+from aep_tui.protocol.event import Data
+
+_MOST = 10**18
+
+
+class Usage(Struct, frozen=True, gc=False):
+    """None means that nobody said, which is not the same as none used."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    costs: tuple[tuple[str, float], ...] = ()
+    """An amount for each currency. They are never added together."""
+
+    @classmethod
+    def of(cls, data: Data) -> "Usage":
+        costs: tuple[tuple[str, float], ...] = ()
+        if cost := data.cost:
+            parts = (cost.prompt, cost.completion, cost.cache, cost.reasoning)
+            if cost.total is not None:
+                costs = ((cost.currency or "", cost.total),)
+            elif stated := [part for part in parts if part is not None]:
+                costs = ((cost.currency or "", sum(stated)),)
+        return cls(_plausible(data.input_tokens), _plausible(data.output_tokens), costs)
+
+    @property
+    def tokens(self) -> int:
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = self.costs or other.costs
+        if self.costs and other.costs:
+            amounts = dict(self.costs)
+            for currency, amount in other.costs:
+                amounts[currency] = amounts.get(currency, 0) + amount
+            costs = tuple(sorted(amounts.items()))
+        return Usage(
+            _add(self.input_tokens, other.input_tokens),
+            _add(self.output_tokens, other.output_tokens),
+            costs,
+        )
+
+    def otherwise(self, other: "Usage") -> "Usage":
+        """These figures where they are stated, and `other`'s where they are not."""
+        return Usage(
+            other.input_tokens if self.input_tokens is None else self.input_tokens,
+            other.output_tokens if self.output_tokens is None else self.output_tokens,
+            self.costs or other.costs,
+        )
+
+
+NOTHING = Usage()
+
+
+def _plausible(tokens: int | None) -> int | None:
+    return tokens if tokens is None or 0 <= tokens < _MOST else None
+
+
+def _add(a: int | None, b: int | None) -> int | None:
+    return b if a is None else a if b is None else a + b
