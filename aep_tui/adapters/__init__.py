@@ -1,0 +1,24 @@
+"""Foreign records translated into AEP events. No I/O."""
+
+from aep_tui.adapters import cloudevents
+from aep_tui.adapters.claude_code import ClaudeCode
+from aep_tui.adapters.codex import Codex
+from aep_tui.protocol.event import Record
+
+
+class Translator:
+    """Finds the adapter for each record of one stream."""
+
+    def __init__(self) -> None:
+        self._adapters = ClaudeCode(), Codex()
+        self._is_transcript = False
+
+    def __call__(self, record: Record) -> list[Record] | None:
+        if "specversion" in record:
+            return cloudevents.translate(record)
+        for adapter in self._adapters:
+            if adapter.recognises(record):
+                self._is_transcript = True
+                return adapter.translate(record)
+        # Both agents keep adding kinds of bookkeeping, and none of it is a fault.
+        return [] if self._is_transcript and isinstance(record.get("type"), str) else None
