@@ -1,0 +1,178 @@
+"""Files, folders and globs.
+
+They are polled, which works alike on every file system, NFS and WSL included. The few files that
+changed last are held open and checked often; the rest are found by a slower scan.
+"""
+
+import asyncio
+import glob
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator, Sequence
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed, FeedState
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.tail import Tail
+from aep_tui.pacing import Pacer
+from aep_tui.text import count
+
+_HELD_OPEN = 16
+_BACKLOG_BYTES = 2**20
+_WARM_SECONDS = 600
+_BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.25
+_LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
+
+Inode = tuple[int, int]
+Found = tuple[str, os.stat_result, bool]
+"""A path, its status, and whether it has to prove that it holds events."""
+
+
+class Files(Feed):
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        label: str = "",
+        *,
+        newer_than: float = 0,
+        excluded: str | None = None,
+        only_jsonl: bool = False,
+    ) -> None:
+        """A pattern need not exist yet. `excluded` is a file of ours, not to be read back.
+
+        `only_jsonl` is for another program's folder, whose other files are none of our business.
+        """
+        name = patterns[0] if len(patterns) == 1 else count(len(patterns), "path")
+        super().__init__(name, label or os.path.basename(name.rstrip("/")))
+        self._patterns = patterns
+        self._newer_than = newer_than
+        self._excluded = excluded
+        self._only_jsonl = only_jsonl
+        self._tails: dict[Inode, Tail] = {}
+        self._held: dict[Inode, Tail] = {}
+        self._unreadable: dict[str, str] = {}
+        self._backlog: list[tuple[Tail, int]] = []
+        self._changed_at = 0.0
+
+    @property
+    def progress(self) -> float | None:
+        if not self._backlog:
+            return None
+        read = sum(min(tail.offset, size) for tail, size in self._backlog)
+        return read / sum(size for _, size in self._backlog)
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        intake.report(self, FeedState.LOADING)
+        try:
+            scan_due = await self._scan(intake)
+            if self._unreadable and len(self._unreadable) >= len(self._tails) and not follow:
+                raise UserError(next(iter(self._unreadable.values())))
+            busy = 0
+            while follow:
+                warm = time.time() - self._changed_at < _WARM_SECONDS
+                await asyncio.sleep(_BUSY_POLL if busy > 1 else _WARM_POLL if warm else _COLD_POLL)
+                grown = [
+                    (inode, status)
+                    for inode, tail in self._held.items()
+                    if (status := tail.status()) and tail.is_behind(status)
+                ]
+                busy = busy + 1 if grown else 0
+                if grown:
+                    await self._read(grown, intake)
+                if time.monotonic() >= scan_due:
+                    scan_due = await self._scan(intake)
+            for tail in self._tails.values():
+                tail.end()
+        finally:
+            for tail in self._held.values():
+                tail.release()
+
+    async def _scan(self, intake: Intake) -> float:
+        """Find what is new, changed or gone, and return when to look again."""
+        began, pacer = time.thread_time(), Pacer()
+        excluded = _inode_at(self._excluded)
+        present: dict[Inode, os.stat_result] = {}
+        for path, status, sniff in self._find(intake):
+            inode = status.st_dev, status.st_ino
+            if inode in self._tails:
+                self._tails[inode].path, present[inode] = path, status
+            elif inode != excluded and status.st_mtime >= self._newer_than:
+                self._tails[inode], present[inode] = Tail(path, intake, sniff=sniff), status
+            await pacer.breathe()
+        cost = time.thread_time() - began
+        for inode in self._tails.keys() - present.keys():
+            # A writer may go on for a while in a file that has been rotated away.
+            gone = self._tails[inode].status()
+            if not gone or time.time() - gone.st_ctime > _WARM_SECONDS:
+                self._held.pop(inode, None)
+                self._tails[inode].release()
+                self._tails.pop(inode).end()
+        changed = [item for item in present.items() if self._tails[item[0]].is_behind(item[1])]
+        await self._read(sorted(changed, key=lambda item: item[1].st_mtime_ns), intake)
+        return time.monotonic() + min(max(cost * 100, 0.25), 3)
+
+    async def _read(self, changed: list[tuple[Inode, os.stat_result]], intake: Intake) -> None:
+        sizes = [(self._tails[inode], status.st_size) for inode, status in changed]
+        if sum(abs(size - tail.offset) for tail, size in sizes) > _BACKLOG_BYTES:
+            self._backlog = sizes if any(size for _, size in sizes) else []
+            intake.report(self, FeedState.LOADING)
+        for inode, status in changed:
+            tail = self._tails[inode]
+            try:
+                await tail.catch_up()
+            except OSError as error:
+                self._complain(tail.path, error, intake)
+                continue
+            finally:
+                self._hold(inode)
+            self._unreadable.pop(tail.path, None)
+            self._changed_at = max(self._changed_at, status.st_mtime)
+        if self.state is FeedState.LOADING:
+            await intake.caught_up(self)
+        self._backlog = []
+        unreadable = f", {len(self._unreadable):,} unreadable" if self._unreadable else ""
+        intake.report(self, FeedState.LIVE, count(len(self._tails), "file") + unreadable)
+
+    def _hold(self, inode: Inode) -> None:
+        self._held.pop(inode, None)
+        self._held[inode] = self._tails[inode]
+        if len(self._held) > _HELD_OPEN:
+            self._held.pop(next(iter(self._held))).release()
+
+    def _complain(self, path: str, error: OSError, intake: Intake) -> None:
+        if not isinstance(error, FileNotFoundError) and path not in self._unreadable:
+            self._unreadable[path] = f"Cannot read {path}: {error.strerror}."
+            intake.notice(self._unreadable[path])
+
+    def _find(self, intake: Intake) -> Iterator[Found]:
+        seen: set[Inode] = set()
+        for pattern in self._patterns:
+            is_literal = os.path.lexists(pattern)
+            for path in [pattern] if is_literal else glob.iglob(pattern, recursive=True):
+                yield from self._walk(path, seen, intake, sniff=not is_literal)
+
+    def _walk(self, path: str, seen: set[Inode], intake: Intake, *, sniff: bool) -> Iterator[Found]:
+        try:
+            status = os.stat(path)
+            if stat.S_ISREG(status.st_mode):
+                if not self._only_jsonl or path.endswith((".jsonl", ".jsonl.zst")):
+                    yield path, status, sniff and not _LOG_NAME.search(path)
+            elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))  # symlinks can make a loop
+                for name in sorted(os.listdir(path)):
+                    if not name.startswith("."):
+                        yield from self._walk(
+                            f"{path.rstrip('/')}/{name}", seen, intake, sniff=True
+                        )
+        except OSError as error:
+            self._complain(path, error, intake)
+
+
+def _inode_at(path: str | None) -> Inode | None:
+    try:
+        status = os.stat(path or "")
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -1,0 +1,226 @@
+"""The one way in: feeds queue bytes here, and they are folded in slices, in order."""
+
+import asyncio
+import gc
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
+
+from aep_tui.adapters import Translator
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Channel, Feed, FeedState
+from aep_tui.model.eviction import Keep, evict
+from aep_tui.model.store import Store
+from aep_tui.pacing import Pacer, drive
+from aep_tui.protocol.reader import Batch, Reader
+
+_ROOM_BYTES = 2**20
+_FREEZE_EVERY = 20_000
+
+
+class Delivery(NamedTuple):
+    batch: Batch
+    """All that arrived, duplicates too."""
+    fresh: Batch
+    channel: Channel | None
+
+
+class Stream:
+    """One file, pipe or connection, read from its beginning."""
+
+    def __init__(self, intake: "Intake", name: str, channel: Channel | None, again: bool) -> None:
+        self.again = again
+        self.name = name
+        self.channel = channel
+        self._intake = intake
+        self._reader = Reader(Translator())
+
+    def push(self, chunk: bytes) -> None:
+        """Queue bytes without waiting: for a sender that drops events when it is kept waiting."""
+        self._intake.enqueue(self, partial(self._reader.feed, chunk), len(chunk))
+
+    async def feed(self, chunk: bytes) -> None:
+        """Queue bytes, and wait until there is room for more."""
+        self.push(chunk)
+        if self._intake.behind > _ROOM_BYTES:
+            await self._intake.drained()
+
+    def settle(self) -> None:
+        """No more is coming for now, so take a last line that lacks only its line feed."""
+        self._intake.enqueue(self, lambda: [self._reader.settle()])
+
+    def close(self) -> None:
+        self._intake.enqueue(self, lambda: [self._reader.close()])
+
+
+class _Work(NamedTuple):
+    stream: Stream
+    read: Callable[[], Iterable[Batch]]
+    size: int
+
+
+class Intake:
+    def __init__(self, store: Store, feeds: Sequence[Feed] = (), keep: Keep | None = None) -> None:
+        self.store = store
+        self.feeds = feeds
+        self.background: list[Feed] = []
+        """Feeds that the person did not ask for, whose state is not shown."""
+        self.behind = 0
+        """Bytes queued and not yet folded."""
+        self.notices: deque[str] = deque(maxlen=100)
+        self.on_delivery: list[Callable[[Delivery], None]] = []
+        self.on_change: list[Callable[[], None]] = []
+        """Called when anything on the screen may have changed."""
+        self.on_notice: list[Callable[[str], None]] = []
+        self._keep = keep
+        self._queue: deque[_Work | asyncio.Future[None]] = deque()
+        self._wake = asyncio.Event()
+        self._settle_after = 0.0
+        self._frozen_at = 0
+        self._loaded: set[Feed] = set()
+
+    @property
+    def loading(self) -> bool:
+        return any(feed.state is FeedState.LOADING for feed in self.feeds)
+
+    @property
+    def starting(self) -> bool:
+        """Whether a feed is taking in its first backlog: the past, rather than news."""
+        return any(f.state is FeedState.LOADING and f not in self._loaded for f in self.feeds)
+
+    def open(self, name: str, channel: Channel | None = None, *, again: bool = False) -> Stream:
+        """Begin a stream. `channel` is the way back to whoever is writing it.
+
+        `again` says that we asked for these events again, so their duplicates are not counted.
+        """
+        return Stream(self, name, channel, again)
+
+    def report(self, feed: Feed, state: FeedState, detail: str = "") -> None:
+        if (feed.state, feed.detail) != (state, detail):
+            feed.state, feed.detail = state, detail
+            self.changed()
+
+    async def caught_up(self, feed: Feed, detail: str = "") -> None:
+        """The feed has queued its whole backlog. It is live once that has been folded."""
+        await self.drained(settled=True)
+        self._loaded.add(feed)
+        self.report(feed, FeedState.LIVE, detail)
+
+    def notice(self, sentence: str) -> None:
+        """Tell the person something once, such as that some history is gone for good."""
+        self.notices.append(sentence)
+        for listener in self.on_notice:
+            listener(sentence)
+
+    def changed(self) -> None:
+        for listener in self.on_change:
+            listener()
+
+    def enqueue(self, stream: Stream, read: Callable[[], Iterable[Batch]], size: int = 0) -> None:
+        self._queue.append(_Work(stream, read, size))
+        self.behind += size
+        self._wake.set()
+
+    async def drained(self, *, settled: bool = False) -> None:
+        """Wait until all that is queued now is folded; with `settled`, late events as well."""
+        for _ in range(1 + settled):
+            marker = asyncio.get_running_loop().create_future()
+            self._queue.append(marker)
+            self._wake.set()
+            await marker
+            if not (settled and self.store.stale):
+                break
+            self._settle_after = 0.0
+
+    async def run(self, *, follow: bool = True, stay: bool = False) -> None:
+        """Run every feed until it ends. With `stay`, go on taking what is queued after that."""
+        gc.freeze()
+        gc.enable()
+        try:
+            async with asyncio.TaskGroup() as group:
+                pump = group.create_task(self._pump())
+                for feed in self.background:
+                    group.create_task(self._run(feed, follow))
+                if tasks := [group.create_task(self._run(feed, follow)) for feed in self.feeds]:
+                    await asyncio.wait(tasks)
+                await self.drained(settled=True)
+                if not stay:
+                    pump.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    def require_sources(self) -> None:
+        """Raise UserError if a source has failed."""
+        for feed in self.feeds:
+            if feed.state is FeedState.FAILED:
+                raise UserError(feed.detail)
+
+    def require_events(self) -> None:
+        if not self.store.journal.end:
+            raise UserError(f"No events were found. {self.store.skipped.likely_cause()}")
+
+    async def _run(self, feed: Feed, follow: bool) -> None:
+        try:
+            await feed.run(self, follow=follow)
+        except UserError as error:
+            self.report(feed, FeedState.FAILED, str(error))
+            self.notice(str(error))
+        else:
+            await self.drained(settled=True)
+            self.report(feed, FeedState.ENDED, feed.detail)
+
+    async def _pump(self) -> None:
+        pacer = Pacer()
+        while True:
+            await self._tidy()
+            if not self._queue:
+                await self._sleep()
+                pacer = Pacer()
+            elif isinstance(work := self._queue.popleft(), asyncio.Future):
+                if not work.done():
+                    work.set_result(None)
+            else:
+                for batch in work.read():
+                    self._deliver(work.stream, batch)
+                    await pacer.breathe()
+                self.behind -= work.size
+
+    async def _sleep(self) -> None:
+        self._wake.clear()
+        loop = asyncio.get_running_loop()
+        due = self._settle_after - monotonic()
+        alarm = loop.call_later(due, self._wake.set) if self.store.stale else None
+        await self._wake.wait()
+        if alarm:
+            alarm.cancel()
+
+    def _deliver(self, stream: Stream, batch: Batch) -> None:
+        if batch.events or batch.skips:
+            duplicates = self.store.duplicates
+            delivery = Delivery(batch, self.store.take(batch, stream.name), stream.channel)
+            if stream.again:
+                self.store.duplicates = duplicates
+            for listener in self.on_delivery:
+                listener(delivery)
+            self.changed()
+
+    async def _tidy(self) -> None:
+        """Refolding and eviction happen here, between batches, so they never overlap."""
+        store = self.store
+        over = self._keep is not None and self._keep.exceeded_by(store.journal)
+        if store.stale and (over or monotonic() >= self._settle_after):
+            began = monotonic()
+            await drive(store.settle())
+            # A shuffled input makes sessions stale again at once: bound the share of time spent.
+            self._settle_after = monotonic() + (monotonic() - began) * (20 if self.loading else 2)
+            self.changed()
+        if self._keep and over:
+            await drive(evict(store, self._keep))
+            self.changed()
+        if store.journal.end - self._frozen_at > _FREEZE_EVERY:
+            # The model has no cycles, and scanning it for them would stall the screen.
+            self._frozen_at = store.journal.end
+            gc.collect(1)
+            gc.freeze()

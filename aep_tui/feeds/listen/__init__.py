@@ -1,0 +1,1 @@
+"""Agents that connect straight to the viewer, with no relay."""

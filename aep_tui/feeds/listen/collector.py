@@ -1,0 +1,179 @@
+"""The emitting half of AEP-0003 over HTTP: discovery, POST, and emitters' WebSockets."""
+
+import hmac
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from aiohttp import WSCloseCode, WSMsgType, web
+
+from aep_tui.adapters import Translator
+from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.network import CONNECTION_LIMIT
+from aep_tui.pacing import Pacer
+from aep_tui.protocol import codec, frames
+from aep_tui.protocol.commands import Command
+from aep_tui.protocol.event import VERSION, Record, dig, is_foreign
+from aep_tui.protocol.faults import missing_attributes
+from aep_tui.protocol.frames import Claim, Message
+from aep_tui.protocol.framing import LINE_LIMIT
+from aep_tui.protocol.reader import Reader
+
+BODY_LIMIT = LINE_LIMIT
+
+_HELLO_SECONDS = 10
+_HEARTBEAT_SECONDS = 30
+_CONTENT_TYPES = {"application/json", "application/x-ndjson", "application/cloudevents+json"}
+_CAPABILITIES = {"capture": ["none", "metadata", "redacted", "full"], "control": {"accepts": []}}
+_DISCOVERY = {
+    "aep": [VERSION],
+    "role": "collector",
+    "endpoints": {"events": "/events", "socket": "/socket"},
+    "capabilities": _CAPABILITIES,
+}
+
+
+@dataclass(eq=False)
+class _Emitter:
+    socket: web.WebSocketResponse
+    claim: Claim
+    sessions: set[str] = field(default_factory=set)
+
+
+class Collector(Channel):
+    """Takes events in and routes commands back. It serves events to nobody."""
+
+    def __init__(self, name: str, token: str | None, intake: Intake) -> None:
+        """With no token, the socket itself must be private."""
+        super().__init__(name)
+        self._token = token
+        self._intake = intake
+        self._stream = intake.open(name, self)
+        self._emitters: set[_Emitter] = set()
+        self.server = web.Server(self._handle, access_log=None)
+
+    def claims(self, session: str) -> list[Claim]:
+        return [emitter.claim for emitter in self._emitters if session in emitter.sessions]
+
+    async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
+        owners = [emitter for emitter in self._emitters if command.session in emitter.sessions]
+        if len(owners) == 1:
+            await owners[0].socket.send_frame(command.line, WSMsgType.TEXT)
+        else:
+            refused("ambiguous" if owners else "no-route", "")
+
+    async def close(self) -> None:
+        for connection in self.server.connections:
+            connection.force_close()
+        await self.server.shutdown(0.1)
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        # Any web page can reach loopback. Browsers say where a request comes from; agents do not.
+        if "Origin" in request.headers:
+            return _refusal(403, "forbidden", "requests from a browser are refused")
+        if not self._is_authorized(request):
+            return _refusal(401, "unauthorized", "a bearer token is required")
+        if len(self.server.connections) > CONNECTION_LIMIT:
+            return _refusal(503, "limit-exceeded", f"at most {CONNECTION_LIMIT} connections")
+        match request.method, request.path:
+            case "GET", "/events" | "/.well-known/aep":
+                return web.json_response(_DISCOVERY)
+            case "POST", "/events":
+                return await self._post(request)
+            case "GET", "/socket":
+                return await self._socket(request)
+        return _refusal(404, "not-found", "this viewer takes events in and serves none")
+
+    def _is_authorized(self, request: web.BaseRequest) -> bool:
+        header = request.headers.get("Authorization", "")
+        given = header.removeprefix("Bearer ") or request.query.get("access_token", "")
+        return self._token is None or hmac.compare_digest(
+            given.encode(errors="replace"), self._token.encode()
+        )
+
+    async def _post(self, request: web.BaseRequest) -> web.Response:
+        if request.headers.get("AEP-Version", "").partition(".")[0] != "0":
+            return web.json_response({"versions": [VERSION]}, status=426)
+        if request.content_type not in _CONTENT_TYPES:
+            return _refusal(415, "unsupported-media-type", "send JSON or NDJSON")
+        body = bytearray()
+        while (request.content_length or len(body)) <= BODY_LIMIT:
+            if not (chunk := await request.content.readany()):
+                return await self._take_body(bytes(body))
+            body += chunk
+        return _refusal(413, "payload-too-large", f"at most {BODY_LIMIT} bytes")
+
+    async def _take_body(self, body: bytes) -> web.Response:
+        """A batch is taken whole or refused whole, so that its sender can try it again."""
+        reader, pacer = Reader(Translator()), Pacer()
+        lines: list[bytes] = []
+        for batch in reader.read_all(body):
+            faults = [f"line {skip.line} is {skip.reason.cause}" for skip in batch.skips]
+            faults += [f for line in batch.lines for f in missing_attributes(codec.parse(line))]
+            if faults:
+                return _refusal(400, "invalid-event", faults[0])
+            lines += batch.lines
+            await pacer.breathe()
+        if not lines:
+            return _refusal(400, "invalid-event", "the body is empty")
+        await self._stream.feed(b"\n".join([*lines, b""]))
+        return web.Response(status=202)
+
+    async def _socket(self, request: web.BaseRequest) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse(max_msg_size=BODY_LIMIT, heartbeat=_HEARTBEAT_SECONDS)
+        await socket.prepare(request)
+        try:
+            if emitter := await _greet(socket):
+                self._emitters.add(emitter)
+                try:
+                    await self._serve(emitter)
+                finally:
+                    self._emitters.discard(emitter)
+                    self._intake.changed()
+        except OSError:  # it went away, or never said hello
+            pass
+        return socket
+
+    async def _serve(self, emitter: _Emitter) -> None:
+        socket = emitter.socket
+        async for received in socket:
+            if received.type is not WSMsgType.TEXT:
+                await _close(socket, {"code": "binary-unsupported"}, WSCloseCode.UNSUPPORTED_DATA)
+                return
+            line, event, frame = Message.of(received.data)
+            if event and event.session is not None and not is_foreign(event.type):
+                emitter.sessions.add(event.session)
+            if not frame:
+                await self._stream.feed(line)
+            elif frame["type"] == "ping":
+                await socket.send_json({"type": "pong", "t": frame.get("t")})
+            elif frame["type"] in ("subscribe", "roster"):
+                refusal = {"type": "error", "id": frame.get("id"), "code": "unauthorized"}
+                await socket.send_json(refusal | {"detail": "this viewer serves no events"})
+
+
+async def _greet(socket: web.WebSocketResponse) -> _Emitter | None:
+    first = await socket.receive(_HELLO_SECONDS)
+    hello = Message.of(first.data).frame if first.type is WSMsgType.TEXT else {}
+    if hello.get("type") != "hello":
+        await _close(socket, {"code": "hello-required"})
+    elif not isinstance(versions := hello.get("versions"), list) or VERSION not in versions:
+        await _close(socket, {"code": "version-unsupported", "versions": [VERSION]})
+    else:
+        await socket.send_json(frames.hello("consumer", _CAPABILITIES))
+        agent, control = dig(hello, "identity", "agent"), dig(hello, "capabilities", "control")
+        return _Emitter(socket, Claim.of(agent, control))
+    return None
+
+
+async def _close(
+    socket: web.WebSocketResponse, error: Record, code: int = WSCloseCode.PROTOCOL_ERROR
+) -> None:
+    await socket.send_json({"type": "error"} | error)
+    await socket.close(code=code)
+
+
+def _refusal(status: int, error: str, detail: str) -> web.Response:
+    response = web.json_response({"error": error, "detail": detail}, status=status)
+    response.force_close()
+    return response

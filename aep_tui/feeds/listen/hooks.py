@@ -1,0 +1,49 @@
+"""Where a coding agent's permission hook finds this viewer."""
+
+import os
+import time
+
+from aep_tui import private
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.listen.unix import UnixListener
+from aep_tui.model.journal import NEVER
+from aep_tui.protocol import codec
+from aep_tui.protocol.emit import SessionWriter
+from aep_tui.protocol.event import format_time, host_of
+
+
+class HookListener(Feed):
+    """Each viewer has a socket of its own, and a hook asks all of them."""
+
+    def __init__(self) -> None:
+        super().__init__("permission hooks")
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        try:
+            path = private.runtime_folder() / f"viewer-{os.getpid()}.sock"
+        except OSError as error:
+            raise UserError(f"Permission hooks cannot reach this viewer: {error}.") from None
+        await _Socket(str(path)).run(intake, follow=follow)
+
+
+class _Socket(UnixListener):
+    async def departed(self, intake: Intake, first: bytes) -> None:
+        """A hook that was killed cannot say that its request is over, so we say it."""
+        await intake.drained(settled=True)
+        try:
+            session = intake.store.session_of(codec.decode_strictly(first.partition(b"\n")[0]))
+        except codec.REFUSALS:
+            return
+        if session is None or session.fold.own.end != NEVER:
+            return
+        writer = SessionWriter(host_of(session.source), session.agent, session.name)
+        writer.seq, now = len(session.events), format_time(time.time())
+        events = [
+            writer.event("attention.resolved", now, {"resolution": "dismissed"}, subject=request.id)
+            for request in session.fold.requests.values()
+            if request.closed == NEVER
+        ]
+        events.append(writer.event("session.ended", now, {"reason": "killed"}))
+        intake.open(self.name).push(b"".join(codec.encode(event) + b"\n" for event in events))

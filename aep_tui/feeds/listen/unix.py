@@ -1,0 +1,121 @@
+"""A Unix socket that only its owner can use. It takes plain lines, and HTTP as a port does."""
+
+import asyncio
+import contextlib
+import os
+import re
+import socket
+import stat
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed, FeedState
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.lines import CHUNK, LineChannel
+from aep_tui.feeds.network import CONNECTION_LIMIT, reason
+
+if TYPE_CHECKING:
+    from aep_tui.feeds.listen.collector import Collector
+
+_HTTP_REQUEST = re.compile(rb"(GET|POST) /")
+
+
+class UnixListener(Feed):
+    def __init__(self, path: str, label: str = "") -> None:
+        super().__init__(f"unix://{path}", label or f"listen:{os.path.basename(path)}")
+        self._path = path
+        self._collector: Collector | None = None
+        self._writers: set[asyncio.StreamWriter] = set()
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self._writers.add(writer)
+            with contextlib.suppress(OSError):
+                await self._serve(reader, writer, intake)
+            self._writers.discard(writer)
+
+        with self._bound() as listener:
+            server = await asyncio.start_unix_server(accept, sock=listener)
+            intake.report(self, FeedState.LIVE, "listening")
+            try:
+                await asyncio.get_running_loop().create_future()
+            finally:
+                server.close()
+                for writer in self._writers:
+                    writer.close()
+                if self._collector:
+                    await self._collector.close()
+
+    async def departed(self, intake: Intake, first: bytes) -> None:
+        """A connection that began with `first` has closed."""
+
+    async def _serve(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, intake: Intake
+    ) -> None:
+        with contextlib.closing(writer):
+            if len(self._writers) > CONNECTION_LIMIT:
+                writer.write(b'{"type":"error","code":"limit-exceeded"}\n')
+                return
+            first = chunk = await reader.read(CHUNK)
+            if _HTTP_REQUEST.match(first):
+                await self._serve_http(first, reader, writer, intake)
+                return
+            stream = intake.open(self.name, LineChannel(self.name, writer))
+            try:
+                while chunk:
+                    await stream.feed(chunk)
+                    stream.settle()
+                    chunk = await reader.read(CHUNK)
+            except OSError:
+                pass
+            finally:
+                stream.close()
+            await self.departed(intake, first)
+
+    async def _serve_http(
+        self,
+        first: bytes,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        intake: Intake,
+    ) -> None:
+        from aep_tui.feeds.listen.collector import Collector  # aiohttp is slow to import
+
+        self._collector = self._collector or Collector(self.name, None, intake)
+        ours, theirs = socket.socketpair()
+        await asyncio.get_running_loop().connect_accepted_socket(self._collector.server, theirs)
+        replies, requests = await asyncio.open_unix_connection(sock=ours)
+        requests.write(first)
+        await asyncio.gather(_copy(reader, requests), _copy(replies, writer))
+
+    @contextlib.contextmanager
+    def _bound(self) -> Iterator[socket.socket]:
+        with socket.socket(socket.AF_UNIX) as listener:
+            try:
+                _remove_if_abandoned(self._path)
+                listener.bind(self._path)
+                os.chmod(self._path, 0o600)  # nobody can connect before `listen`
+            except OSError as error:
+                raise UserError(f"Cannot listen on {self.name}: {reason(error)}.") from None
+            try:
+                yield listener
+            finally:
+                with contextlib.suppress(OSError):
+                    os.unlink(self._path)
+
+
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with contextlib.closing(writer):
+        while chunk := await reader.read(CHUNK):
+            writer.write(chunk)
+            await writer.drain()
+
+
+def _remove_if_abandoned(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError), socket.socket(socket.AF_UNIX) as probe:
+        if stat.S_ISSOCK(os.lstat(path).st_mode):
+            try:
+                probe.connect(path)
+            except ConnectionRefusedError:
+                os.unlink(path)

@@ -1,0 +1,55 @@
+"""What every network feed needs: reconnecting, and knowing whether an address is this machine."""
+
+import asyncio
+import ipaddress
+import os
+import random
+from collections.abc import Awaitable, Callable
+from time import monotonic
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed, FeedState
+from aep_tui.feeds.intake import Intake
+
+CONNECT_SECONDS = 10
+CONNECTION_LIMIT = 512
+_FIRST_DELAY, _LONGEST_DELAY = 0.25, 10.0
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def reason(error: OSError) -> str:
+    """A few words for a person, without the addresses and numbers that libraries add."""
+    cause = getattr(error, "os_error", error)
+    if isinstance(cause, ConnectionError) and cause.errno:
+        return os.strerror(cause.errno).lower()
+    return (cause.strerror or str(cause) or "no reply in time").rstrip(".")
+
+
+async def stay_connected(
+    feed: Feed, intake: Intake, connect: Callable[[], Awaitable[None]], *, follow: bool
+) -> None:
+    """Run `connect` once or, with `follow`, again each time that it ends or raises OSError."""
+    delay = _FIRST_DELAY
+    while True:
+        began = monotonic()
+        try:
+            await connect()
+            why = "the other side closed the connection"
+        except OSError as error:
+            why = reason(error)
+            if not follow:
+                raise UserError(f"Cannot read {feed.name}: {why}.") from None
+        if not follow:
+            return
+        await intake.drained(settled=True)
+        intake.report(feed, FeedState.RETRYING, why)
+        delay = _FIRST_DELAY if monotonic() - began > _LONGEST_DELAY else delay
+        # The jitter keeps a fleet's viewers from all coming back in the same instant.
+        await asyncio.sleep(delay * random.uniform(0.7, 1))
+        delay = min(delay * 2, _LONGEST_DELAY)

@@ -1,0 +1,1 @@
+"""A relay, over the WebSocket binding."""

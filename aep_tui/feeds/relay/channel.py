@@ -1,0 +1,57 @@
+"""Sending commands through a relay, and asking it who would get them."""
+
+import asyncio
+from collections.abc import Callable
+
+from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.relay.history import History
+from aep_tui.feeds.relay.link import Link
+from aep_tui.protocol.commands import Command
+from aep_tui.protocol.frames import Claim
+
+
+class RelayChannel(Channel):
+    def __init__(self, name: str, has_token: bool) -> None:
+        super().__init__(name)
+        self.live: Link | None = None
+        self.queries: tuple[Link, History] | None = None
+        self.one_query = asyncio.Lock()
+        self.refusals: dict[object, Callable[[str, str], None]] = {}
+        self._has_token = has_token
+        self._roster: dict[str, list[Claim]] | None = None
+
+    def obstacle(self) -> str | None:
+        if not self._has_token:
+            return f"Commands need a token: start {self.name} with one, and set AEP_TOKEN."
+        return None if self.live else f"{self.name} is not connected just now."
+
+    def claims(self, session: str) -> list[Claim] | None:
+        return None if self._roster is None else self._roster.get(session, [])
+
+    async def read_roster(self, link: Link) -> list[str]:
+        entries = await link.roster()
+        roster: dict[str, list[Claim]] = {}
+        for entry in entries or ():
+            claim = Claim.of(entry.get("agent"), entry.get("control"))
+            roster.setdefault(entry["session"], []).append(claim)
+        self._roster = None if entries is None else roster
+        return list(roster)
+
+    async def refresh(self, session: str) -> None:
+        # Shielded, because a reply left half read would be taken for the next one's.
+        await asyncio.shield(self._refresh(session))
+
+    async def _refresh(self, session: str) -> None:
+        async with self.one_query:
+            if self.queries is None:
+                raise ConnectionError("the relay is not connected")
+            link, history = self.queries
+            # In this order, whoever is in the roster has had their events seen.
+            await self.read_roster(link)
+            await history.fetch_whole(link, session)
+
+    async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
+        if self.live is None:
+            raise ConnectionError("the relay is not connected")
+        self.refusals[command.id] = refused
+        await self.live.send_line(command.line)

@@ -1,0 +1,105 @@
+"""Finding a relay's socket and opening it, without letting the token go anywhere else."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+
+import aiohttp
+from yarl import URL
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback
+from aep_tui.feeds.relay.link import Link
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import dig
+
+_HTTP_SCHEMES = {"ws": "http", "wss": "https"}
+
+
+class Endpoint:
+    def __init__(self, address: str, token: str | None) -> None:
+        self._address = address
+        self._token = token
+        url = URL(address)
+        self._base = base = url.with_scheme(_HTTP_SCHEMES.get(url.scheme, url.scheme))
+        self._socket: URL | None = None
+        if url.scheme in _HTTP_SCHEMES or base.name == "socket":
+            self._socket = base if base.name else base / "socket"
+        elif base.name in ("events", "stream"):
+            self._base = base.parent
+        if token and base.scheme != "https" and not is_loopback(base.host):
+            raise UserError(
+                f"The token would travel to {address} unencrypted: use https://, or an SSH tunnel."
+            )
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Link]:
+        """Raises OSError if another try may work, and UserError if not."""
+        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS)
+        try:
+            async with aiohttp.ClientSession(
+                headers=headers, timeout=timeout, middlewares=[self._screen]
+            ) as client:
+                self._socket = self._socket or await self._discover(client)
+                # No size limit: one large event would otherwise close every connection made.
+                async with client.ws_connect(self._socket, max_msg_size=0) as socket:
+                    link = Link(socket)
+                    await link.greet(self._address)
+                    yield link
+        except aiohttp.WSServerHandshakeError as error:
+            raise UserError(
+                f"{self._address} has no WebSocket there (HTTP {error.status})."
+            ) from None
+        except aiohttp.ClientError as error:
+            if isinstance(error, OSError):
+                raise
+            # Not its text, which can quote the request and so the token.
+            raise ConnectionError("the connection broke") from None
+
+    async def _screen(
+        self, request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Every reply passes through here, before a redirect could be followed."""
+        response = await handler(request)
+        status = response.status
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            problem = "refused the token" if self._token else "needs a token"
+            raise UserError(f"{self._address} {problem}: see AEP_TOKEN and --token-file.")
+        if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
+            raise UserError(f"{self._address} redirects elsewhere: give the relay's own address.")
+        if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise ConnectionError(f"HTTP {status}")
+        return response
+
+    async def _discover(self, client: aiohttp.ClientSession) -> URL:
+        for url in (self._base / "events", self._base.with_path("/.well-known/aep")):
+            async with client.get(url) as response:
+                if response.status != HTTPStatus.OK or "json" not in response.content_type:
+                    continue
+                try:
+                    endpoints = dig(codec.parse(await response.read()), "endpoints")
+                except ValueError:
+                    continue
+            if isinstance(socket := dig(endpoints, "socket"), str):
+                return self._same_origin(socket)
+            if isinstance(endpoints, dict):
+                stream = self._same_origin(str(endpoints.get("stream", "stream")))
+                auth = ' -H "Authorization: Bearer $AEP_TOKEN"' if self._token else ""
+                raise UserError(
+                    f"{self._address} has no WebSocket. To watch it, run: "
+                    f"curl -N{auth} '{stream.with_query({'from': 'all'})}' | aep-tui"
+                )
+        raise UserError(f"{self._address} is not an AEP endpoint: it has no discovery document.")
+
+    def _same_origin(self, reference: str) -> URL:
+        try:
+            url = (self._base / "events").join(URL(reference))
+            url = url.with_scheme(_HTTP_SCHEMES.get(url.scheme, url.scheme))
+        except ValueError:
+            url = URL()
+        base = self._base
+        if (url.scheme, url.host, url.port) != (base.scheme, base.host, base.port):
+            raise UserError(f"{self._address} points to another origin, which is not followed.")
+        # Behind a proxy's prefix, a relay still describes itself from its own root.
+        return url if url.path.startswith(base.path) else base / url.path.lstrip("/")

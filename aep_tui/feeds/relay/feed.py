@@ -1,0 +1,116 @@
+"""Watching a relay.
+
+There are two connections. One is subscribed to everything and carries commands. The other asks
+for history and the roster, so that a flood of live events can never make those incomplete.
+"""
+
+import asyncio
+import contextlib
+from functools import partial
+from urllib.parse import urlsplit
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed, FeedState
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.network import stay_connected
+from aep_tui.feeds.relay.channel import RelayChannel
+from aep_tui.feeds.relay.endpoint import Endpoint
+from aep_tui.feeds.relay.history import SAFE_BYTES, History
+from aep_tui.feeds.relay.link import Link
+
+_PROBE_BYTES = 2**17
+_PROBE = -1
+_ROSTER_SECONDS = 5.0
+_REST_SECONDS = 0.1
+_ROSTER_CHANGERS = {"session.started", "attention.requested"}
+
+
+class Relay(Feed):
+    def __init__(self, address: str, token: str | None, label: str = "") -> None:
+        super().__init__(address, label or urlsplit(address).netloc)
+        self._endpoint = Endpoint(address, token)
+        self._channel = RelayChannel(address, bool(token))
+        self._chores = asyncio.Event()
+        self._needs_survey = True
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        history = History(intake.open(self.name, self._channel, again=True), intake.notice)
+        connect = partial(self._watch if follow else self._read_once, intake, history)
+        await stay_connected(self, intake, connect, follow=follow)
+
+    async def _read_once(self, intake: Intake, history: History) -> None:
+        intake.report(self, FeedState.LOADING)
+        async with self._endpoint.connect() as link:
+            await self._survey(link, history)
+            await history.fetch_wanted(link)
+
+    async def _survey(self, link: Link, history: History) -> None:
+        await history.survey(self._endpoint.connect)
+        history.wanted.update(await self._channel.read_roster(link))
+
+    async def _watch(self, intake: Intake, history: History) -> None:
+        channel = self._channel
+        async with self._endpoint.connect() as live, self._endpoint.connect() as queries:
+            intake.report(self, FeedState.LOADING)
+            await live.send({"type": "subscribe", "id": "live", "filter": {}})
+            # The backlog is asked for only once this is in force, so nothing falls between.
+            reply = (await live.receive()).frame
+            if reply.get("type") == "error":
+                raise UserError(f"{self.name} refused to be watched: {reply.get('code')}.")
+            channel.live, channel.queries = live, (queries, history)
+            self._needs_survey = True
+            try:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(self._listen(live, history, intake))
+                    group.create_task(self._keep_whole(queries, history, intake))
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+            finally:
+                channel.live = channel.queries = None
+
+    async def _listen(self, live: Link, history: History, intake: Intake) -> None:
+        """Drain the socket, whatever else is going on."""
+        stream = intake.open(self.name, self._channel, again=True)
+        unprobed, probing = 0, False
+        while True:
+            line, event, frame = await live.receive()
+            if not frame:
+                stream.push(line)
+                # What arrives between a ping and its pong was waiting at the relay. Too much of
+                # that means it may have dropped something, perhaps a whole session.
+                unprobed += len(line)
+                if probing and unprobed > SAFE_BYTES:
+                    self._needs_survey = True
+                    intake.report(self, FeedState.LOADING)
+                elif not probing and unprobed > _PROBE_BYTES:
+                    unprobed, probing = len(line), True
+                    await live.send({"type": "ping", "t": _PROBE})
+            elif frame["type"] == "pong" and frame.get("t") == _PROBE:
+                self._needs_survey |= unprobed > SAFE_BYTES
+                unprobed, probing = 0, False
+            elif frame["type"] == "error" and (
+                refused := self._channel.refusals.pop(str(frame.get("cause")), None)
+            ):
+                refused(str(frame.get("code")), str(frame.get("detail") or ""))
+            if event:
+                history.saw_live(event)
+            if self._needs_survey or history.wanted or (event and event.type in _ROSTER_CHANGERS):
+                self._chores.set()
+
+    async def _keep_whole(self, link: Link, history: History, intake: Intake) -> None:
+        while True:
+            self._chores.clear()
+            async with self._channel.one_query:
+                if self._needs_survey:
+                    self._needs_survey = False
+                    intake.report(self, FeedState.LOADING)
+                    await self._survey(link, history)
+                await history.fetch_wanted(link)
+                await self._channel.read_roster(link)
+            if self.state is FeedState.LOADING and not self._needs_survey:
+                await intake.caught_up(self)
+            intake.changed()
+            await asyncio.sleep(_REST_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_ROSTER_SECONDS):
+                    await self._chores.wait()

@@ -1,0 +1,85 @@
+"""One WebSocket to a relay: hello, pings, and noticing when it has gone silent."""
+
+from collections.abc import AsyncIterator
+from itertools import count
+
+import aiohttp
+
+from aep_tui.errors import UserError
+from aep_tui.protocol import codec, frames
+from aep_tui.protocol.event import VERSION, Record, dig
+from aep_tui.protocol.frames import Message
+
+SILENCE_SECONDS = 15.0
+"""After this long with nothing we ping; after as long again, the connection is dead."""
+
+
+class Link:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._socket = socket
+        self._serial = count()
+        self.capabilities: object = None
+
+    async def greet(self, address: str) -> None:
+        await self.send(frames.hello("consumer", {}))
+        reply = (await self.receive()).frame
+        if reply.get("type") != "hello":
+            raise UserError(f"{address} does not speak AEP {VERSION}.")
+        self.capabilities = reply.get("capabilities")
+
+    def offers(self, *capability: str) -> bool:
+        return dig(self.capabilities, *capability) not in (None, False)
+
+    async def send(self, frame: Record) -> None:
+        await self.send_line(codec.encode(frame))
+
+    async def send_line(self, line: bytes) -> None:
+        await self._socket.send_frame(line, aiohttp.WSMsgType.TEXT)
+
+    async def receive(self) -> Message:
+        """The next message other than a ping. Raises OSError once the connection is gone."""
+        pinged = False
+        while True:
+            try:
+                received = await self._socket.receive(SILENCE_SECONDS)
+            except TimeoutError:
+                if pinged:
+                    raise ConnectionError("the relay has gone silent") from None
+                pinged = True
+                await self.send({"type": "ping", "t": 0})
+                continue
+            if received.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
+                raise ConnectionError("the relay closed the connection")
+            message, pinged = Message.of(received.data), False
+            if message.frame.get("type") != "ping":
+                return message
+            await self.send({"type": "pong", "t": message.frame.get("t")})
+
+    async def roster(self) -> list[Record] | None:
+        """Only for a link on which nothing else is being read."""
+        if not self.offers("roster"):
+            return None
+        await self.send({"type": "roster", "id": f"roster-{next(self._serial)}"})
+        while (frame := (await self.receive()).frame).get("type") not in ("roster", "error"):
+            pass
+        entries = frame.get("entries")
+        listed = entries if isinstance(entries, list) else []
+        return [entry for entry in listed if isinstance(dig(entry, "session"), str)]
+
+    async def replay(self, start: object, types: list[str] | None = None) -> AsyncIterator[Message]:
+        """A replay has no end marker, but a ping sent after it is answered after it."""
+        # Never an id used before: the reference relay would leak the old subscription.
+        name = f"replay-{(serial := next(self._serial) + 1)}"
+        chosen = {"type": types} if types else {}
+        await self.send({"type": "subscribe", "id": name, "filter": chosen, "from": start})
+        await self.send({"type": "unsubscribe", "id": name})
+        await self.send({"type": "ping", "t": serial})
+        while True:
+            message = await self.receive()
+            kind = message.frame.get("type")
+            if kind is None:
+                yield message
+            elif kind == "pong" and message.frame.get("t") != 0:
+                return
+            elif kind == "error" and message.frame.get("id") == name:
+                raise ConnectionError(f"the relay refused a replay: {message.frame.get('code')}")

@@ -1,0 +1,55 @@
+"""A stream of lines from `tcp://HOST:PORT` or `unix://PATH`."""
+
+import asyncio
+import os
+import socket
+from functools import partial
+from urllib.parse import urlsplit
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed, FeedState
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.lines import CHUNK, LineChannel, pour
+from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback, stay_connected
+
+_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+
+
+class Socket(Feed):
+    def __init__(self, url: str, *, replies: bool = False) -> None:
+        self._path = url.removeprefix("unix://") if url.startswith("unix://") else None
+        self._address = address = urlsplit(url)
+        super().__init__(url, os.path.basename(self._path) if self._path else address.netloc)
+        self._replies = replies
+        if not self._path and not (address.hostname and address.port):
+            raise UserError(f"{url} needs a host and a port, as in tcp://127.0.0.1:9000.")
+        if replies and not self._path and not is_loopback(address.hostname):
+            raise UserError(
+                f"Answers to {url} would cross the network unprotected: use an SSH tunnel."
+            )
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        await stay_connected(self, intake, partial(self._read, intake, follow), follow=follow)
+
+    async def _read(self, intake: Intake, follow: bool) -> None:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            reader, writer = await self._connect()
+
+        stream = intake.open(self.name, LineChannel(self.name, writer) if self._replies else None)
+        intake.report(self, FeedState.LIVE)
+        try:
+            await pour(self, intake, stream, partial(reader.read, CHUNK), only_backlog=not follow)
+        finally:
+            writer.close()
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        if self._path:
+            return await asyncio.open_unix_connection(self._path)
+        reader, writer = await asyncio.open_connection(self._address.hostname, self._address.port)
+        # Lines have no ping, so only the kernel can notice that the other side has vanished.
+        connection = writer.get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in _KEEPALIVE.items():
+            if hasattr(socket, option):
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+        return reader, writer

@@ -1,0 +1,117 @@
+"""From what the person named to the feeds that read it.
+
+Transports are imported only when they are used: aiohttp alone takes longer than a first screen.
+"""
+
+import glob
+import os
+import re
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Feed
+from aep_tui.feeds.files import Files
+from aep_tui.feeds.pipes import Fifo, Stdin
+
+_RELAY_SCHEMES = ("http", "https", "ws", "wss")
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")
+_SEPARATE_PATHS = 6
+
+
+@dataclass(frozen=True)
+class Source:
+    address: str
+    label: str = ""
+    token: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Source({self.label or '…'})"
+
+    @property
+    def scheme(self) -> str | None:
+        return match[1] if (match := _SCHEME.match(self.address)) else None
+
+    @property
+    def is_relay(self) -> bool:
+        return self.scheme in _RELAY_SCHEMES
+
+
+def feeds_for(
+    sources: Sequence[Source], *, replies: bool = False, excluded: str | None = None
+) -> list[Feed]:
+    """`replies` lets sockets carry answers back. `excluded` is a file never to be read."""
+    feeds: list[Feed] = []
+    paths: list[Source] = []
+    for source in dict.fromkeys(sources):
+        if source.address == "-":
+            feeds.append(Stdin())
+        elif source.scheme:
+            feeds.append(_remote(source, replies))
+        elif _is_pipe(source.address):
+            feeds.append(Fifo(source.address))
+        else:
+            paths.append(source)
+    # A shell's glob can name thousands of files. As one feed they share its few descriptors.
+    if len(paths) > _SEPARATE_PATHS:
+        return [Files([path.address for path in paths], excluded=excluded), *feeds]
+    return [*(Files([path.address], path.label, excluded=excluded) for path in paths), *feeds]
+
+
+def listener_for(address: str, token: str | None) -> Feed:
+    if address.startswith("unix://"):
+        from aep_tui.feeds.listen.unix import UnixListener
+
+        return UnixListener(address.removeprefix("unix://"))
+    from aep_tui.feeds.listen.port import PortListener
+
+    return PortListener(address, token)
+
+
+def _is_pipe(path: str) -> bool:
+    try:
+        mode = os.stat(path).st_mode
+    except OSError as error:
+        if glob.escape(path) != path and isinstance(error, FileNotFoundError):
+            return False  # a glob may match nothing yet
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    if stat.S_ISSOCK(mode):
+        raise UserError(f"{path} is a socket: give it as unix://{path}")
+    if not os.access(path, os.R_OK):
+        raise UserError(f"Cannot read {path}: Permission denied.")
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+
+
+def _remote(source: Source, replies: bool) -> Feed:
+    if source.scheme != "unix":
+        _check_address(source.address)
+    if source.scheme in ("tcp", "unix"):
+        from aep_tui.feeds.sockets import Socket
+
+        return Socket(source.address, replies=replies)
+    if source.is_relay:
+        from aep_tui.feeds.relay.feed import Relay
+
+        return Relay(source.address, source.token, source.label)
+    if source.scheme != "nats":
+        raise UserError(f"{source.scheme}:// is not a source: use http, ws, tcp, unix or nats.")
+    try:
+        from aep_tui.feeds.nats import Nats
+    except ModuleNotFoundError:
+        raise UserError('NATS needs an extra: install this project with ".[nats]".') from None
+    return Nats(source.address, source.token, source.label)
+
+
+def _check_address(address: str) -> None:
+    """These messages never repeat the address, which may hold a secret."""
+    try:
+        parts = urlsplit(address)
+        is_complete = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_complete = False
+    if not is_complete:
+        raise UserError("An address needs a host and a valid port, as in http://127.0.0.1:8787.")
+    if parts.username or parts.password or parts.query:
+        raise UserError("Others can see a token in an address: use AEP_TOKEN or --token-file.")

@@ -1,0 +1,76 @@
+"""Following one file, by its inode rather than its name, through whatever is done to it."""
+
+import os
+
+import aiofiles.base
+
+from aep_tui.feeds.intake import Intake, Stream
+
+_CHUNK = 2**20
+_FINGERPRINT = 1024
+
+
+class Tail:
+    def __init__(self, path: str, intake: Intake, *, sniff: bool) -> None:
+        """With `sniff`, the file's name promises nothing, and it is read only if it looks right."""
+        self.path = path
+        self.offset = 0
+        self._intake = intake
+        self._sniff = sniff
+        self._stream: Stream | None = None
+        self._descriptor: int | None = None
+        self._seen: tuple[int, int] | None = None
+        # The first and the last bytes read. If either changes, the file has been rewritten.
+        self._head = self._tail = b""
+
+    def is_behind(self, status: os.stat_result) -> bool:
+        return self._seen != (status.st_size, status.st_mtime_ns)
+
+    def status(self) -> os.stat_result | None:
+        """The state of the file held open, even if it has been renamed or deleted."""
+        return None if self._descriptor is None else os.fstat(self._descriptor)
+
+    async def catch_up(self) -> None:
+        """Read as far as the file now goes. Raises OSError."""
+        if self._descriptor is None:
+            self._descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+        status = os.fstat(self._descriptor)
+        while True:
+            chunk = await _in_thread(self, self._descriptor)
+            if chunk is None:
+                self.end()  # events that come twice are dropped by their ids
+                continue
+            if not chunk or (self._sniff and not self.offset and b'"aep' not in chunk[:4096]):
+                break
+            self._head += chunk[: _FINGERPRINT - len(self._head)]
+            self._tail = (self._tail + chunk[-_FINGERPRINT:])[-_FINGERPRINT:]
+            self.offset += len(chunk)
+            self._stream = self._stream or self._intake.open(self.path)
+            await self._stream.feed(chunk)
+            if self.offset >= status.st_size:
+                self._stream.settle()
+                break
+        self._seen = status.st_size, status.st_mtime_ns
+
+    def release(self) -> None:
+        """Give back the descriptor, and keep the place."""
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def end(self) -> None:
+        """What has been read is all there was; anything further is a new beginning."""
+        if self._stream:
+            self._stream.close()
+        self._stream, self.offset, self._head, self._tail = None, 0, b"", b""
+
+    def _next_chunk(self, descriptor: int) -> bytes | None:
+        """None if the file no longer holds what was read from it."""
+        # The check comes after the read, so that a truncation between the two is caught.
+        chunk = os.pread(descriptor, _CHUNK, self.offset)
+        tail = os.pread(descriptor, len(self._tail), self.offset - len(self._tail))
+        head = os.pread(descriptor, len(self._head), 0)
+        return chunk if (head, tail) == (self._head, self._tail) else None
+
+
+_in_thread = aiofiles.base.wrap(Tail._next_chunk)
