@@ -1,0 +1,1 @@
+"""Ways to read the model at one moment: the outline, search, statistics, problems."""

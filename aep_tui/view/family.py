@@ -1,0 +1,134 @@
+"""Which session sits under which, and which session a command was meant for.
+
+Both are said by session name alone, and names repeat. So a link is made by `cause` or `subject`,
+else by a name that is unique, and otherwise not at all.
+"""
+
+from collections.abc import Iterator
+
+from aep_tui.model.fold import Fold
+from aep_tui.model.journal import NEVER
+from aep_tui.model.session import Kind, Session
+from aep_tui.model.store import Store
+from aep_tui.protocol.event import Event, Relative
+
+_DEEPEST = 12
+
+_Claims = tuple[Relative | None, tuple[tuple[str, str | None], ...]]
+"""The parent that a session names, and the children, each with the run that began it."""
+
+
+class Family:
+    def __init__(self, store: Store) -> None:
+        self.parents: dict[Session, tuple[Session, str | None]] = {}
+        """With the run that the child belongs under."""
+        self.children: dict[Session, list[Session]] = {}
+        self._store = store
+        self._upto = NEVER
+        self._claims: dict[Session, _Claims] = {}
+        self._claimed: set[str | None] = set()
+        self._candidates: set[Session] = set()
+
+    def update(self, folds: list[tuple[Session, Fold | None]], upto: int) -> set[Session]:
+        """Return the sessions whose place has changed. A fold of None is one not there."""
+        self._upto, relink, moved = upto, False, set[Session]()
+        for session, fold in folds:
+            if len(namesakes := self._store.by_name.get(session.name, ())) > 1:
+                moved.update(other for other in namesakes if other.kind is Kind.COMMANDS)
+            if fold and (fold.parent or fold.children):
+                parent = fold.parent if fold.own.start < upto else None
+                begun = ((name, run.name) for name, (i, run) in fold.children.items() if i < upto)
+                claims = parent, tuple(begun)
+                relink |= self._claims.get(session) != claims
+                self._claims[session] = claims
+            elif self._claims:
+                relink |= self._claims.pop(session, None) is not None
+            if session.name in self._claimed and session.kind is Kind.SESSION:
+                relink |= (session in self._candidates) != (fold is not None)
+        return moved | self._relink() if relink else moved
+
+    def root(self, session: Session) -> Session:
+        while session in self.parents:
+            session = self.parents[session][0]
+        return session
+
+    def descendants(self, session: Session, run: str | None = None) -> Iterator[Session]:
+        """With `run`, only those under that run."""
+        for child in self.children.get(session, ()):
+            if run is None or self.parents[child][1] == run:
+                yield child
+                yield from self.descendants(child)
+
+    def is_within(self, event: Event, top: Session) -> bool:
+        """Whether an event is of this session or one under it, or is a command to one."""
+        session = self._store.session_of(event)
+        if session and session.kind is Kind.COMMANDS:
+            session = self.target(event)
+        while session is not top and session in self.parents:
+            session = self.parents[session][0]
+        return session is top
+
+    def target(self, command: Event) -> Session | None:
+        return self._choose(command.session, command.subject, command.cause)
+
+    def commands_to(self, session: Session) -> list[int]:
+        return sorted(
+            index
+            for sender in self._store.named(session.name, Kind.COMMANDS)
+            for index in sender.events
+            if index < self._upto and self.target(self._store.journal.event(index)) is session
+        )
+
+    def is_attached(self, sender: Session) -> bool:
+        """Whether all that a sender said is shown with the sessions that it was said to."""
+        if len(self._named(sender.name)) == 1:
+            return True
+        said = (index for index in sender.events if index < self._upto)
+        return all(self.target(self._store.journal.event(index)) for index in said)
+
+    def _relink(self) -> set[Session]:
+        before, self.parents, self.children = self.parents, {}, {}
+        claims = sorted(self._claims.items(), key=lambda item: (item[0].source, item[0].name))
+        for session, (parent, _) in claims:
+            if parent and session.events:
+                cause = self._store.journal.event(session.fold.own.start).cause
+                self._link(session, self._choose(parent.session, cause), parent.run)
+        for session, (_, children) in claims:
+            for name, run in children:
+                self._link(self._choose(name), session, run)
+        for child in [child for child in self.parents if self._depth(child) % _DEEPEST == 0]:
+            del self.parents[child]  # an endless chain of agents starts again at the margin
+        for child in sorted(self.parents, key=lambda child: child.events[0]):
+            self.children.setdefault(self.parents[child][0], []).append(child)
+        self._claimed = {parent.session for _, (parent, _) in claims if parent}
+        self._claimed.update(name for _, (_, children) in claims for name, _ in children)
+        self._candidates = {s for name in self._claimed for s in self._named(name)}
+        changes = before.items() ^ self.parents.items()
+        return {session for child, (parent, _) in changes for session in (child, parent)}
+
+    def _link(self, child: Session | None, parent: Session | None, run: str | None) -> None:
+        if not (child and parent and parent.events):
+            return
+        if self.parents.get(child, (parent, None)) != (parent, None):
+            return
+        if self.root(parent) is not child and child is not parent:
+            self.parents[child] = parent, run
+
+    def _depth(self, session: Session) -> int:
+        depth = 0
+        while session in self.parents:
+            session, depth = self.parents[session][0], depth + 1
+        return depth
+
+    def _choose(self, name: str | None, *ids: str | None) -> Session | None:
+        candidates = self._named(name)
+        if len(candidates) > 1:
+            candidates = [s for s in candidates if any(self._emitted(s, id) for id in ids)]
+        return candidates[0] if len(candidates) == 1 else None
+
+    def _named(self, name: str | None) -> list[Session]:
+        return [s for s in self._store.named(name or "") if s.events[0] < self._upto]
+
+    def _emitted(self, session: Session, event_id: str | None) -> bool:
+        index = self._store.index_of(session.source, event_id) if event_id else None
+        return index is not None and index < self._upto

@@ -1,0 +1,73 @@
+"""The requests that wait for a person, whatever is folded or filtered; and those decided."""
+
+from typing import NamedTuple
+
+from aep_tui.model.request import Request
+from aep_tui.model.session import Session
+from aep_tui.protocol.event import dig
+from aep_tui.protocol.question import Question
+from aep_tui.text import one_line
+from aep_tui.view.moment import Moment, Row
+
+
+class Ask(NamedTuple):
+    """A request's identity."""
+
+    session: Session
+    id: str
+
+
+class Pending(NamedTuple):
+    ask: Ask
+    request: Request
+    question: Question
+    is_dead: bool
+    """It has expired or its session has ended, so nobody is waiting for it."""
+
+    @property
+    def row(self) -> Row:
+        return Row(self.ask.session, self.request.run.name, self.request.head)
+
+
+class Queue:
+    def __init__(self, moment: Moment) -> None:
+        self.dismissed: set[Ask] = set()
+        self._moment = moment
+        self._questions: dict[int, Question] = {}
+
+    def pending(self, now: float) -> list[Pending]:
+        """Oldest first, and the dead after the living."""
+        moment, known, self._questions = self._moment, self._questions, {}
+        listed = []
+        for session, requests in moment.asking.items():
+            for request in requests:
+                index, ask = request.asked, Ask(session, request.id)
+                question = known.get(index) or Question.of(moment.journal.record(index))
+                self._questions[index] = question
+                if ask not in self.dismissed:
+                    is_dead = moment.has_ended(session) or question.has_expired(now)
+                    listed.append(Pending(ask, request, question, is_dead))
+        return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))
+
+
+def decided(moment: Moment) -> list[Row]:
+    """Requests that no longer wait, in the order in which they stopped."""
+    rows = [
+        (settled, Row(session, request.run.name, request.head))
+        for session in moment.store.sessions
+        if moment.exists(session)
+        for request in moment.fold(session).requests.values()
+        if (settled := min(request.answered, request.closed)) < moment.upto
+    ]
+    return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
+
+
+def answerer(moment: Moment, session: Session, request: Request) -> str:
+    """Who answered: whom the agent names, else whoever sent the command that it acted on."""
+    if request.answered >= moment.upto:
+        return ""
+    answered = moment.journal.record(request.answered)
+    if by := dig(answered, "data", "by"):
+        return one_line(str(by), 60)
+    commands = (moment.gist(index).event for index in moment.family.commands_to(session))
+    return next((one_line(c.agent, 60) for c in commands if c.id == answered.get("cause")), "")
