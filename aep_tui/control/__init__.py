@@ -1,0 +1,1 @@
+"""Sending commands, and the rules that decide whether one may be sent."""

@@ -1,0 +1,84 @@
+"""Telling the person that an agent needs them. A burst is told once, and a backlog not at all."""
+
+import asyncio
+import contextlib
+import time
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Callable
+
+from aep_tui.feeds.intake import Delivery, Intake
+from aep_tui.model.journal import NEVER
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import Event
+from aep_tui.protocol.question import Question
+from aep_tui.text import one_line
+
+_GATHER_SECONDS = 0.1
+_REST_SECONDS = 3.0
+_COMMANDS_AT_ONCE = 4
+_COMMAND_SECONDS = 60
+
+
+class Alerts:
+    def __init__(self, intake: Intake, command: str | None = None) -> None:
+        """`command` is run for each new request, with the event on its stdin."""
+        self._intake = intake
+        self._command = command
+        self._began = time.time()
+        self._news: list[tuple[Event, bytes]] = []
+        self._arrived = asyncio.Event()
+        self._turns = asyncio.Semaphore(_COMMANDS_AT_ONCE)
+        intake.on_delivery.append(self._note)
+
+    async def run(self, announce: Callable[[str], None]) -> None:
+        """`announce` gets a sentence that names who asks, and never what."""
+        async with asyncio.TaskGroup() as commands:
+            while True:
+                await self._arrived.wait()
+                await asyncio.sleep(_GATHER_SECONDS)
+                if self._intake.loading:  # the answer may be further on in the backlog
+                    continue
+                self._arrived.clear()
+                news, self._news = [item for item in self._news if self._waits(*item)], []
+                for _, line in news if self._command else ():
+                    commands.create_task(self._run_command(line))
+                if news:
+                    who = one_line(news[0][0].agent, 40)
+                    announce(f"{who} needs you" if len(news) == 1 else f"{len(news)} new requests")
+                    await asyncio.sleep(_REST_SECONDS)
+
+    def _note(self, delivery: Delivery) -> None:
+        events = delivery.fresh.events
+        for place in [n for n, event in enumerate(events) if event.type == "attention.requested"]:
+            if (
+                not self._intake.starting
+                or self._began < (events[place].timestamp or 0) <= time.time()
+            ):
+                self._news.append((events[place], delivery.fresh.lines[place]))
+                self._arrived.set()
+
+    def _waits(self, event: Event, line: bytes) -> bool:
+        session = self._intake.store.session_of(event)
+        if session is None or session.fold.own.end != NEVER:
+            return False
+        request = session.fold.requests.get(event.id)
+        is_open = request.waits(NEVER) if request else session.is_stale
+        return is_open and not Question.of(codec.parse(line)).has_expired(time.time())
+
+    async def _run_command(self, line: bytes) -> None:
+        assert self._command
+        async with self._turns:
+            try:
+                child = await asyncio.create_subprocess_shell(
+                    self._command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, start_new_session=True
+                )
+            except OSError as error:
+                self._intake.notice(f"--on-attention could not be run: {error.strerror}.")
+                return
+            with contextlib.suppress(TimeoutError):  # a slow one carries on, but gives up its turn
+                _, said = await asyncio.wait_for(child.communicate(line + b"\n"), _COMMAND_SECONDS)
+                if child.returncode:
+                    last_words = one_line(said.decode(errors="replace")[-200:])
+                    self._intake.notice(
+                        f"--on-attention exited with {child.returncode}. {last_words}"
+                    )

@@ -1,0 +1,151 @@
+"""Whether a command may be sent, and on which channel.
+
+Every sender asks here, and asks again just before the command leaves.
+"""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from aep_tui.errors import UserError
+from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.intake import Delivery, Intake
+from aep_tui.model.journal import NEVER
+from aep_tui.model.session import Kind, Session
+from aep_tui.model.state import State
+from aep_tui.protocol.event import RESPOND, is_foreign
+from aep_tui.protocol.question import Question
+from aep_tui.text import one_line
+
+_CLOSED = {
+    State.ANSWERED: "This request has been answered.",
+    State.DONE: "This request has been resolved.",
+    State.TIMEOUT: "This request has timed out.",
+}
+
+
+class Blocked(UserError):
+    """A command may not be sent. The message says why and, where it can, what would help."""
+
+    status = 3
+
+
+@dataclass
+class _Traffic:
+    """What has come in on one channel."""
+
+    sources: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By session name."""
+    requests: set[tuple[str, str]] = field(default_factory=set)
+
+
+class Rules:
+    def __init__(self, intake: Intake, reply_to: Channel | None = None) -> None:
+        self._intake = intake
+        self._store = intake.store
+        self._reply_to = reply_to
+        self._traffic: defaultdict[Channel, _Traffic] = defaultdict(_Traffic)
+        intake.on_delivery.append(self._note)
+
+    def question(self, session: Session, request_id: str) -> Question:
+        """What a request asks, provided that it still does."""
+        request = session.fold.requests.get(request_id)
+        if request is None or request.asked == NEVER:
+            raise Blocked("This request is no longer held.")
+        if closed := _CLOSED.get(request.state(NEVER)):
+            raise Blocked(closed)
+        self._check_session(session)
+        question = Question.of(self._store.journal.record(request.asked))
+        if question.has_expired(time.time()):
+            raise Blocked("This request has expired.")
+        if not question.takes_commands:
+            raise Blocked("The agent takes this answer only in its own interface.")
+        if request.asked in self._store.collisions:
+            raise Blocked("The agent gave this id to two events, so it might misapply an answer.")
+        return question
+
+    def channel_for_answer(self, session: Session, request_id: str) -> Channel:
+        self.question(session, request_id)
+        key = session.source, request_id
+        channels = [c for c, traffic in self._traffic.items() if key in traffic.requests]
+        if not channels and self._reply_to:
+            channels = [self._reply_to]
+        if not channels:
+            raise Blocked(
+                "There is no way back to this agent: add the relay that it is connected to, "
+                "or use --reply-to."
+            )
+        return self._first_usable(channels, session, RESPOND)
+
+    def channel_for_steering(self, session: Session, command_type: str) -> Channel:
+        """Cancel, pause and resume go only where a roster says that they are accepted."""
+        self._check_session(session)
+        channels = [
+            channel
+            for channel in self._carriers(session)
+            if any(command_type in (c.accepts or ()) for c in channel.claims(session.name) or ())
+        ]
+        if not channels:
+            raise Blocked(f"No roster says that this agent accepts {command_type}.")
+        return self._first_usable(channels, session, command_type)
+
+    def _check_session(self, session: Session) -> None:
+        if session.kind is not Kind.SESSION:
+            raise Blocked("This names no session, so a command has nowhere to go.")
+        if session.fold.own.end != NEVER:
+            raise Blocked("The session has ended.")
+        if self._intake.loading or session.is_stale:
+            raise Blocked("Still loading: what comes next may show that this is over.")
+
+    def _first_usable(self, channels: list[Channel], session: Session, kind: str) -> Channel:
+        obstacles = [(self._obstacle(channel, session, kind), channel) for channel in channels]
+        for obstacle, channel in obstacles:
+            if obstacle is None:
+                return channel
+        raise Blocked(obstacles[-1][0])
+
+    def _obstacle(self, channel: Channel, session: Session, command_type: str) -> str | None:
+        name = one_line(session.name, 60)
+        if self._has_rival(channel, session):
+            return (
+                f"Another agent has used the session name {name}, and a command carries only "
+                "that name. Answer in the agent itself."
+            )
+        if obstacle := channel.obstacle():
+            return obstacle
+        claims = channel.claims(session.name)
+        if claims is None:
+            return None
+        if not claims:
+            return f"The agent is not connected to {channel.name} by WebSocket just now."
+        if len(claims) > 1 or claims[0].agent != session.agent:
+            return f"Another connection to {channel.name} claims the session name {name}."
+        if claims[0].accepts is not None and command_type not in claims[0].accepts:
+            return f"The agent does not accept {command_type}."
+        return None
+
+    def _has_rival(self, channel: Channel, session: Session) -> bool:
+        """Whether another emitter with this session name could be at the far end."""
+        traffic = self._traffic.get(channel)
+        if traffic and traffic.sources.get(session.name, set()) - {session.source}:
+            return True
+        # One that is known to be on another channel is not. One known only from a file may be.
+        rivals = (other for other in self._store.named(session.name) if other is not session)
+        return any(channel is self._reply_to or not self._carriers(rival) for rival in rivals)
+
+    def _carriers(self, session: Session) -> list[Channel]:
+        return [
+            channel
+            for channel, traffic in self._traffic.items()
+            if session.source in traffic.sources.get(session.name, ())
+        ]
+
+    def _note(self, delivery: Delivery) -> None:
+        if delivery.channel is None:
+            return
+        traffic = self._traffic[delivery.channel]
+        for event in delivery.batch.events:
+            if event.session is not None and not is_foreign(event.type):
+                traffic.sources[event.session].add(event.source)
+                if event.type == "attention.requested":
+                    traffic.requests.add((event.source, event.id))
