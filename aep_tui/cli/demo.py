@@ -1,0 +1,27 @@
+"""`aep-tui demo`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aep_tui import config
+from aep_tui.cli.screen import screen_options, show
+from aep_tui.control.alerts import Alerts
+from aep_tui.control.outbox import Outbox
+from aep_tui.feeds.demo.feed import Demo
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.recorder import Recorder
+from aep_tui.model.eviction import Keep
+from aep_tui.model.store import Store
+from aep_tui.ui.setup import Setup
+
+
+@click.command()
+@click.option("--record", type=click.Path(dir_okay=False), help="Append every event to this file.")
+@screen_options
+def demo(record: str | None, **looks: Any) -> None:
+    """Watch and answer a simulated fleet."""
+    intake = Intake(Store(), [Demo()], Keep())
+    recorder = Recorder(Path(record), intake) if record else None
+    show(Setup(intake, config.load(), Outbox(intake), Alerts(intake), recorder), **looks)

@@ -1,0 +1,161 @@
+"""From what was typed, the config and the environment, to feeds and their tokens."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from aep_tui import config as configuration
+from aep_tui.config import Config, NamedSource
+from aep_tui.errors import UsageError, UserError
+from aep_tui.feeds.feed import Feed
+from aep_tui.feeds.files import Files
+from aep_tui.feeds.sources import Source, feeds_for, listener_for
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+token_option = click.option(
+    "--token-file", type=click.Path(), help="Read the token from here rather than AEP_TOKEN."
+)
+filter_option = click.option(
+    "--filter", "filter_text", default="", metavar="FILTER", help="Show only what matches."
+)
+source_options = options(
+    click.argument("sources", nargs=-1, metavar="[SOURCE]...", type=click.Path(readable=False)),
+    click.option(
+        "--exec",
+        "commands",
+        multiple=True,
+        metavar="COMMAND",
+        help="Read a command's output. Repeatable.",
+    ),
+    click.option(
+        "--since",
+        default="1d",
+        metavar="AGE",
+        help="With no source, how far back to look: 2h, 7d or all.  [default: 1d]",
+    ),
+    token_option,
+)
+
+
+@dataclass
+class Inputs:
+    sources: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    since: str = "1d"
+    token_file: str | None = None
+    listen: str | None = None
+    config: Config = field(default_factory=configuration.load)
+
+    def feeds(self, *, replies: bool = False, excluded: str | None = None) -> list[Feed]:
+        """Also takes every token out of the environment, so that no child inherits one."""
+        names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
+        secrets = {name: os.environ.pop(name, "").strip() for name in names}
+        given = self.sources or (("-",) if is_piped() and not self._has_others else ())
+        if not (given or self._has_others):
+            return self._usual_places(excluded)
+
+        sources = [self._source(name, secrets) for name in dict.fromkeys(given)]
+        has_port = self.listen is not None and not self.listen.startswith("unix://")
+        takers = sum(s.is_relay or s.scheme == "nats" for s in sources) + has_port
+        if self.token_file and takers > 1:
+            raise UsageError(
+                f"--token-file is for one relay: give each its own in {self.config.path}."
+            )
+        from_file = _read_token(self.token_file) if self.token_file else None
+        lone = _checked(from_file or secrets["AEP_TOKEN"]) if takers == 1 else None
+        sources = [
+            replace(s, token=from_file or s.token or (lone if s.is_relay else None))
+            for s in sources
+        ]
+        feeds = feeds_for(sources, replies=replies, excluded=excluded)
+        if self.commands:
+            from aep_tui.feeds.child import Child
+
+            feeds += [Child(command, replies=replies) for command in self.commands]
+        return [*feeds, listener_for(self.listen, lone)] if self.listen else feeds
+
+    @property
+    def _has_others(self) -> bool:
+        return bool(self.commands or self.listen)
+
+    def _source(self, name: str, secrets: dict[str, str]) -> Source:
+        """A name from the config, unless a file has it; an address there brings its token too."""
+        for label, named in self.config.sources.items():
+            is_address = name.rstrip("/") == named.address.rstrip("/")
+            if is_address or (name == label and not os.path.lexists(name)):
+                return Source(os.path.expanduser(named.address), label, _token(named, secrets))
+        return Source(name)
+
+    def _usual_places(self, excluded: str | None) -> list[Feed]:
+        if not (window := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])|all", self.since)):
+            raise UsageError(
+                f"--since takes an age such as 90m, 12h or 7d, or all; not {self.since}."
+            )
+        oldest = time.time() - float(window[1]) * _UNITS[window[2]] if window[1] else 0
+
+        def place(variable: str, default: str, *below: str) -> str:
+            return str(Path(os.environ.get(variable) or default, *below).expanduser())
+
+        places = {
+            "logs": place("AEP_LOG_DIR", "~/.aep/logs"),
+            "claude": place("CLAUDE_CONFIG_DIR", "~/.claude", "projects"),
+            "codex": place("CODEX_HOME", "~/.codex", "sessions"),
+        }
+        return [
+            Files([path], label, newer_than=oldest, excluded=excluded, only_jsonl=label != "logs")
+            for label, path in places.items()
+        ]
+
+
+def is_piped() -> bool:
+    try:
+        mode = os.fstat(0).st_mode
+    except OSError:
+        return False
+    return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)
+
+
+def _token(named: NamedSource, secrets: dict[str, str]) -> str | None:
+    if named.token_file:
+        return _read_token(named.token_file)
+    if named.token_env and not secrets[named.token_env]:
+        raise UserError(
+            f"{named.token_env} is not set, and {named.address} takes its token from it."
+        )
+    return _checked(secrets[named.token_env] if named.token_env else named.token)
+
+
+def _read_token(path: str) -> str | None:
+    try:
+        token = Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise UserError(f"Cannot read the token in {path}: {error.strerror}.") from None
+    if not token:
+        raise UserError(f"There is no token in {path}.")
+    return _checked(token)
+
+
+def _checked(token: str | None) -> str | None:
+    if token and not (token.isascii() and token.isprintable()):
+        raise UserError("A token must be one line of plain ASCII.")
+    return token or None

@@ -1,0 +1,115 @@
+"""`aep-tui respond`"""
+
+import asyncio
+import json
+import sys
+
+import click
+
+from aep_tui.cli.inputs import Inputs, token_option
+from aep_tui.cli.watch import reply_file
+from aep_tui.control.outbox import Attempt, Outbox, Phase
+from aep_tui.control.rules import Blocked
+from aep_tui.errors import UsageError, UserError
+from aep_tui.feeds.feed import FeedState
+from aep_tui.feeds.intake import Intake
+from aep_tui.model.journal import NEVER
+from aep_tui.model.session import Session
+from aep_tui.model.store import Store
+from aep_tui.protocol.event import Record
+
+_STATUSES = {Phase.REFUSED: Blocked.status, Phase.SILENT: 4}
+_FIRST_EVENT_SECONDS = 5
+
+
+@click.command()
+@click.argument("source", type=click.Path(readable=False))
+@click.argument("request_id")
+@click.option("--option", metavar="ID", help="The id of an option.")
+@click.option("--text", help="Words; - reads them from stdin, which keeps a secret out of sight.")
+@click.option("--values", metavar="JSON", help="A form's values, by field id.")
+@click.option("--session", metavar="NAME", help="Where two sessions have a request with this id.")
+@click.option("--reply-to", metavar="PATH|source", help="As when watching.")
+@token_option
+def respond(
+    source: str,
+    request_id: str,
+    option: str | None,
+    text: str | None,
+    values: str | None,
+    session: str | None,
+    reply_to: str | None,
+    token_file: str | None,
+) -> None:
+    """Answer one request from a script.
+
+    Exits 0 when accepted, 2 on wrong usage, 3 when refused and 4 on silence.
+    """
+    given = {
+        "option": option,
+        "text": sys.stdin.read().removesuffix("\n") if text == "-" else text or None,
+        "values": None if values is None else _values(values),
+    }
+    if not (answer := {key: value for key, value in given.items() if value is not None}):
+        raise UsageError("Give --option, --text or --values.")
+    feeds = Inputs((source,), token_file=token_file).feeds(replies=reply_to == "source")
+    intake = Intake(Store(), feeds)
+    outbox = Outbox(intake, reply_file(reply_to))
+
+    async def run() -> Attempt:
+        reading = asyncio.create_task(intake.run(stay=True))
+        try:
+            await _catch_up(intake, reading)
+            attempt = outbox.prepare(_asker(intake.store, request_id, session), request_id, answer)
+            await outbox.deliver_answer(attempt, request_id)
+            return attempt
+        finally:
+            reading.cancel()
+            await asyncio.wait([reading])
+
+    attempt = asyncio.run(run())
+    if attempt.phase is not Phase.ACCEPTED:
+        click.echo(f"aep-tui: {attempt.detail}", err=True)
+        sys.exit(_STATUSES[attempt.phase])
+    click.echo("accepted")
+
+
+def _values(text: str) -> Record:
+    try:
+        values = json.loads(text)
+    except (ValueError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        raise UsageError("--values takes a JSON object, such as '{\"replicas\": 3}'.")
+    return values
+
+
+async def _catch_up(intake: Intake, reading: "asyncio.Task[None]") -> None:
+    (feed,) = intake.feeds
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + _FIRST_EVENT_SECONDS
+    while not reading.done():
+        if feed.state in (FeedState.FAILED, FeedState.RETRYING):
+            intake.require_sources()
+            raise UserError(f"Cannot read {feed.name}: {feed.detail}.")
+        # A socket is live from the moment that it connects, before its backlog has begun.
+        has_begun = intake.store.journal.end or loop.time() > deadline
+        if feed.state is FeedState.ENDED or (feed.state is FeedState.LIVE and has_begun):
+            return
+        await asyncio.wait([reading], timeout=0.02)
+    reading.result()
+
+
+def _asker(store: Store, request_id: str, name: str | None) -> Session:
+    askers = [
+        session
+        for session in store.sessions
+        if name in (None, session.name)
+        and (request := session.fold.requests.get(request_id))
+        and request.asked != NEVER
+    ]
+    if not askers:
+        raise Blocked(f"There is no request {request_id} there.")
+    if len(askers) > 1:
+        raise Blocked(f"{len(askers)} sessions have a request {request_id}: choose with --session.")
+    return askers[0]

@@ -1,0 +1,82 @@
+"""`aep-tui` itself: it finds the command, and turns whatever goes wrong into a few words."""
+
+import os
+import sys
+import traceback
+from importlib import import_module
+
+import click
+from click.shell_completion import CompletionItem
+
+from aep_tui import __version__
+from aep_tui.errors import UserError
+from aep_tui.text import safe
+
+_COMMANDS = ("demo", "replay", "summary", "tail", "respond", "hook", "completion")
+_DEFAULT = "watch"
+_OWN_OPTIONS = ("-h", "--help", "--version")
+
+
+class _Root(click.Group):
+    """Anything that is not a command is a source to watch. Commands are imported when used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*_COMMANDS, _DEFAULT):
+            return None
+        command: click.Command = getattr(import_module(f"aep_tui.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_named = (
+            args[0] in (*_COMMANDS, _DEFAULT, *_OWN_OPTIONS) if args else ctx.resilient_parsing
+        )
+        return super().parse_args(ctx, args if is_named else [_DEFAULT, *args])
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        watch = self._watch(ctx)
+        formatter.write_usage(ctx.command_path, "[OPTIONS] [SOURCE]...")
+        formatter.write_usage(ctx.command_path, "COMMAND [ARGS]...", prefix="   or: ")
+        watch.format_help_text(ctx, formatter)
+        watch.format_options(ctx, formatter)
+        self.format_commands(ctx, formatter)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        if incomplete.startswith("-"):
+            return self._watch(ctx).shell_complete(ctx, incomplete)
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+
+    def _watch(self, ctx: click.Context) -> click.Command:
+        command = self.get_command(ctx, _DEFAULT)
+        assert command
+        return command
+
+
+@click.group("aep-tui", cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="aep-tui")
+def root() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        root(prog_name="aep-tui")
+    except UserError as error:
+        click.echo(f"aep-tui: {safe(str(error))}", err=True)
+        sys.exit(error.status)
+    except Exception as error:
+        click.echo(_crash_report(error), err=True)
+        sys.exit(os.EX_SOFTWARE)
+
+
+def _crash_report(error: BaseException) -> str:
+    """Where it broke, without the message or the variables: they may hold a token or a payload."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    frames = traceback.extract_tb(error.__traceback__)[-12:]
+    places = "".join(f"  {frame.filename}:{frame.lineno} in {frame.name}\n" for frame in frames)
+    return (
+        f"aep-tui {__version__} crashed with {type(error).__name__}. Please report this:\n{places}"
+    )

@@ -1,0 +1,97 @@
+"""`aep-tui tail`"""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import click
+
+from aep_tui.cli.inputs import Inputs, filter_option, source_options
+from aep_tui.control.alerts import Alerts
+from aep_tui.feeds.feed import FeedState
+from aep_tui.feeds.intake import Delivery, Intake
+from aep_tui.model.eviction import Keep
+from aep_tui.model.store import Store
+from aep_tui.text import clock, one_line, safe_json
+from aep_tui.view.filter import Filter
+from aep_tui.view.gist import Gist
+
+
+@click.command()
+@source_options
+@filter_option
+@click.option("--json", "as_json", is_flag=True, help="Print each event as it was sent.")
+@click.option("--no-follow", is_flag=True, help="Stop at the end of what is there now.")
+@click.option("--utc", is_flag=True, help="Show times in UTC.")
+def tail(filter_text: str, as_json: bool, no_follow: bool, utc: bool, **given: Any) -> None:
+    """Print one plain line for each event, without duplicates."""
+    inputs = Inputs(**given)
+    chosen = inputs.config.filter(filter_text)
+    intake = Intake(Store(), inputs.feeds(), Keep())
+    print_events(intake, chosen, as_json=as_json, follow=not no_follow, utc=utc)
+
+
+def print_events(
+    intake: Intake,
+    chosen: Filter | None,
+    *,
+    as_json: bool = False,
+    follow: bool = True,
+    utc: bool = False,
+    alerts: Alerts | None = None,
+) -> None:
+    spell: Callable[[bytes], bytes] = partial(_plain, utc=utc)
+    if as_json:  # for a pipe, the very bytes; for a terminal, the same JSON with nothing unescaped
+        spell = safe_json if os.isatty(1) else bytes
+
+    def write(delivery: Delivery) -> None:
+        intake.store.changed.clear()  # nothing here draws them
+        lines = (
+            filter(chosen.admits_alone, delivery.fresh.lines) if chosen else delivery.fresh.lines
+        )
+        sys.stdout.buffer.write(b"\n".join([*map(spell, lines), b""]))
+        sys.stdout.buffer.flush()
+
+    async def run() -> None:
+        telling = alerts and asyncio.create_task(alerts.run(lambda sentence: None))
+        await intake.run(follow=follow)
+        if telling:
+            telling.cancel()
+
+    intake.on_delivery.append(write)
+    intake.on_notice.append(lambda notice: click.echo(f"aep-tui: {one_line(notice)}", err=True))
+    intake.on_change.append(partial(_report_outages, intake, set()))
+    try:
+        asyncio.run(run())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # as when piped to `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return
+    if any(feed.state is FeedState.FAILED for feed in intake.feeds):
+        sys.exit(1)  # why has been said
+    if intake.store.skipped.count:
+        intake.require_events()
+
+
+def _report_outages(intake: Intake, reported: set[str]) -> None:
+    for feed in intake.feeds:
+        if feed.state is FeedState.RETRYING and feed.name not in reported:
+            reported.add(feed.name)
+            intake.notice(f"{feed.name}: {feed.detail}; trying again.")
+        elif feed.state is FeedState.LIVE:
+            reported.discard(feed.name)
+
+
+def _plain(line: bytes, *, utc: bool) -> bytes:
+    gist = Gist.of(line)
+    event = gist.event
+    tool = event.tool_name if event.type.startswith("tool.") else ""
+    names = one_line(f"{event.agent} {event.session or '-'} {event.run or '-'} {event.type} {tool}")
+    return (
+        f"{clock(gist.time, utc=utc, date=True)} {names.rstrip()} {gist.summary}".rstrip().encode()
+    )

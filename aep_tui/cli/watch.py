@@ -1,0 +1,105 @@
+"""`aep-tui [SOURCE]...`"""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aep_tui.cli.inputs import Inputs, is_piped, source_options
+from aep_tui.cli.screen import has_screen, screen_options, show
+from aep_tui.control.alerts import Alerts
+from aep_tui.control.outbox import Outbox
+from aep_tui.control.reply_file import ReplyFile
+from aep_tui.errors import UsageError
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.listen.hooks import HookListener
+from aep_tui.feeds.recorder import Recorder
+from aep_tui.model.eviction import Keep
+from aep_tui.model.store import Store
+from aep_tui.ui.setup import Setup
+
+_KEEP = re.compile(r"(\d[\d_,]*)(?:([km])?|([kmg])i?b)", re.IGNORECASE)
+
+
+@click.command()
+@source_options
+@click.option("--listen", metavar="ADDRESS", help="Let agents connect: [HOST:]PORT or unix://PATH.")
+@click.option(
+    "--reply-to",
+    metavar="PATH|source",
+    help="Append answers to a file or FIFO, or send them back on their source.",
+)
+@click.option("--read-only", is_flag=True, help="Never send anything.")
+@click.option("--record", type=click.Path(dir_okay=False), help="Append every event to this file.")
+@click.option(
+    "--on-attention", metavar="COMMAND", help="Run for each new request, with the event on stdin."
+)
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="LIMIT",
+    help="Bound history by events (500k) or size (4GiB).  [default: 2m, 2GiB]",
+)
+@click.option("--no-hooks", is_flag=True, help="Do not take Claude Code's and Codex's prompts.")
+@screen_options
+def watch(
+    sources: tuple[str, ...],
+    commands: tuple[str, ...],
+    since: str,
+    token_file: str | None,
+    listen: str | None,
+    reply_to: str | None,
+    read_only: bool,
+    record: str | None,
+    on_attention: str | None,
+    keep: tuple[str, ...],
+    no_hooks: bool,
+    **looks: Any,
+) -> None:
+    """Watch agents that speak the Agent Event Protocol, and answer them.
+
+    A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a stream of lines
+    (tcp://, unix://), nats://HOST/SUBJECT, or a name from the config. With none, it follows
+    ~/.aep/logs and the transcripts of Claude Code and Codex.
+    """
+    if has_screen() and is_piped() and not any(s in ("-", "/dev/stdin") for s in sources):
+        sources += ("-",)
+    if record and os.path.realpath(record) in map(os.path.realpath, sources):
+        raise UsageError(f"{record} cannot be both a source and the recording.")
+    inputs = Inputs(sources, commands, since, token_file, listen)
+    feeds = inputs.feeds(replies=reply_to == "source" and not read_only, excluded=record)
+    intake = Intake(Store(), feeds, parse_keep(keep))
+    recorder = Recorder(Path(record), intake) if record else None
+    alerts = Alerts(intake, on_attention)
+    if not has_screen():
+        from aep_tui.cli.tail import print_events
+
+        chosen = inputs.config.filter(looks["filter_text"])
+        print_events(intake, chosen, utc=looks["utc"], alerts=alerts)
+        return
+    outbox: Outbox | str = "This viewer is read-only: start it without --read-only to answer."
+    if not read_only:
+        outbox = Outbox(intake, reply_file(reply_to))
+        intake.background += [] if no_hooks else [HookListener()]
+    show(Setup(intake, inputs.config, outbox, alerts, recorder), **looks)
+
+
+def reply_file(reply_to: str | None) -> ReplyFile | None:
+    return ReplyFile(Path(reply_to)) if reply_to and reply_to != "source" else None
+
+
+def parse_keep(limits: tuple[str, ...]) -> Keep:
+    keep = Keep()
+    for limit in limits:
+        match = _KEEP.fullmatch(limit)
+        if not match or not (number := int(re.sub("[_,]", "", match[1]))):
+            raise UsageError(
+                f"--keep takes a number of events (500k) or a size (4GiB), not {limit}."
+            )
+        if match[3]:
+            keep.size = number * 1024 ** " kmg".index(match[3].lower())
+        else:
+            keep.events = number * 1000 ** " km".index((match[2] or " ").lower())
+    return keep

@@ -1,0 +1,106 @@
+"""The one configuration file. A mistake in it is named with its key."""
+
+import os
+import tomllib
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from aep_tui.errors import UserError
+from aep_tui.keys import ACTIONS
+from aep_tui.theme import DEFAULT
+from aep_tui.view.filter import Filter
+
+_SOURCE_KEYS = ("address", "token", "token_env", "token_file")
+
+
+@dataclass(frozen=True)
+class NamedSource:
+    address: str
+    token: str | None = field(default=None, repr=False)
+    token_env: str | None = None
+    token_file: str | None = None
+
+
+@dataclass
+class Config:
+    path: Path
+    theme: str = DEFAULT
+    keys: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, NamedSource] = field(default_factory=dict)
+    filters: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def themes_folder(self) -> Path:
+        return self.path.parent / "themes"
+
+    def filter(self, text: str) -> Filter | None:
+        """A filter as it was typed, in which `@name` stands for a saved one."""
+        text = text.strip()
+        if text.startswith("@"):
+            name, _, rest = text[1:].partition(" ")
+            if name not in self.filters:
+                raise UserError(f'Bad filter: "@{name}" is not under [filters] in {self.path}.')
+            text = f"{self.filters[name]} {rest}"
+        return Filter(text) if text else None
+
+    def fault(self, key: str, complaint: str) -> UserError:
+        return UserError(f"{self.path}: {key} {complaint}.")
+
+
+def load() -> Config:
+    chosen = os.environ.get("AEP_TUI_CONFIG")
+    config = Config(
+        Path(chosen) if chosen else platformdirs.user_config_path("aep-tui") / "config.toml"
+    )
+    if not chosen and not config.path.exists():
+        return config
+    try:
+        table = tomllib.loads(config.path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Cannot read {config.path}: {getattr(error, 'strerror', error)}."
+        ) from None
+    _only(config, table, ("theme", "keys", "sources", "filters"), "")
+    config.theme = _texts(config, {"theme": table.get("theme", DEFAULT)}, "")["theme"]
+    config.keys = _texts(config, table.get("keys", {}), "keys.")
+    _only(config, config.keys, tuple(a.id for a in ACTIONS if a.id != "pick"), "keys.")
+    config.filters = _texts(config, table.get("filters", {}), "filters.")
+    for name, text in config.filters.items():
+        try:
+            Filter(text)
+        except UserError as error:
+            raise config.fault(f"filters.{name}:", str(error).rstrip(".")) from None
+    for name, source in _table(config, table.get("sources", {}), "sources.").items():
+        prefix = f"sources.{name}."
+        given = _texts(config, {"address": source} if isinstance(source, str) else source, prefix)
+        _only(config, given, _SOURCE_KEYS, prefix)
+        if "address" not in given:
+            raise config.fault(f"{prefix}address", "is missing")
+        config.sources[name] = NamedSource(**given)
+    return config
+
+
+def _table(config: Config, table: object, prefix: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise config.fault(prefix.rstrip("."), "must be a table")
+    return table
+
+
+def _texts(config: Config, table: object, prefix: str) -> dict[str, str]:
+    for key, value in (checked := _table(config, table, prefix)).items():
+        if not (isinstance(value, str) and value):
+            raise config.fault(prefix + key, "must be text in quotes")
+    return checked
+
+
+def _only(config: Config, table: dict[str, Any], known: tuple[str, ...], prefix: str) -> None:
+    for key in table:
+        if key not in known:
+            near = get_close_matches(key, known, 1)
+            raise config.fault(
+                prefix + key, "is not a setting" + (f"; try {near[0]}" if near else "")
+            )

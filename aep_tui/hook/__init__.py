@@ -1,0 +1,1 @@
+"""The permission hook for Claude Code and Codex. It never imports Textual."""

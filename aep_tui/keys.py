@@ -1,0 +1,123 @@
+"""Every action, declared once. Bindings, help, hints, the palette and the config come from here."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+ANSWERING = "Answering"
+
+
+class Action(NamedTuple):
+    id: str
+    keys: str
+    description: str
+    group: str
+    sends: bool = False
+    """Whether it leads to a command, and so is absent from a viewer that cannot send."""
+
+
+def _group(group: str, *actions: tuple[str, str, str] | tuple[str, str, str, bool]) -> list[Action]:
+    return [Action(*action[:3], group, *action[3:]) for action in actions]
+
+
+ACTIONS = [
+    *_group(
+        "Moving",
+        ("down", "down,j", "Down"),
+        ("up", "up,k", "Up"),
+        ("page_down", "pagedown,ctrl+f", "Page down"),
+        ("page_up", "pageup,ctrl+b", "Page up"),
+        ("top", "g,home", "Top"),
+        ("bottom", "G,end", "Bottom, and follow new events"),
+        ("fold", "space", "Fold or unfold"),
+        ("left", "left,h", "Fold, or go to the parent"),
+        ("right", "right,l", "Unfold, or go inside"),
+        ("fold_all", "H", "Fold every session"),
+        ("fold_auto", "L", "Go back to automatic folding"),
+    ),
+    *_group(
+        "Looking",
+        ("inspect", "enter", "Inspect the row"),
+        ("back", "escape", "Close, or clear search, narrowing or filter"),
+        ("view", "v", "Next view: tree, log, statistics, problems"),
+        ("decisions", "d", "History of decisions"),
+        ("sources", "i", "Sources and their state"),
+        ("raw", "r", "Raw events"),
+        ("cause", "left_square_bracket", "Go to what caused this"),
+        ("effect", "right_square_bracket", "Go to what this caused"),
+        ("sort", "s", "Sort by something else"),
+        ("utc", "u", "Local time or UTC"),
+        ("copy", "y", "Copy the row's raw events"),
+        ("save", "w", "Save the row's raw events to a file"),
+        ("export", "W", "Export the session or run to a file"),
+        ("export_filtered", "F", "Export what the filter shows to a file"),
+    ),
+    *_group(
+        "Finding",
+        ("search", "slash", "Search"),
+        ("next_match", "n", "Next match"),
+        ("previous_match", "N", "Previous match"),
+        ("filter", "f", "Filter"),
+        ("narrow", "o", "Only this session, or all again"),
+        ("next_failure", "e", "Next failure"),
+        ("previous_failure", "E", "Previous failure"),
+    ),
+    *_group(
+        "Agents",
+        ("attention", "a", "Go to the oldest request"),
+        ("undismiss", "X", "Bring back dismissed requests"),
+        ("cancel", "C", "Cancel the run or session", True),
+        ("pause", "P", "Pause the session", True),
+        ("resume", "R", "Resume the session", True),
+    ),
+    *_group(
+        ANSWERING,
+        ("pick", "1,2,3,4,5,6,7,8,9", "Pick an option", True),
+        ("next_choice", "right", "Next option", True),
+        ("previous_choice", "left", "Previous option", True),
+        ("toggle_choice", "space", "Tick or untick, in a form", True),
+        ("words", "r", "Add words", True),
+        ("send", "enter", "Send; in a form, on to the next field", True),
+        ("next_field", "tab", "Next field", True),
+        ("previous_field", "shift+tab", "Previous field", True),
+        ("next_request", "down,j", "Next request"),
+        ("previous_request", "up,k", "Previous request"),
+        ("read_on", "pagedown", "Scroll the request down"),
+        ("read_back", "pageup", "Scroll the request up"),
+        ("locate", "o", "Show it in the tree"),
+        ("dismiss", "x", "Dismiss it, here only"),
+        ("leave", "escape", "Back to the tree"),
+    ),
+    *_group(
+        "Time",
+        ("freeze", "z", "Freeze, or return to the present"),
+        ("play", "p", "Play or pause"),
+        ("step", "full_stop", "One event on"),
+        ("step_back", "comma", "One event back"),
+        ("next_run", "right_curly_bracket", "On to the next end of a run"),
+        ("previous_run", "left_curly_bracket", "Back to the last end of a run"),
+        ("next_mark", "m", "On to the next failure or request"),
+        ("previous_mark", "M", "Back to the last failure or request"),
+        ("start", "less_than_sign", "Start"),
+        ("end", "greater_than_sign", "End"),
+        ("faster", "plus,equals_sign", "Faster"),
+        ("slower", "minus", "Slower"),
+        ("go_to", "colon", "Go to a time or a percentage"),
+    ),
+    *_group(
+        "Program",
+        ("help", "question_mark", "Help"),
+        ("palette", "ctrl+p", "Command palette"),
+        ("theme", "t", "Next theme"),
+        ("suspend", "ctrl+z", "Suspend"),
+        ("quit", "q,ctrl+c", "Quit"),
+    ),
+]
+
+
+def available(keymap: Mapping[str, str], *, can_send: bool) -> dict[str, Action]:
+    """The actions that exist for this viewer, with the person's own keys."""
+    return {
+        action.id: action._replace(keys=keymap.get(action.id, action.keys))
+        for action in ACTIONS
+        if can_send or not action.sends
+    }

@@ -1,0 +1,112 @@
+"""The top line, and the rule under it that names the views."""
+
+from collections import deque
+from time import monotonic
+
+from aep_tui.feeds.feed import FeedState
+from aep_tui.feeds.intake import Delivery
+from aep_tui.text import compact, count, one_line
+from aep_tui.ui import ink
+from aep_tui.ui.canvas import Canvas
+from aep_tui.ui.ink import Line, Piece
+from aep_tui.ui.listing import Listing
+from aep_tui.ui.setup import Setup
+from aep_tui.view.viewer import Viewer
+
+CYCLED_VIEWS = ("tree", "log", "statistics", "problems")
+
+_SPARK_SECONDS = 12
+_BEHIND_BYTES = 4 * 2**20
+
+
+class TopLine(Canvas):
+    def __init__(self, viewer: Viewer, setup: Setup) -> None:
+        super().__init__(id="top", ground="panel")
+        self._viewer = viewer
+        self._setup = setup
+        self._arrivals: deque[tuple[int, int]] = deque(maxlen=_SPARK_SECONDS + 1)
+        """A second, and how many events came in it."""
+        setup.intake.on_delivery.append(self._count)
+
+    @property
+    def is_moving(self) -> bool:
+        return bool(self._arrivals) and monotonic() - self._arrivals[-1][0] < _SPARK_SECONDS + 2
+
+    def redraw(self, waiting: int) -> None:
+        moment, store, width = self._viewer.moment, self._viewer.store, self.app.size.width
+        counts = [
+            [(f"{len(moment.live):,} live", "running" if moment.live else "dim")],
+            [(f"{waiting:,} waiting", "waiting bold" if waiting else "dim")],
+            [(f"{moment.failed:,} failed", "failed" if moment.failed else "dim")],
+            [(f"{store.skipped.count:,} skipped", "stopped")] if store.skipped.count else [],
+        ]
+        name = [(" aep-tui  ", "accent bold")] if width >= 72 else []
+        start = [*name, (" ", ""), *ink.joined(counts)]
+        end = [(f"  {count(moment.events, 'event')}  ", "text"), self._mode(), (" ", "")]
+        room = width - ink.width_of(start) - ink.width_of(end) - 2
+        self.show([ink.spread(start, [*self._activity(room), *end], width)])
+
+    def _mode(self) -> Piece:
+        intake, playhead = self._setup.intake, self._viewer.playhead
+        states = {feed.state for feed in intake.feeds}
+        if playhead.is_playing:
+            return "PLAYING", "running bold"
+        if not self._viewer.is_present:
+            return "PAUSED" if self._setup.replay else "FROZEN", "stopped bold"
+        if intake.behind > _BEHIND_BYTES:
+            return f"{compact(intake.behind)}B BEHIND", "failed bold"
+        if FeedState.LOADING in states:
+            return "LOADING", "running bold"
+        if FeedState.LIVE in states:
+            return "LIVE", "done bold"
+        if states <= {FeedState.ENDED, FeedState.FAILED}:
+            return "ENDED", "dim bold"
+        return "OFFLINE" if FeedState.RETRYING in states else "CONNECTING", "waiting bold"
+
+    def _activity(self, room: int) -> Line:
+        """A progress bar during a long load; otherwise, events a second."""
+        known = [done for feed in self._setup.intake.feeds if (done := feed.progress) is not None]
+        if known and room >= 4:
+            done = sum(known) / len(known)
+            return [*ink.bar(done, max(min(room - 5, 20), 0)), (f" {done:.0%}", "dim")]
+        if not (self.is_moving and self._viewer.is_present) or room < 12:
+            return []
+        now, by_second = int(monotonic()), dict(self._arrivals)
+        rates = [by_second.get(now - ago, 0) for ago in range(min(_SPARK_SECONDS, room - 7), 0, -1)]
+        sparks = "".join(ink.spark(rate, max(rates)) for rate in rates).replace(" ", "▁")
+        return [(sparks, "accent"), (f" {compact(rates[-1]):>3}/s", "dim")]
+
+    def _count(self, delivery: Delivery) -> None:
+        if not self._setup.intake.starting:
+            second, events = int(monotonic()), len(delivery.fresh.events)
+            if self._arrivals and self._arrivals[-1][0] == second:
+                events += self._arrivals.pop()[1]
+            self._arrivals.append((second, events))
+
+
+class ViewRule(Canvas):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(id="rule")
+        self.progress: float | None = None
+        self._viewer = viewer
+
+    def redraw(self, view: Listing) -> None:
+        viewer, width = self._viewer, self.app.size.width
+        only, dropped = viewer.outline.only, viewer.store.forgotten.events
+        notes = ink.joined(
+            [
+                [] if self.progress is None else ink.bar(self.progress, 12),
+                [(f"filter {one_line(viewer.filter.text, 40)}", "accent")] if viewer.filter else [],
+                [(f"only {one_line(only.name, 24)}", "accent")] if only else [],
+                [(view.status, "dim")] if view.status else [],
+                [(f"{dropped:,} oldest dropped", "stopped")] if dropped else [],
+            ]
+        )
+        names = dict.fromkeys(
+            [*CYCLED_VIEWS, view.id] if width - ink.width_of(notes) > 52 else [view.id]
+        )
+        tabs = [[(str(n), f"{'text bold' if n == view.id else 'dim'} @view:{n}")] for n in names]
+        start = [("─ ", "faint"), *ink.joined(tabs, ("  ", "")), (" ", "")]
+        end = [(" ", ""), *notes, (" ─", "faint")] if notes else []
+        end = ink.fit(end, min(ink.width_of(end), max(width - ink.width_of(start), 0)))
+        self.show([ink.spread(start, end, width, ("─", "faint"))])

@@ -1,0 +1,63 @@
+"""Text of any length, in a pane. The first screen is set at once and the rest in the background."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import cast
+
+from textual.worker import WorkType
+
+from aep_tui.pacing import Pacer
+from aep_tui.ui.canvas import Painted, Scroller
+from aep_tui.ui.ink import Line, Piece
+from aep_tui.ui.typeset import typeset
+from aep_tui.view.details import Passage
+
+_AT_ONCE = 200
+
+
+class Document(Scroller):
+    def __init__(self, *, id: str, gutter: Piece = (" ", ""), ground: str = "background") -> None:
+        super().__init__(id=id, ground=ground)
+        self._margin = gutter
+        self._lines: list[Line] = []
+        self._subject: Hashable = None
+        self._set_for: tuple[Hashable, int] = None, 0
+
+    @property
+    def line_count(self) -> int:
+        return len(self._lines)
+
+    @property
+    def unread(self) -> int:
+        """How many lines lie below the last one shown."""
+        return max(self.line_count - self.top - self.size.height, 0)
+
+    def load(
+        self,
+        subject: Hashable,
+        version: Hashable,
+        source: Callable[[], Iterable[Passage]],
+        width: int,
+    ) -> None:
+        """A new subject starts at the top; a new version of the same one keeps its place."""
+        if (subject, (version, width)) != (self._subject, self._set_for):
+            self.top = self.top if subject == self._subject else 0
+            self._subject, self._set_for = subject, (version, width)
+            rest = typeset(source(), width - len(self._margin[0]) - 2)
+            self._lines = list(islice(rest, self.top + _AT_ONCE))
+            self.workers.cancel_group(self, "typeset")
+            if len(self._lines) == self.top + _AT_ONCE:
+                work = partial(self._set_rest, self._lines, rest)
+                self.run_worker(cast(WorkType[None], work), group="typeset")
+        self.redraw()
+
+    def paint_lines(self, numbers: range, width: int) -> list[Painted]:
+        return [([self._margin, *self._lines[number]], self.ground) for number in numbers]
+
+    async def _set_rest(self, lines: list[Line], rest: Iterator[Line]) -> None:
+        pacer = Pacer()
+        while more := list(islice(rest, 50)):
+            lines += more
+            await pacer.breathe()
+        self.redraw()

@@ -1,0 +1,99 @@
+"""Textual's terminal driver, made to survive what happens to terminals on servers."""
+
+import codecs
+import os
+import queue
+import re
+import select
+import signal
+import sys
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+from textual._xterm_parser import XTermParser
+from textual.app import App
+from textual.drivers.linux_driver import LinuxDriver
+
+# An X10 mouse report is three raw bytes. As text they are not UTF-8, and as keys they are commands.
+_OLD_MOUSE = re.compile(rb"\x1b\[M...", re.DOTALL)
+_OLD_MOUSE_CUT_SHORT = re.compile(rb"\x1b\[M.{0,2}\Z", re.DOTALL)
+_STALLED_BYTES = 64 * 1024
+_FLUSH_SECONDS = 2
+_PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+@dataclass
+class Traffic:
+    """Bytes on their way to the terminal."""
+
+    written: int = 0
+    delivered: int = 0
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.written - self.delivered > _STALLED_BYTES
+
+
+class Driver(LinuxDriver):
+    """Textual's own blocks the event loop on a stalled link, and spins once the terminal goes."""
+
+    def __init__(self, app: App[Any], **options: Any) -> None:
+        super().__init__(app, **options)
+        self.traffic: Traffic = getattr(app, "traffic", Traffic())
+        self._output: queue.SimpleQueue[bytes | threading.Event] = queue.SimpleQueue()
+        threading.Thread(target=self._write_output, name="output", daemon=True).start()
+
+    def write(self, data: str) -> None:
+        encoded = data.encode(errors="replace")
+        self.traffic.written += len(encoded)
+        self._output.put(encoded)
+
+    def start_application_mode(self) -> None:
+        self.write(_PUSH_TITLE)
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def stop_application_mode(self) -> None:
+        super().stop_application_mode()
+        self.write(_POP_TITLE)
+
+    def close(self) -> None:
+        super().close()
+        self._output.put(flushed := threading.Event())
+        flushed.wait(_FLUSH_SECONDS)
+
+    def run_input_thread(self) -> None:
+        parser, held = XTermParser(), b""
+        decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+        while not self.exit_event.is_set():
+            if select.select([self.fileno], [], [], 0.1)[0]:
+                try:
+                    data = os.read(self.fileno, 65536)
+                except OSError:
+                    data = b""
+                if not data:  # the terminal has gone, and not every way of going sends this
+                    os.kill(os.getpid(), signal.SIGHUP)
+                    return
+                data = _OLD_MOUSE.sub(b"", held + data)
+                cut = part.start() if (part := _OLD_MOUSE_CUT_SHORT.search(data)) else len(data)
+                held, text = data[cut:], decode(data[:cut])
+                for event in parser.feed(text) if text else ():
+                    self.process_message(event)
+            for event in parser.tick():
+                self.process_message(event)
+
+    def _write_output(self) -> None:
+        assert sys.__stdout__
+        descriptor = sys.__stdout__.fileno()
+        while True:
+            if isinstance(item := self._output.get(), threading.Event):
+                item.set()
+                continue
+            unwritten = memoryview(item)
+            try:
+                while unwritten:
+                    select.select([], [descriptor], [])
+                    unwritten = unwritten[os.write(descriptor, unwritten) :]
+            except OSError:  # the terminal has gone, which the input thread deals with
+                pass
+            self.traffic.delivered += len(item)

@@ -1,0 +1,133 @@
+"""The bottom line: hints and the state of each source, or a prompt."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from textual import events
+
+from aep_tui.editor import Editor
+from aep_tui.errors import UserError
+from aep_tui.text import one_line
+from aep_tui.ui import card, ink
+from aep_tui.ui.canvas import Canvas
+from aep_tui.ui.ink import Line
+from aep_tui.ui.ledgers import FEED_MARKS
+from aep_tui.ui.setup import Setup
+
+_NAMED_FEEDS = 3
+
+
+@dataclass
+class _Prompt:
+    label: str
+    editor: Editor
+    accept: Callable[[str], None]
+    """Raises UserError to keep the prompt open."""
+    hint: str
+
+
+class Footer(Canvas):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(id="footer", ground="panel")
+        self.message = ""
+        """Shown until the next key."""
+        self._setup = setup
+        self._prompt: _Prompt | None = None
+        self._question: tuple[str, Callable[[], None]] | None = None
+
+    def ask(
+        self, label: str, accept: Callable[[str], None], text: str = "", hint: str = ""
+    ) -> None:
+        self._prompt = _Prompt(label, Editor(text), accept, hint)
+
+    def confirm(self, question: str, agreed: Callable[[], None]) -> None:
+        self._question = question, agreed
+
+    def type_key(self, event: events.Key) -> bool:
+        if self._question:
+            (_, agreed), self._question = self._question, None
+            if event.key == "y" and len(self.app.keystrokes.burst) == 1:
+                agreed()
+            else:
+                self.message = "Nothing was sent."
+        elif (prompt := self._prompt) is None:
+            return False
+        elif event.key in ("escape", "ctrl+c"):
+            self._prompt = None
+        elif event.key == "enter":
+            try:
+                prompt.accept(prompt.editor.text)
+                self._prompt = None
+            except UserError as error:
+                self.message = str(error)
+        else:
+            prompt.editor.press(event.key, event.character)
+        return True
+
+    def type_text(self, event: events.Paste) -> bool:
+        if self._prompt:
+            self._prompt.editor.insert(" ".join(event.text.splitlines()))
+        return self._prompt is not None
+
+    def redraw(self, hints: list[tuple[str, str]]) -> None:
+        """`hints` are actions, each with a word for it, the most useful first."""
+        width, lines = self.app.size.width, []
+        if self._question:
+            lines = list(
+                ink.wrap([(f" {self._question[0]} ", "waiting bold"), ("y/n", "key")], width)
+            )
+        elif prompt := self._prompt:
+            line = [(f" {prompt.label}", "key"), *card.typed(prompt.editor)]
+            hint = [] if prompt.editor.text else [(f" {prompt.hint}", "dim")]
+            lines = (
+                [*ink.wrap([(f" {one_line(self.message)}", "failed")], width)]
+                if self.message
+                else []
+            )
+            lines += [*ink.wrap(line, width)][-3:] if prompt.editor.text else [line + hint]
+        else:
+            feeds = self._feeds() if width >= 50 else []
+            room = width - ink.width_of(feeds)
+            start = (
+                [(f" {one_line(self.message)}", "text")]
+                if self.message
+                else self._hints(hints, room)
+            )
+            lines = (
+                [ink.spread(start, feeds, width)]
+                if ink.width_of(start) <= room
+                else [*ink.wrap(start, width)]
+            )
+        self.show(lines)
+        self.set_height(len(lines))
+
+    def _hints(self, hints: list[tuple[str, str]], room: int) -> Line:
+        parts = [
+            [
+                (f" {self.app.key_for(action)}", f"key @do:{action}"),
+                (f" {word} ", f"dim @do:{action}"),
+            ]
+            for action, word in hints
+            if action in self.app.actions
+        ]
+        while len(parts) > 1 and sum(map(ink.width_of, parts)) > room:
+            del parts[-3 if len(parts) > 3 else -1]  # help and quit are the last to go
+        return ink.fit([piece for part in parts for piece in part], room)
+
+    def _feeds(self) -> Line:
+        feeds, recorder = self._setup.intake.feeds, self._setup.recorder
+        named = [(ink.cut(one_line(feed.label), 18), feed.state) for feed in feeds]
+        if (
+            len(feeds) > _NAMED_FEEDS
+            or sum(len(name) for name, _ in named) > self.app.size.width // 4
+        ):
+            named = [(str(n), state) for state, n in Counter(f.state for f in feeds).items()]
+        line: Line = []
+        if recorder:
+            line = [("  NOT RECORDING", "failed bold") if recorder.failure else ("  REC", "failed")]
+        for name, state in named:
+            mark, role = FEED_MARKS[state]
+            words = f" {state}" if role == "failed" else ""
+            line += [(f"  {name} ", "dim @do:sources"), (mark + words, f"{role} @do:sources")]
+        return [*line, (" ", "")]

@@ -1,0 +1,59 @@
+"""Which keys the bottom line suggests, for what the person is doing."""
+
+from typing import TYPE_CHECKING
+
+from aep_tui.control.desk import Desk
+from aep_tui.text import one_line
+
+if TYPE_CHECKING:
+    from aep_tui.ui.main import MainScreen
+
+Hints = list[tuple[str, str]]
+
+_ALWAYS = [("help", "help"), ("quit", "quit")]
+
+
+def for_screen(screen: "MainScreen") -> Hints:
+    if screen.desk.selected:
+        return _answering(screen.desk)
+    hints = [("attention", "attention")] if screen.desk.pending else []
+    if screen.inspector.display:
+        hints += [("back", "close"), ("raw", "raw"), ("copy", "copy"), ("cause", "cause")]
+        return [*hints, ("effect", "effect"), ("next_failure", "next failure"), *_ALWAYS]
+    if not screen.viewer.is_present:
+        hints += [] if screen.app.setup.replay else [("freeze", "present")]
+        hints += [("play", "pause" if screen.viewer.playhead.is_playing else "play")]
+        hints += [("step", "step"), ("next_mark", "next mark"), ("faster", "faster")]
+        return [*hints, ("go_to", "go to"), ("inspect", "inspect"), *_ALWAYS]
+    if screen.view.id not in ("tree", "log"):
+        return [
+            *hints,
+            ("inspect", "show in tree"),
+            ("view", "next view"),
+            ("back", "back"),
+            *_ALWAYS,
+        ]
+    hints += [] if screen.view.is_following else [("bottom", "follow")]
+    hints += [("search", "search"), ("filter", "filter"), ("next_failure", "next failure")]
+    hints += [("inspect", "inspect"), ("view", "view")]
+    hints += [(action, action) for action in screen.steering.offers()] if screen.steering else []
+    return hints + _ALWAYS
+
+
+def _answering(desk: Desk) -> Hints:
+    draft, leave = desk.draft, [("leave", "back")]
+    assert desk.selected
+    assert draft
+    moving = [("next_request", "next"), ("dismiss", "dismiss"), ("locate", "show"), *leave]
+    if desk.obstacle(desk.selected.ask):
+        return leave if draft.is_typing else moving
+    if draft.field:
+        words = [("words", "other")] if draft.takes_words and not draft.is_typing else []
+        return [("send", "next field"), *words, ("previous_field", "previous"), *leave]
+    if draft.option:
+        first = ("send", f"sends {one_line(draft.option.label, 30)}")
+    else:
+        first = ("pick", "pick") if draft.question.options else ("send", "send")
+    if draft.is_typing:
+        return [first, *leave] if first[0] == "send" else [("leave", "then pick an option")]
+    return [first, *([("words", "add words")] if draft.takes_words else []), *moving]

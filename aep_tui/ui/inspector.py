@@ -1,0 +1,61 @@
+"""Everything about the selected row."""
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from aep_tui.ui import ink
+from aep_tui.ui.canvas import Canvas
+from aep_tui.ui.document import Document
+from aep_tui.ui.ink import MARKS, Line
+from aep_tui.ui.rows import elapsed
+from aep_tui.view import report, trail
+from aep_tui.view.moment import Row
+from aep_tui.view.viewer import Viewer
+
+
+class Inspector(Vertical):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(id="inspector")
+        self.is_raw = False
+        self.display = False
+        self.document = Document(id="report")
+        self.document.can_focus = True
+        self._viewer = viewer
+        self._heading = Canvas(id="inspector-heading")
+        self._shown: tuple[Row | None, int | None] = None, None
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield self.document
+
+    def on_resize(self) -> None:
+        self.show(*self._shown)
+
+    def show(self, row: Row | None, event: int | None = None) -> None:
+        """With `event`, the raw form is of that one alone."""
+        self._shown, viewer, width = (row, event), self._viewer, self.size.width
+        moment = viewer.moment
+        found = moment.resolve(row) if row else None
+        if not (self.display and width):
+            return
+        if row is None or found is None:
+            self._heading.show([[(" Nothing is selected.", "dim")]])
+            self.document.load(None, None, tuple, width)
+            return
+        caption = viewer.captions.of(row.session, *found)
+        events = trail.events_of(moment, row) if event is None else [event]
+        mark, role = MARKS[caption.state]
+        state: Line = [(f"  {mark} {caption.state}", role)] if caption.state != "note" else []
+        title = [(f" {caption.label}", "bold"), *state, (f"  {elapsed(caption)}", "dim")]
+        hint = "raw" if self.is_raw else ""
+        self._heading.show([ink.spread(title, [(hint + " ", "accent")], width), []])
+        self.document.load(
+            (row, event, self.is_raw),
+            (tuple(events), caption.usage, viewer.utc, moment.upto),
+            lambda: (
+                report.raw(moment, events)
+                if self.is_raw
+                else report.report(moment, row, caption.usage, utc=viewer.utc)
+            ),
+            width,
+        )

@@ -1,0 +1,85 @@
+"""The flat log."""
+
+from aep_tui.model.state import DECLARED, State
+from aep_tui.pacing import Job
+from aep_tui.text import clock, count, one_line
+from aep_tui.ui import ink
+from aep_tui.ui.ink import MARKS, Line
+from aep_tui.ui.listing import Listing
+from aep_tui.view import trail
+from aep_tui.view.log import Log
+from aep_tui.view.moment import Row
+from aep_tui.view.viewer import Viewer
+
+_SEVERITY_ROLES = {"debug": "dim", "warning": "waiting", "error": "failed", "critical": "failed"}
+
+
+class LogView(Listing):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer, id="log")
+        self.is_following = True
+        self._log = Log(viewer.moment, None, None)
+        self._choices: object = None
+
+    @property
+    def line_count(self) -> int:
+        return len(self._log.indices)
+
+    @property
+    def event(self) -> int | None:
+        return self._log.indices[self.cursor] if self.cursor < self.line_count else None
+
+    @property
+    def row(self) -> Row | None:
+        return None if self.event is None else trail.row_of(self.viewer.moment, self.event)
+
+    @property
+    def status(self) -> str:
+        is_sifted = self.viewer.filter or self.viewer.outline.only
+        hidden = self.viewer.playhead.position - self.line_count
+        return f"{count(hidden, 'event')} hidden" if hidden > 0 and is_sifted else ""
+
+    def compute(self) -> Job:
+        viewer = self.viewer
+        event, log = self.event, self._log
+        choices = viewer.filter, viewer.outline.only, viewer.store.forgotten.events
+        if self._choices != choices:
+            log = Log(viewer.moment, viewer.filter, viewer.outline.only)
+        yield from log.compute()
+        self._choices, self._log = choices, log
+        if event is not None and event != self.event and (number := self._log.find(event)):
+            self.top, self.cursor = self.top + number - self.cursor, number
+
+    def redraw(self) -> None:
+        if self.is_following:
+            self.cursor = self.line_count - 1
+            self.keep_in_view()
+        super().redraw()
+
+    def go_to(self, index: int) -> bool:
+        number = self._log.find(index)
+        if number is not None:
+            self.move(number, centre=True)
+        return number is not None
+
+    def paint_line(self, number: int, width: int) -> Line:
+        gist = self.viewer.moment.gist(self._log.indices[number])
+        event, is_wide = gist.event, width >= 100
+        mark, mark_role = MARKS[DECLARED.get(event.type, State.NOTE)]
+        session = ink.left(one_line(event.session or ""), 12) + "  " if is_wide else ""
+        tool = one_line(event.tool_name, 40) + "  " if event.type.startswith("tool.") else ""
+        return [
+            (clock(gist.time, utc=self.viewer.utc) + "  ", "dim"),
+            (ink.left(one_line(event.agent), 12) + " " if width >= 64 else "", "text"),
+            (session, "dim"),
+            (mark + " ", mark_role),
+            (
+                ink.left(one_line(event.type), 26 if is_wide else 19),
+                _SEVERITY_ROLES.get(gist.severity, "text"),
+            ),
+            (" " + tool, "text"),
+            (gist.summary, "dim"),
+        ]
+
+    def when_empty(self) -> list[Line]:
+        return [[("No events to show.", "dim")]]

@@ -1,0 +1,30 @@
+"""What the command line hands to the screen."""
+
+from dataclasses import dataclass
+
+from aep_tui.config import Config
+from aep_tui.control.alerts import Alerts
+from aep_tui.control.outbox import Outbox
+from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.recorder import Recorder
+from aep_tui.view.filter import Filter
+
+
+@dataclass(frozen=True)
+class Replay:
+    at: str | None = None
+    speed: float = 1.0
+
+
+@dataclass
+class Setup:
+    intake: Intake
+    config: Config
+    outbox: Outbox | str
+    """Or, where nothing can be sent, a sentence that says why."""
+    alerts: Alerts | None = None
+    recorder: Recorder | None = None
+    replay: Replay | None = None
+    filter: Filter | None = None
+    ascii: bool = False
+    utc: bool = False

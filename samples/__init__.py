@@ -1,0 +1,1 @@
+"""Sample recordings, and a small agent."""
