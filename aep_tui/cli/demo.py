@@ -1,11 +1,13 @@
 """`aep-tui demo`"""
 
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import click
 
 from aep_tui import config
+from aep_tui.cli.replay import replay
 from aep_tui.cli.screen import screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
@@ -19,9 +21,14 @@ from aep_tui.ui.setup import Setup
 
 @click.command()
 @click.option("--record", type=click.Path(dir_okay=False), help="Append every event to this file.")
+@click.option("--replay", "is_replay", is_flag=True, help="Replay a recording of one instead.")
 @screen_options
-def demo(record: str | None, **looks: Any) -> None:
+def demo(record: str | None, is_replay: bool, **looks: Any) -> None:
     """Watch and answer a simulated fleet."""
+    if is_replay:
+        sample = str(resources.files("aep_tui.samples") / "incident.jsonl")
+        click.get_current_context().invoke(replay, sources=(sample,), **looks)
+        return
     intake = Intake(Store(), [Demo()], Keep())
     recorder = Recorder(Path(record), intake) if record else None
     show(Setup(intake, config.load(), Outbox(intake), Alerts(intake), recorder), **looks)

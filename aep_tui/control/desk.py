@@ -23,6 +23,8 @@ class Desk:
         self.selected: Pending | None = None
         """Only the person changes this. It stays even when the request has closed."""
         self.message = ""
+        self.is_confirming = False
+        """Between an Enter and the moment that it proves not to be part of a paste."""
         self._viewer = viewer
         self._outbox = outbox
         self._keystrokes = keystrokes
@@ -119,7 +121,7 @@ class Desk:
     def confirm(self) -> Draft | None:
         """Enter was pressed. Return the draft if it is to be sent, or else say why not."""
         draft = self.editable_draft(self._keystrokes.time)
-        if draft is None:
+        if draft is None or self.is_confirming:
             return None
         if draft.field:
             fault = draft.field.fault(draft.value(draft.stop))
@@ -138,7 +140,7 @@ class Desk:
     def send(self, draft: Draft, started: Callable[[], None]) -> Coroutine[None, None, None]:
         """Send what `confirm` let through, as it is at this instant."""
         assert self.selected
-        burst = self._keystrokes.burst
+        burst, self.is_confirming = self._keystrokes.burst, True
         return self._send(self.selected.ask, draft.answer(), burst, len(burst), started)
 
     async def _send(
@@ -146,6 +148,7 @@ class Desk:
     ) -> None:
         assert isinstance(self._outbox, Outbox)
         await asyncio.sleep(BURST_SECONDS * 2)
+        self.is_confirming = False
         try:
             if set(burst[length:]) - {burst[length - 1]}:  # text came right after that Enter
                 raise UserError(PASTED)

@@ -106,7 +106,7 @@ def _remove(store: Store, session: Session, going: set[int]) -> Job:
     before = Counter(forgotten.tally(session))
     del before["sessions"]
     forgotten.add(session, events)
-    forgotten.failures += len(going.intersection(session.fold.failures))
+    forgotten.failures += len(session.fold.failures) - (len(fold.failures) if fold else 0)
     if fold:
         session.adopt(fold, staying, order, journal)
         before.subtract(forgotten.tally(session))

@@ -40,6 +40,7 @@ class Canvas(OfApp):
     def __init__(self, *, id: str | None = None, ground: str = "background") -> None:
         super().__init__(id=id)
         self.ground = ground
+        self._lines_high: int | None = None
         self._painted: list[Painted] = []
 
     def show(self, lines: list[Line]) -> None:
@@ -47,8 +48,8 @@ class Canvas(OfApp):
 
     def set_height(self, lines: int) -> None:
         """Only when it changes, since setting a style lays the whole screen out again."""
-        if self.styles.height is None or self.styles.height.value != lines:
-            self.styles.height = lines
+        if self._lines_high != lines:
+            self.styles.height = self._lines_high = lines
 
     def render_line(self, y: int) -> Strip:
         line, ground = self._painted[y] if y < len(self._painted) else ([], self.ground)

@@ -16,6 +16,7 @@ _ANIMATION = 0.1
 
 class Frames:
     def __init__(self, traffic: Traffic) -> None:
+        self.count = 0
         self._traffic = traffic
         self._wanted = asyncio.Event()
         self._urgent = asyncio.Event()
@@ -43,6 +44,7 @@ class Frames:
                 await asyncio.sleep(_ANIMATION)
                 continue
             cost = await paint()
+            self.count += 1
             await _wait(self._urgent, _SHORTEST)
             earned = (monotonic() - then) * _BYTES_PER_SECOND
             allowance = min(allowance + int(earned), _BURST_BYTES) - (traffic.written - written)

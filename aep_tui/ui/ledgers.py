@@ -74,10 +74,10 @@ class DecisionsView(Listing):
         return f"{count(self.line_count, 'decision')}, newest first"
 
     def compute(self) -> Job:
-        row, self._rows = self.row, queue.decided(self.viewer.moment)[::-1]
+        rows = yield from queue.decided(self.viewer.moment)
+        row, self._rows = self.row, rows[::-1]
         if self.cursor and row in self._rows:
             self.cursor = self._rows.index(row)
-        return iter(())
 
     def paint_line(self, number: int, width: int) -> Line:
         row, moment = self._rows[number], self.viewer.moment

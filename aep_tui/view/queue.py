@@ -1,5 +1,6 @@
 """The requests that wait for a person, whatever is folded or filtered; and those decided."""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 from aep_tui.model.request import Request
@@ -50,16 +51,16 @@ class Queue:
         return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))
 
 
-def decided(moment: Moment) -> list[Row]:
+def decided(moment: Moment) -> Generator[float, None, list[Row]]:
     """Requests that no longer wait, in the order in which they stopped."""
-    rows = [
-        (settled, Row(session, request.run.name, request.head))
-        for session in moment.store.sessions
-        if moment.exists(session)
-        for request in moment.fold(session).requests.values()
-        if (settled := min(request.answered, request.closed)) < moment.upto
-    ]
-    return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
+    rows: dict[int, Row] = {}
+    sessions = [session for session in moment.store.sessions if moment.exists(session)]
+    for done, session in enumerate(sessions):
+        for request in moment.fold(session).requests.values():
+            if (settled := min(request.answered, request.closed)) < moment.upto:
+                rows[settled] = Row(session, request.run.name, request.head)
+        yield done / len(sessions)
+    return [rows[settled] for settled in sorted(rows)]
 
 
 def answerer(moment: Moment, session: Session, request: Request) -> str:

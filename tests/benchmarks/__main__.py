@@ -1,0 +1,22 @@
+"""Run from `tests/`: python -m benchmarks peers|budgets|wide"""
+
+import argparse
+import shutil
+
+from benchmarks import budgets, harness, peers, wide
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("suite", choices=["peers", "budgets", "wide"])
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
+parser.add_argument("--lnav", default=shutil.which("lnav"), help="the path of lnav")
+parser.add_argument("--quick", action="store_true", help="leave out the largest inputs")
+options = parser.parse_args()
+
+harness.isolate()
+if options.suite == "peers":
+    peers.main(options.seed, options.toolong, options.lnav)
+elif options.suite == "budgets":
+    budgets.main(options.seed, options.quick)
+else:
+    wide.main(options.seed, options.quick)

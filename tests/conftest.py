@@ -1,0 +1,87 @@
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import servers
+from support.shared import SHARED
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=120,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_PRIVATE = [
+    *("AEP_TOKEN", "AEP_LOG_DIR", "AEP_TUI_CONFIG", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("NO_COLOR", "XDG_CONFIG_HOME", "TMUX", "COLORTERM", "VTE_VERSION"),
+]
+_REAL_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A scratch home and working folder, and a short runtime folder for sockets."""
+    for name in _PRIVATE:
+        monkeypatch.delenv(name, raising=False)
+    runtime = tempfile.mkdtemp(prefix="aep-", dir="/tmp")
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.chdir(tmp_path)
+    time.tzset()
+    yield tmp_path / "home"
+    shutil.rmtree(runtime)
+
+
+@pytest.fixture
+def sockets():
+    return Path(os.environ["XDG_RUNTIME_DIR"])
+
+
+@pytest.fixture(scope="session")
+def real_environment():
+    """For pip and npm, which need their own settings."""
+    return _REAL_ENVIRONMENT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the shared test data is not here (see AEP_TUI_SHARED)")
+    return SHARED
+
+
+@pytest.fixture
+def start_relay(shared, real_environment):
+    """Starts the protocol's reference relay."""
+    _require("node")
+    _require("npm")
+    with servers.Group() as group:
+        yield lambda **options: group.add(servers.Relay(real_environment, **options))
+
+
+@pytest.fixture
+def relay(start_relay):
+    return start_relay()
+
+
+@pytest.fixture
+def nats_server(tmp_path):
+    with servers.Group() as group:
+        yield group.add(servers.Nats(_require("nats-server"), tmp_path / "jetstream"))
+
+
+def _require(program):
+    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path
