@@ -11,7 +11,6 @@ import platformdirs
 
 from aep_tui.errors import UserError
 from aep_tui.keys import ACTIONS
-from aep_tui.theme import DEFAULT
 from aep_tui.view.filter import Filter
 
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
@@ -28,7 +27,7 @@ class NamedSource:
 @dataclass
 class Config:
     path: Path
-    theme: str = DEFAULT
+    theme: str | None = None
     keys: dict[str, str] = field(default_factory=dict)
     sources: dict[str, NamedSource] = field(default_factory=dict)
     filters: dict[str, str] = field(default_factory=dict)
@@ -65,7 +64,8 @@ def load() -> Config:
             f"Cannot read {config.path}: {getattr(error, 'strerror', error)}."
         ) from None
     _only(config, table, ("theme", "keys", "sources", "filters"), "")
-    config.theme = _texts(config, {"theme": table.get("theme", DEFAULT)}, "")["theme"]
+    if "theme" in table:
+        config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]
     config.keys = _texts(config, table.get("keys", {}), "keys.")
     _only(config, config.keys, tuple(a.id for a in ACTIONS if a.id != "pick"), "keys.")
     config.filters = _texts(config, table.get("filters", {}), "filters.")

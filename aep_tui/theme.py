@@ -9,8 +9,6 @@ from pathlib import Path
 
 from aep_tui.errors import UserError
 
-DEFAULT = "dark"
-
 _ANSI = "black|red|green|yellow|blue|magenta|cyan|white"
 _COLOR = re.compile(rf"#[0-9a-fA-F]{{6}}|default|(bright_)?({_ANSI})")
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import BindingType
-from textual.filter import LineFilter
+from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
@@ -48,10 +48,12 @@ class AepApp(App[None], inherit_bindings=False):
         self.actions = keys.available(setup.config.keys, can_send=isinstance(setup.outbox, Outbox))
         keymap.check(setup.config, self.actions.values())
         self._themes = Themes(setup.config.themes_folder)
-        self.palette = Palette(self._themes.load(setup.config.theme))
         self._ascii = [AsciiFilter()] if setup.ascii else []
         self._waiting: int | None = None
         super().__init__(driver_class=Driver)
+        has_few_colors = self.no_color or self.console.color_system == "standard"
+        theme = setup.config.theme or ("terminal" if has_few_colors else "dark")
+        self.palette = Palette(self._themes.load(theme))
         self.animation_level = "none"
         self._apply_palette()
 
@@ -62,6 +64,7 @@ class AepApp(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_keymap(self.setup.config.keys)
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 ending = partial(self.exit, return_code=128 + number)
@@ -90,7 +93,7 @@ class AepApp(App[None], inherit_bindings=False):
         )
 
     def tell(self, sentence: str) -> None:
-        self.notify(one_line(sentence), markup=False, timeout=10)
+        self.notify(one_line(sentence), markup=False, timeout=8)
 
     def show_waiting(self, waiting: int) -> None:
         if waiting != self._waiting:
@@ -98,7 +101,8 @@ class AepApp(App[None], inherit_bindings=False):
             self._write(escapes.title(waiting))
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._ascii]
+        # Textual's own answer to NO_COLOR is shades of grey, which are still colours.
+        return [*([NoColor()] if self.no_color else super().get_line_filters()), *self._ascii]
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, MainScreen):

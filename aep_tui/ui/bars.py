@@ -16,6 +16,7 @@ from aep_tui.view.viewer import Viewer
 CYCLED_VIEWS = ("tree", "log", "statistics", "problems")
 
 _SPARK_SECONDS = 12
+_FLOOD = 100
 _BEHIND_BYTES = 4 * 2**20
 
 
@@ -31,6 +32,12 @@ class TopLine(Canvas):
     @property
     def is_moving(self) -> bool:
         return bool(self._arrivals) and monotonic() - self._arrivals[-1][0] < _SPARK_SECONDS + 2
+
+    @property
+    def is_flooded(self) -> bool:
+        """Sustained, so that the end of a single burst is not kept waiting."""
+        now, by_second = int(monotonic()), dict(self._arrivals)
+        return all(by_second.get(now - ago, 0) > _FLOOD for ago in (1, 2))
 
     def redraw(self, waiting: int) -> None:
         moment, store, width = self._viewer.moment, self._viewer.store, self.app.size.width

@@ -3,15 +3,23 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from time import monotonic
+from enum import Enum, auto
 
 from aep_tui.ui.driver import Traffic
 
-_SHARE_OF_CPU = 0.04
-_BYTES_PER_SECOND = 10_000
-_BURST_BYTES = 40_000
-_SHORTEST, _LONGEST = 0.03, 1.0
-_ANIMATION = 0.1
+_SHARE_OF_CPU = 0.03
+_BYTES_PER_SECOND = 8_000
+_SHORTEST, _ANIMATION, _TICK, _LONGEST = 0.03, 0.1, 1.0, 2.0
+
+
+class Tempo(Enum):
+    STILL = auto()
+    TICKING = auto()
+    """Clocks on the screen are running."""
+    ANIMATED = auto()
+    """A load or a replay, which should look smooth."""
+    FLOODED = auto()
+    """More is arriving than anyone can read, so frames are rationed for the sake of SSH."""
 
 
 class Frames:
@@ -29,36 +37,25 @@ class Frames:
         self._wanted.set()
         self._urgent.set()
 
-    async def run(
-        self,
-        paint: Callable[[], Awaitable[float]],
-        is_ticking: Callable[[], bool],
-        is_animating: Callable[[], bool],
-    ) -> None:
+    async def run(self, paint: Callable[[], Awaitable[float]], tempo: Callable[[], Tempo]) -> None:
         """`paint` returns the processor time that it took."""
-        traffic, allowance, written, then = self._traffic, _BURST_BYTES, 0, monotonic()
         while True:
-            self._wanted.clear()
-            self._urgent.clear()
-            if traffic.is_stalled:  # frames would only pile up; events are still taken in
+            if self._traffic.is_stalled:  # frames would only pile up; events are still taken in
                 await asyncio.sleep(_ANIMATION)
                 continue
-            cost = await paint()
+            self._wanted.clear()
+            self._urgent.clear()
+            written, cost = self._traffic.written, await paint()
             self.count += 1
             await _wait(self._urgent, _SHORTEST)
-            earned = (monotonic() - then) * _BYTES_PER_SECOND
-            allowance = min(allowance + int(earned), _BURST_BYTES) - (traffic.written - written)
-            allowance, written, then = (
-                max(allowance, -_BURST_BYTES // 2),
-                traffic.written,
-                monotonic(),
-            )
-            if is_animating():
-                await _wait(self._urgent, max(_ANIMATION, cost * 8) - _SHORTEST)
+            if (now := tempo()) is Tempo.ANIMATED:
+                await _wait(self._urgent, max(_ANIMATION, cost * 8))
                 continue
-            rest = max(min(cost / _SHARE_OF_CPU, _LONGEST), -allowance / _BYTES_PER_SECOND)
-            await _wait(self._urgent, rest - _SHORTEST)
-            await _wait(self._wanted, 1.0 if is_ticking() else None)
+            rest = cost / _SHARE_OF_CPU
+            if now is Tempo.FLOODED:
+                rest = max(rest, _TICK / 2, (self._traffic.written - written) / _BYTES_PER_SECOND)
+            await _wait(self._urgent, min(rest, _LONGEST) - _SHORTEST)
+            await _wait(self._wanted, None if now is Tempo.STILL else max(_TICK - rest, 0))
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> None:

@@ -1,6 +1,7 @@
 """The declared actions as Textual bindings, and their keys as a person reads them."""
 
 from collections.abc import Iterable
+from string import punctuation
 
 from textual.binding import Binding, BindingType
 from textual.keys import Keys, format_key
@@ -50,7 +51,7 @@ def check(config: Config, actions: Iterable[Action]) -> None:
     for action in sorted(actions, key=lambda action: action.id in config.keys):
         for key in map(str.strip, action.keys.split(",")):
             base = key.rpartition("+")[2] or key
-            if not (base in _NAMED_KEYS or len(format_key(base)) == 1):
+            if not (base in _NAMED_KEYS or len(base) == 1 or format_key(base) in set(punctuation)):
                 raise config.fault(f"keys.{action.id}", f"names no key: {key}")
             for answering in (False, True):
                 if not applies(action, answering=answering):

@@ -21,7 +21,7 @@ from aep_tui.ui.bars import CYCLED_VIEWS, TopLine, ViewRule
 from aep_tui.ui.canvas import Canvas, OfApp
 from aep_tui.ui.finder import Finder
 from aep_tui.ui.footer import Footer
-from aep_tui.ui.frames import Frames
+from aep_tui.ui.frames import Frames, Tempo
 from aep_tui.ui.inspector import Inspector
 from aep_tui.ui.ledgers import DecisionsView, ProblemsView, SourcesView
 from aep_tui.ui.listing import Listing
@@ -71,17 +71,8 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         yield from (self.scrubber, self.panel, self.footer)
 
     def on_mount(self) -> None:
-        intake, viewer = self.app.setup.intake, self.viewer
-        intake.on_change.append(self.frames.request)
-        self.run_worker(
-            self.frames.run(
-                self._frame,
-                is_ticking=lambda: bool(
-                    viewer.moment.live or self.desk.pending or self._top.is_moving
-                ),
-                is_animating=lambda: viewer.playhead.is_playing or intake.starting,
-            )
-        )
+        self.app.setup.intake.on_change.append(self.frames.request)
+        self.run_worker(self.frames.run(self._frame, self._tempo))
 
     # What the parts ask of the screen.
 
@@ -104,7 +95,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         """Show a row in the tree, or its event in the log. False if it is hidden there."""
         if isinstance(self.view, LogView) and event is not None:
             return self.view.go_to(event)
-        self._switch("tree")
+        self.show_view("tree")
         return self.tree_view.go_to(row)
 
     def say(self, sentence: str) -> None:
@@ -162,7 +153,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
     async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         kind, _, name = message.tag.partition(":")
         if kind == "view":
-            self._switch(name)
+            self.show_view(name)
             self.after_input()
         elif name != "send" and self.check_action("do", (name,)):
             await self.action_do(name)
@@ -208,24 +199,25 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self._inspect(True)
 
     def action_back(self) -> None:
+        self.app.clear_notifications()
         if self.focused is self.inspector.document and self.size.width >= _SIDE_BY_SIDE:
             self.set_focus(self.view)
         elif self.inspector.display:
             self._inspect(False)
         elif self.view is not self.tree_view:
-            self._switch("tree")
+            self.show_view("tree")
         else:
             self.finder.clear()
 
     def action_view(self) -> None:
         place = CYCLED_VIEWS.index(self.view.id) if self.view.id in CYCLED_VIEWS else -1
-        self._switch(CYCLED_VIEWS[(place + 1) % len(CYCLED_VIEWS)])
+        self.show_view(CYCLED_VIEWS[(place + 1) % len(CYCLED_VIEWS)])
 
     def action_decisions(self) -> None:
-        self._switch("tree" if self.view.id == "decisions" else "decisions")
+        self.show_view("tree" if self.view.id == "decisions" else "decisions")
 
     def action_sources(self) -> None:
-        self._switch("tree" if self.view.id == "sources" else "sources")
+        self.show_view("tree" if self.view.id == "sources" else "sources")
 
     def action_utc(self) -> None:
         self.viewer.utc = not self.viewer.utc
@@ -262,6 +254,14 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self.footer.redraw(hints.for_screen(self))
         if viewer.is_present:
             self.app.show_waiting(waiting)
+
+    def _tempo(self) -> Tempo:
+        if self.viewer.playhead.is_playing or self.app.setup.intake.starting:
+            return Tempo.ANIMATED
+        if self._top.is_flooded:
+            return Tempo.FLOODED
+        has_clocks = self.viewer.moment.live or self.desk.pending or self._top.is_moving
+        return Tempo.TICKING if has_clocks and self.viewer.is_present else Tempo.STILL
 
     async def _frame(self) -> float:
         viewer, began = self.viewer, thread_time()
@@ -301,7 +301,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         is_page = is_open and self.size.width < _SIDE_BY_SIDE
         self.set_focus(self.inspector.document if is_page else self.view)
 
-    def _switch(self, name: str) -> None:
+    def show_view(self, name: str) -> None:
         if name == self.view.id:
             return
         if name not in self._views:  # each is made when it is first wanted, for a quick start

@@ -137,7 +137,9 @@ class Person:
         assert words in self.text, re.sub(r" *\n\s*\n", "\n", self.text)
 
     def post(self, key, at=None):
-        event = events.Key(key, {"slash": "/"}.get(key) or key_to_character(key))
+        event = events.Key(
+            key, {"slash": "/", "minus": "-", "plus": "+"}.get(key) or key_to_character(key)
+        )
         event.time = at or event.time
         self.app.post_message(event)
 
@@ -179,11 +181,11 @@ class Person:
 
 
 @contextlib.asynccontextmanager
-async def on_screen(*feeds, size=(120, 40), **options):
+async def on_screen(*feeds, size=(120, 40), wait=True, **options):
     app = make_app(*feeds, **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         person = Person(pilot)
-        await person.arrive()
+        await (person.arrive() if wait else person.look())
         yield person
 
 

@@ -14,6 +14,7 @@ from aep_tui.protocol import codec
 from aep_tui.protocol.event import dig
 
 _HTTP_SCHEMES = {"ws": "http", "wss": "https"}
+_CLOSING = aiohttp.ClientWSTimeout(ws_close=0.5)
 
 
 class Endpoint:
@@ -43,7 +44,9 @@ class Endpoint:
             ) as client:
                 self._socket = self._socket or await self._discover(client)
                 # No size limit: one large event would otherwise close every connection made.
-                async with client.ws_connect(self._socket, max_msg_size=0) as socket:
+                async with client.ws_connect(
+                    self._socket, max_msg_size=0, timeout=_CLOSING
+                ) as socket:
                     link = Link(socket)
                     await link.greet(self._address)
                     yield link

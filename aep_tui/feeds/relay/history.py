@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
 from aep_tui.feeds.intake import Stream
-from aep_tui.feeds.relay.link import Link
+from aep_tui.feeds.relay.link import Link, ReplayRefused
 from aep_tui.protocol.event import Event
 from aep_tui.text import count, one_line
 
@@ -35,6 +35,7 @@ class History:
         self._sources: dict[str, set[str]] = {}
         self._unended: set[str] = set()
         self._lost: set[str] = set()
+        self._group = _GROUP
 
     def saw_live(self, event: Event) -> None:
         if (name := self._note(event)) is None:
@@ -71,14 +72,16 @@ class History:
 
     async def fetch_wanted(self, link: Link) -> None:
         while self.wanted:
-            group = [name for name in self._sources if name in self.wanted][:_GROUP]
-            group = group or list(self.wanted)[:_GROUP]
+            group = [name for name in self._sources if name in self.wanted][: self._group]
+            group = group or list(self.wanted)[: self._group]
             self.wanted.difference_update(group)
             try:
                 await self._fetch(link, group, self._held)
-            except BaseException:
+            except BaseException as error:
                 self.wanted.update(group)
-                raise
+                if not isinstance(error, ReplayRefused) or len(group) == 1:
+                    raise
+                self._group = len(group) // 2  # a relay may limit how many are asked for at once
         if self._lost:
             which = one_line(min(self._lost)) if len(self._lost) == 1 else ""
             self._notice(

@@ -9,9 +9,14 @@ from aep_tui.errors import UserError
 from aep_tui.protocol import codec, frames
 from aep_tui.protocol.event import VERSION, Record, dig
 from aep_tui.protocol.frames import Message
+from aep_tui.text import one_line
 
 SILENCE_SECONDS = 15.0
 """After this long with nothing we ping; after as long again, the connection is dead."""
+
+
+class ReplayRefused(ConnectionError):
+    pass
 
 
 class Link:
@@ -74,12 +79,15 @@ class Link:
         await self.send({"type": "subscribe", "id": name, "filter": chosen, "from": start})
         await self.send({"type": "unsubscribe", "id": name})
         await self.send({"type": "ping", "t": serial})
+        refusal = None
         while True:
             message = await self.receive()
             kind = message.frame.get("type")
             if kind is None:
                 yield message
             elif kind == "pong" and message.frame.get("t") != 0:
-                return
+                break
             elif kind == "error" and message.frame.get("id") == name:
-                raise ConnectionError(f"the relay refused a replay: {message.frame.get('code')}")
+                refusal = str(message.frame.get("code"))
+        if refusal:
+            raise ReplayRefused(f"the relay refused a replay: {one_line(refusal, 40)}")
