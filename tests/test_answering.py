@@ -327,7 +327,8 @@ async def test_8_an_answer_is_sending_then_accepted_and_settled_only_by_the_stre
         )
         await person.sees("0 waiting")
         await person.press("d")
-        await person.sees("allow by aep-tui")
+        await person.sees(" by aep-tui")
+        assert "allow" in person.cursor_line
 
 
 async def test_8_a_refusal_reopens_it_with_the_reason_and_the_draft_under_a_new_id(agent):

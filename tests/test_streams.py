@@ -6,7 +6,6 @@ import os
 import sys
 from pathlib import Path
 
-import nats
 import pytest
 from support.events import Agent, jsonl, tidy_fleet, totals
 from support.running import cli, holding, summary, until, watching
@@ -137,24 +136,15 @@ def test_children_inherit_no_token(home):
     assert "secret-" not in Path("env.txt").read_text()
 
 
-async def publish(url, events):
-    client = await nats.connect(url)
-    jetstream = client.jetstream()
-    await jetstream.add_stream(name="AEP", subjects=["aep.>"])
-    for event in events:
-        await jetstream.publish("aep.events", json.dumps(event).encode())
-    await client.close()
-
-
 async def test_a_nats_server_restarted_in_mid_stream_loses_and_doubles_nothing(nats_server):
     events = tidy_fleet(60, 22)
-    await publish(nats_server.url, events[:2000])
+    await nats_server.publish(events[:2000])
     async with watching(feed := Nats(f"{nats_server.url}/aep.>", None)) as intake:
         await until(lambda: intake.store.journal.end)
         nats_server.stop()
         await until(lambda: feed.state is FeedState.RETRYING)
         nats_server.start()
-        await publish(nats_server.url, events[2000:])
+        await nats_server.publish(events[2000:])
         await holding(intake, len(events))
         assert totals(intake.store) == totals(events)
     assert await asyncio.to_thread(summary, f"{nats_server.url}/aep.>") == totals(events)

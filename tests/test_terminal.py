@@ -146,7 +146,7 @@ def test_ascii_no_color_and_no_mouse():
         terminal.type("e", "\r", "z", "a", "?")
         terminal.wait_for("Moving")
     assert terminal.output.isascii()
-    assert not re.search(rb"\[\?1000h|[34]8;[25];|[\[;][349][0-7][;m]", terminal.output)
+    assert not re.search(rb"\[\?1000h|[34]8;[25];|[\[;][349][0-7](;\d+)*m", terminal.output)
 
 
 def test_a_stalled_link_does_not_stop_events_being_taken_in(log, tmp_path):

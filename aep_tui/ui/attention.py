@@ -1,5 +1,7 @@
 """The attention panel. It draws the desk and passes keys to it; the desk decides."""
 
+from collections import Counter
+
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -8,6 +10,7 @@ from textual.message import Message
 from aep_tui.control.desk import Desk
 from aep_tui.control.draft import Draft
 from aep_tui.control.outbox import Phase
+from aep_tui.text import one_line
 from aep_tui.ui import card, ink
 from aep_tui.ui.canvas import Canvas, OfApp
 from aep_tui.ui.document import Document
@@ -49,7 +52,11 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         listed = 1 if height < 20 else 2 if height < 32 else 4
         before = desk.pending[max(place - listed, 0) : max(place, 0)]
         after = desk.pending[place + 1 :][: max(listed - len(before), 1)]
-        above = [self._rule(width), *(self._heading(pending, width) for pending in before)]
+        unlisted = desk.pending[: max(place - listed, 0)] + desk.pending[place + 1 + len(after) :]
+        above = [
+            self._rule(unlisted, width),
+            *(self._heading(pending, width) for pending in before),
+        ]
         below = [self._heading(pending, width) for pending in after]
         body_height = 0
         if shown:
@@ -212,12 +219,16 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         is_readable = self.screen.is_current and self._body.region.y < self.app.size.height - 1
         self.desk.mark_drawn(shown.ask if shown and is_readable else None)
 
-    def _rule(self, width: int) -> Line:
+    def _rule(self, unlisted: list[Pending], width: int) -> Line:
         waiting = sum(not pending.is_dead for pending in self.desk.pending)
         over = len(self.desk.pending) - waiting
         role = "waiting" if self.desk.selected else "faint"
         title = [("─ ", role), (f"Attention ({waiting:,})", "waiting bold" if waiting else "dim")]
-        return ink.fit([*title, (f" · {over:,} over " if over else " ", "dim")], width, ("─", role))
+        line = [*title, (f" · {over:,} over " if over else " ", "dim")]
+        if others := Counter(p.ask.session.agent for p in unlisted if not p.is_dead):
+            names = (one_line(agent, 30) + f" ×{n}" * (n > 1) for agent, n in others.most_common(9))
+            line += [("─ ", role), (f"also {', '.join(names)} ", "dim")]
+        return ink.fit(line, width, ("─", role))
 
     def _heading(self, pending: Pending, width: int) -> Line:
         desk, viewer = self.desk, self._viewer

@@ -35,9 +35,8 @@ class TopLine(Canvas):
 
     @property
     def is_flooded(self) -> bool:
-        """Sustained, so that the end of a single burst is not kept waiting."""
-        now, by_second = int(monotonic()), dict(self._arrivals)
-        return all(by_second.get(now - ago, 0) > _FLOOD for ago in (1, 2))
+        now = int(monotonic())
+        return any(events > _FLOOD for second, events in self._arrivals if second >= now - 1)
 
     def redraw(self, waiting: int) -> None:
         moment, store, width = self._viewer.moment, self._viewer.store, self.app.size.width

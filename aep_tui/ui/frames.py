@@ -9,7 +9,7 @@ from aep_tui.ui.driver import Traffic
 
 _SHARE_OF_CPU = 0.03
 _BYTES_PER_SECOND = 8_000
-_SHORTEST, _ANIMATION, _TICK, _LONGEST = 0.03, 0.1, 1.0, 2.0
+_SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
 
 
 class Tempo(Enum):
@@ -49,13 +49,23 @@ class Frames:
             self.count += 1
             await _wait(self._urgent, _SHORTEST)
             if (now := tempo()) is Tempo.ANIMATED:
-                await _wait(self._urgent, max(_ANIMATION, cost * 8))
+                await _wait(self._urgent, max(_ANIMATION, cost * 8) - _SHORTEST)
                 continue
             rest = cost / _SHARE_OF_CPU
             if now is Tempo.FLOODED:
                 rest = max(rest, _TICK / 2, (self._traffic.written - written) / _BYTES_PER_SECOND)
-            await _wait(self._urgent, min(rest, _LONGEST) - _SHORTEST)
-            await _wait(self._wanted, None if now is Tempo.STILL else max(_TICK - rest, 0))
+            await self._rest(min(rest, _LONGEST) - _SHORTEST)
+            await _wait(self._wanted, None if now is Tempo.STILL else _TICK - _SHORTEST)
+
+    async def _rest(self, seconds: float) -> None:
+        """Cut short once the changes stop, so that the last of them is never kept waiting."""
+        while seconds > 0 and self._wanted.is_set() and not self._urgent.is_set():
+            self._wanted.clear()
+            await _wait(self._urgent, min(seconds, _LULL))
+            seconds -= _LULL
+            if seconds <= 0 or not self._wanted.is_set():
+                self._wanted.set()
+                return
 
 
 async def _wait(event: asyncio.Event, seconds: float | None) -> None:

@@ -94,9 +94,8 @@ class DecisionsView(Listing):
             (ink.left(one_line(row.session.agent), 12) + " ", "text"),
             (caption.summary or caption.aside, "dim"),
         ]
-        answer = ink.fit(
-            [("  " + caption.outcome, "text"), (by and f" by {by}", "dim")], width // 3
-        )
+        answer = [("  " + ink.left(caption.outcome, width // 4), "text")]
+        answer.append((ink.left(by and f" by {by}", 14), "dim"))
         return ink.spread(asked, [*answer, (ink.right(elapsed(caption), 8) + " ", "dim")], width)
 
     def when_empty(self) -> list[Line]:

@@ -87,8 +87,10 @@ def _figures(caption: Caption, line: OutlineLine, window: Interval | None, width
             figures = _waterfall(caption, window, 28 if width >= 110 else 16 if width >= 90 else 10)
     elif width >= 60:
         tokens, cost = spending(caption.usage)
-        spent = ink.right(tokens, 10) + ink.right(cost, 8) if width >= 76 else ""
-        figures = [((ink.cut(caption.place, 20 if width >= 110 else 10) + spent).lstrip(), "dim")]
+        spent = ink.right(tokens, 8) + ink.right(cost, 8) if width >= 76 else ""
+        place = ink.right(caption.place, 14 if width >= 110 else 10)
+        # Empty columns at the left are given to the words.
+        figures = [(spent + place if spent.strip() or width >= 110 else place, "dim")]
     role = "waiting" if caption.state is State.WAITING and line.slot is not None else "dim"
     clock = [(ink.right(elapsed(caption), 8), role)] if width >= 36 else []
     return [("  " if figures else "", ""), *figures, *clock, (" ", "")]

@@ -1,6 +1,7 @@
 """Run from `tests/`: python -m benchmarks peers|budgets|wide"""
 
 import argparse
+import os
 import shutil
 
 from benchmarks import budgets, harness, peers, wide
@@ -13,10 +14,11 @@ parser.add_argument("--lnav", default=shutil.which("lnav"), help="the path of ln
 parser.add_argument("--quick", action="store_true", help="leave out the largest inputs")
 options = parser.parse_args()
 
+environment = dict(os.environ)  # for pip and npm, which the reference relay installs itself with
 harness.isolate()
 if options.suite == "peers":
     peers.main(options.seed, options.toolong, options.lnav)
 elif options.suite == "budgets":
     budgets.main(options.seed, options.quick)
 else:
-    wide.main(options.seed, options.quick)
+    wide.main(options.seed, options.quick, environment)

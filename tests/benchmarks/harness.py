@@ -62,6 +62,7 @@ def wait_until_idle(terminal, timeout=120):
 
 def key_to_paint(terminal, key):
     """Seconds until a key has changed most of the screen."""
+    wait_until_idle(terminal)
     before = terminal.text().split("\n")
     sent = terminal.write(key)
     time.sleep(0.15)  # so that emulating does not compete with the program

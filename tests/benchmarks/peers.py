@@ -4,9 +4,11 @@ import contextlib
 import json
 import shutil
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from statistics import median
 
 from support.shared import AEP_TUI, SHARED
@@ -29,8 +31,11 @@ class Viewer:
 
     @contextlib.contextmanager
     def open(self, path):
-        with Terminal(self.command, path) as terminal:
-            yield terminal
+        """With a copy of the home folder, where lnav would remember its last search."""
+        with tempfile.TemporaryDirectory() as home:
+            shutil.copytree(Path.home(), home, dirs_exist_ok=True)
+            with Terminal(self.command, path, env={"HOME": home}) as terminal:
+                yield terminal
 
     def settle(self, terminal):
         done = terminal.wait_for(self.loaded, 300) if self.loaded else None

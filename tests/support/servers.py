@@ -10,6 +10,7 @@ import time
 import urllib.request
 
 import aiohttp
+import nats
 
 from support.events import jsonl
 from support.shared import SHARED
@@ -67,6 +68,14 @@ class Nats(Server):
         port = free_port()
         super().__init__([program, "-js", "-a", "127.0.0.1", "-p", port, "-sd", folder], port)
         self.url = f"nats://127.0.0.1:{port}"
+
+    async def publish(self, events):
+        client = await nats.connect(self.url)
+        jetstream = client.jetstream()
+        await jetstream.add_stream(name="AEP", subjects=["aep.>"])
+        for event in events:
+            await jetstream.publish("aep.events", json.dumps(event).encode())
+        await client.close()
 
 
 def post(url, token, body):

@@ -16,8 +16,11 @@ from pathlib import Path
 import pyte
 
 # pyte prints the ones it does not know, and colours only slow it down.
-UNDRAWN = re.compile(rb"\x1b\[[<=>?]?[\d;:]*(\$p|[mnut])|\x1bP.*?\x1b\\", re.DOTALL)
-CUT_OFF = re.compile(rb"\x1b(\[[ -?]*|[\]P][^\x07]{0,200})?\Z")
+UNDRAWN = re.compile(
+    rb"\x1b\[[<=>?]?[\d;:]*([ $][pq]|[cmnqut])|\x1b[\]P_].*?(\x07|\x1b\\)|\x1b\[\?[\d;]*S",
+    re.DOTALL,
+)
+CUT_OFF = re.compile(rb"\x1b(\[[ -?]*|[\]P_][^\x07\x1b]*\x1b?)?\Z")
 ANSWERS = {b"\x1b[c": b"\x1b[?62c", b"\x1b[6n": b"\x1b[1;1R", b"\x1b[5n": b"\x1b[0n"}
 KEY_GAP = 0.05
 """Keys closer than a hand can type are treated as a paste, so typing has to take some time."""
@@ -107,8 +110,8 @@ class Terminal:
         )
 
     def cpu_seconds(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+        """Of all its threads, to the nanosecond: this is Linux's clock_getcpuclockid."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def _read(self):
         held = b""
