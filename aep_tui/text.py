@@ -23,6 +23,8 @@ def safe(text: str) -> str:
 
 def one_line(text: str, limit: int = 400) -> str:
     """Safe text for a row: on one line, and cut before a megabyte of it costs anything."""
+    if len(text) <= limit and text.isascii() and text.isprintable():
+        return text
     line = safe(text[:limit].strip("\n")).replace("\n", " ↵ ")
     return line + "…" if len(text) > limit else line
 
@@ -81,5 +83,5 @@ def clock(seconds: float | None, *, utc: bool = False, date: bool = False) -> st
     if seconds is None:
         return "--:--:--.---"
     moment = datetime.fromtimestamp(seconds, UTC if utc else None)
-    text = moment.strftime("%Y-%m-%d %H:%M:%S.%f" if date else "%H:%M:%S.%f")[:-3]
+    text = moment.isoformat(" ", "milliseconds")[0 if date else 11 : 23]
     return text + "Z" if utc else text

@@ -14,7 +14,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
 from aep_tui.model.forgotten import TALLIES
 from aep_tui.model.store import Store
-from aep_tui.model.usage import NOTHING
+from aep_tui.model.usage import Usage
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import Record, host_of
 from aep_tui.text import one_line
@@ -35,7 +35,7 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
     asyncio.run(intake.run(follow=False))
     intake.require_sources()
     moment = Moment(intake.store)
-    moment.update(intake.store.sessions)
+    moment.update(session for session in intake.store.sessions if strict or session.fold.requests)
     report = summarize(moment)
     if strict:
         finish((problems := Problems(moment)).compute())
@@ -59,9 +59,7 @@ def summarize(moment: Moment) -> Record:
     for tally in TALLIES:
         group, state = tally.split(".")
         report.setdefault(group, {})[state] = totals[tally]
-    # In a fixed order, since a sum of floats depends on it.
-    sessions = sorted(store.sessions, key=lambda session: (session.source, session.name))
-    usage = sum(map(moment.usage, sessions), NOTHING)
+    usage = Usage.total(map(moment.usage, store.sessions))
     report["tokens"] = {"input": usage.input_tokens or 0, "output": usage.output_tokens or 0}
     report["cost"] = {currency: round(amount, 6) for currency, amount in usage.costs}
     report["waiting"] = sorted(

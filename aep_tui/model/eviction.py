@@ -1,7 +1,6 @@
 """Bounded history: the oldest finished work goes first, and a pending request never goes."""
 
 from array import array
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -103,13 +102,13 @@ def _remove(store: Store, session: Session, going: set[int]) -> Job:
     staying = array("q", (index for index in session.events if index not in going))
     fold, order = (yield from fold_in_order(journal, staying)) if staying else (None, [])
 
-    before = Counter(forgotten.tally(session))
+    before = forgotten.tally([session])
     del before["sessions"]
     forgotten.add(session, events)
     forgotten.failures += len(session.fold.failures) - (len(fold.failures) if fold else 0)
     if fold:
         session.adopt(fold, staying, order, journal)
-        before.subtract(forgotten.tally(session))
+        before.subtract(forgotten.tally([session]))
     else:
         session.events = staying
     forgotten.totals.update(before)

@@ -71,21 +71,30 @@ class Forgotten:
         if len(self._unnumbered) > 2 * _UNNUMBERED_KEPT:
             self._unnumbered = dict.fromkeys(list(self._unnumbered)[-_UNNUMBERED_KEPT:])
 
-    def tally(self, session: Session) -> dict[str, int]:
-        """What a session adds to the totals, beyond what was counted when part of it went."""
-        if session.kind is not Kind.SESSION:
-            return {}
-        fold, known = session.fold, self.knows(session)
-        rows = fold.own.marks + b"".join(run.marks for run in fold.runs.values())
-        tally = dict.fromkeys(TALLIES, 0) | {name: rows.count(m) for m, name in _TOOLS.items()}
-        tally["sessions"] = 0 if known else 1
-        for run in fold.runs.values():
-            # A straggler that merely names a run which has gone does not make a new one.
-            if not (known and run.start == run.end == NEVER):
-                tally[_RUNS[run.outcome]] += 1
-        for request in fold.requests.values():
-            tally[_ATTENTION[request.state(NEVER)]] += 1
-        return tally
+    def tally(self, sessions: Iterable[Session]) -> Counter[str]:
+        """What sessions add to the totals, beyond what was counted when parts of them went."""
+        rows, new_sessions = bytearray(), 0
+        runs: list[State] = []
+        requests: list[State] = []
+        for session in sessions:
+            if session.kind is not Kind.SESSION:
+                continue
+            fold, known = session.fold, bool(self.sessions) and self.knows(session)
+            new_sessions += not known
+            rows += fold.own.marks
+            for run in fold.runs.values():
+                rows += run.marks
+                # A straggler that merely names a run which has gone does not make a new one.
+                if not (known and run.start == run.end == NEVER):
+                    runs.append(run.outcome)
+            for request in fold.requests.values():
+                requests.append(request.state(NEVER))
+        return Counter(
+            {"sessions": new_sessions}
+            | {name: rows.count(mark) for mark, name in _TOOLS.items()}
+            | {name: runs.count(state) for state, name in _RUNS.items()}
+            | {name: requests.count(state) for state, name in _ATTENTION.items()}
+        )
 
 
 def _key(session: Session) -> int:

@@ -25,6 +25,7 @@ class Session:
     __slots__ = (
         "_past",
         "agent",
+        "born",
         "events",
         "fold",
         "folded",
@@ -37,6 +38,7 @@ class Session:
 
     def __init__(self, kind: Kind, event: Event, index: int) -> None:
         self.kind = kind
+        self.born = index
         self.source = event.source
         self.agent = event.agent
         self.name = "" if kind is Kind.AGENT else event.session or ""

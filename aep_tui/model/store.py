@@ -39,6 +39,8 @@ class Store:
         self.journal = Journal()
         self.sessions: list[Session] = []
         """In the order in which they appeared."""
+        self.senders: set[Session] = set()
+        """Those of the kind COMMANDS."""
         self.by_name: dict[str, list[Session]] = {}
         self.duplicates = 0
         self.collisions: set[int] = set()
@@ -127,6 +129,7 @@ class Store:
             return
         emitter.sessions = {k: s for k, s in emitter.sessions.items() if s is not session}
         emitter.others = {k: s for k, s in emitter.others.items() if s is not session}
+        self.senders.discard(session)
         self.by_name[session.name].remove(session)
         if not self.by_name[session.name]:
             del self.by_name[session.name]
@@ -135,9 +138,8 @@ class Store:
             self._resting.pop(session.source, None)
 
     def totals(self) -> Counter[str]:
-        totals = Counter(self.forgotten.totals)
-        for session in self.sessions:
-            totals.update(self.forgotten.tally(session))
+        totals = self.forgotten.tally(self.sessions)
+        totals.update(self.forgotten.totals)
         return totals
 
     def _emitter(self, source: str) -> Emitter | None:
@@ -172,6 +174,8 @@ class Store:
             emitter.sessions[event.session] = session
         else:
             emitter.others[kind, event.session] = session
+        if kind is Kind.COMMANDS:
+            self.senders.add(session)
         self.sessions.append(session)
         self.by_name.setdefault(session.name, []).append(session)
         return session

@@ -1,5 +1,8 @@
 """Tokens and cost."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from aep_tui.protocol.event import Data
@@ -17,6 +20,8 @@ class Usage(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, data: Data) -> "Usage":
+        if data.input_tokens is None and data.output_tokens is None and data.cost is None:
+            return NOTHING
         costs: tuple[tuple[str, float], ...] = ()
         if cost := data.cost:
             parts = (cost.prompt, cost.completion, cost.cache, cost.reasoning)
@@ -26,11 +31,24 @@ class Usage(Struct, frozen=True, gc=False):
                 costs = ((cost.currency or "", sum(stated)),)
         return cls(_plausible(data.input_tokens), _plausible(data.output_tokens), costs)
 
+    @classmethod
+    def total(cls, usages: "Iterable[Usage]") -> "Usage":
+        """A sum that comes out the same in any order, which adding floats one by one does not."""
+        inputs, outputs, amounts = 0, 0, defaultdict[str, list[float]](list)
+        for usage in usages:
+            inputs += usage.input_tokens or 0
+            outputs += usage.output_tokens or 0
+            for currency, amount in usage.costs:
+                amounts[currency].append(amount)
+        return cls(inputs, outputs, tuple(sorted((c, sum(sorted(a))) for c, a in amounts.items())))
+
     @property
     def tokens(self) -> int:
         return (self.input_tokens or 0) + (self.output_tokens or 0)
 
     def __add__(self, other: "Usage") -> "Usage":
+        if self is NOTHING or other is NOTHING:
+            return other if self is NOTHING else self
         costs = self.costs or other.costs
         if self.costs and other.costs:
             amounts = dict(self.costs)
@@ -45,6 +63,8 @@ class Usage(Struct, frozen=True, gc=False):
 
     def otherwise(self, other: "Usage") -> "Usage":
         """These figures where they are stated, and `other`'s where they are not."""
+        if self is NOTHING or other is NOTHING:
+            return other if self is NOTHING else self
         return Usage(
             other.input_tokens if self.input_tokens is None else self.input_tokens,
             other.output_tokens if self.output_tokens is None else self.output_tokens,

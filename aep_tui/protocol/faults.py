@@ -1,5 +1,6 @@
 """What is wrong with one event, by the envelope's rules and its type's (AEP-0001, AEP-0002)."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -42,7 +43,7 @@ def _matching(what: str, pattern: re.Pattern[str]) -> Rule:
 _TEXT: Rule = "text", lambda value: isinstance(value, str)
 _NAME: Rule = "text that is not empty", lambda value: isinstance(value, str) and value
 _COUNT: Rule = "a whole number from 0", lambda value: type(value) is int and value >= 0
-_NUMBER: Rule = "a number", lambda value: type(value) in (int, float)
+_NUMBER: Rule = "a number", lambda v: type(v) is int or (type(v) is float and math.isfinite(v))
 _OBJECT: Rule = "an object", lambda value: isinstance(value, dict)
 _LIST: Rule = "a list", lambda value: isinstance(value, list)
 _SCALAR: Rule = "text, an integer or a boolean", lambda value: isinstance(value, str | int)

@@ -138,7 +138,8 @@ class AepApp(App[None], inherit_bindings=False):
 
     def _viewer(self) -> Viewer:
         viewer = Viewer(self.setup.intake.store)
-        viewer.set_filter(self.setup.filter)
+        if self.setup.filter:
+            viewer.set_filter(self.setup.filter)
         viewer.utc = self.setup.utc
         return viewer
 

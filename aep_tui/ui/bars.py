@@ -103,8 +103,9 @@ class ViewRule(Canvas):
             [
                 [] if self.progress is None else ink.bar(self.progress, 12),
                 [(f"filter {one_line(viewer.filter.text, 40)}", "accent")] if viewer.filter else [],
+                [(f"search {one_line(viewer.sought, 20)}", "accent")] if viewer.sought else [],
                 [(f"only {one_line(only.name, 24)}", "accent")] if only else [],
-                [(view.status, "dim")] if view.status else [],
+                [(view.status, "dim")] if view.progress is None and view.status else [],
                 [(f"{dropped:,} oldest dropped", "stopped")] if dropped else [],
             ]
         )

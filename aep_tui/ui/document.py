@@ -8,6 +8,7 @@ from typing import cast
 from textual.worker import WorkType
 
 from aep_tui.pacing import Pacer
+from aep_tui.ui import ink
 from aep_tui.ui.canvas import Painted, Scroller
 from aep_tui.ui.ink import Line, Piece
 from aep_tui.ui.typeset import typeset
@@ -19,6 +20,7 @@ _AT_ONCE = 200
 class Document(Scroller):
     def __init__(self, *, id: str, gutter: Piece = (" ", ""), ground: str = "background") -> None:
         super().__init__(id=id, ground=ground)
+        self.sought = ""
         self._margin = gutter
         self._lines: list[Line] = []
         self._subject: Hashable = None
@@ -53,7 +55,8 @@ class Document(Scroller):
         self.redraw()
 
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
-        return [([self._margin, *self._lines[number]], self.ground) for number in numbers]
+        lines = (ink.highlight(self._lines[number], self.sought) for number in numbers)
+        return [([self._margin, *line], self.ground) for line in lines]
 
     async def _set_rest(self, lines: list[Line], rest: Iterator[Line]) -> None:
         pacer = Pacer()

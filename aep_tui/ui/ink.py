@@ -4,6 +4,7 @@ A role is one or more words: a theme's colour, an attribute such as `bold`, or `
 what a click there means.
 """
 
+import re
 from collections.abc import Iterator
 
 from rich.cells import cell_len, set_cell_size
@@ -96,6 +97,18 @@ def wrap(line: Line, width: int) -> Iterator[Line]:
         start += len(part)
         if start >= len(text):
             return
+
+
+def highlight(line: Line, sought: str) -> Line:
+    """Mark what a search found, with its smart case."""
+    if not sought:
+        return line
+    pattern = re.compile(f"({re.escape(sought)})", re.IGNORECASE if sought == sought.lower() else 0)
+    return [
+        (part, "waiting reverse" if number % 2 else role)
+        for text, role in line
+        for number, part in enumerate(pattern.split(text))
+    ]
 
 
 def bar(fraction: float, width: int) -> Line:

@@ -47,6 +47,7 @@ class Inspector(Vertical):
         mark, role = MARKS[caption.state]
         state: Line = [(f"  {mark} {caption.state}", role)] if caption.state != "note" else []
         title = [(f" {caption.label}", "bold"), *state, (f"  {elapsed(caption)}", "dim")]
+        self.document.sought = viewer.sought
         hint = "raw" if self.is_raw else ""
         self._heading.show([ink.spread(title, [(hint + " ", "accent")], width), []])
         self.document.load(

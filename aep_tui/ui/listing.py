@@ -25,8 +25,8 @@ class Listing(Scroller, can_focus=True):
         self.viewer = viewer
         self.cursor = 0
         self.is_following = False
-        self.progress: float | None = None
-        """How far `compute` has got, while there is nothing else to show."""
+        self.progress: float | None = 0.0
+        """How far `compute` has got, until there is something true to show."""
 
     @property
     def row(self) -> Row | None:
@@ -52,9 +52,13 @@ class Listing(Scroller, can_focus=True):
         if self.progress is not None or not numbers:
             return self._centred(width)
         return [
-            ([("▌", "accent"), *self.paint_line(number, width - 1)], "cursor")
-            if number == self.cursor
-            else ([(" ", ""), *self.paint_line(number, width - 1)], self.ground)
+            (
+                [
+                    ("▌", "accent") if number == self.cursor else (" ", ""),
+                    *ink.highlight(self.paint_line(number, width - 1), self.viewer.sought),
+                ],
+                "cursor" if number == self.cursor else self.ground,
+            )
             for number in numbers
         ]
 

@@ -143,7 +143,8 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
                 self.tree_view.go_to(row)
         self.redraw()
         if (
-            self.viewer.filter
+            self.viewer.is_reshaping
+            or self.viewer.filter
             or self.viewer.search
             or self.view is not self.tree_view
             or not self.viewer.is_present
@@ -245,6 +246,8 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
             self.set_focus(self.panel)
         elif not desk.selected and self.focused in (self.panel, None):
             self.set_focus(self.view)
+        if viewer.is_reshaping and self.view.progress is None:
+            self.view.progress = 0.0
         self.view.redraw()
         self.inspector.show(self.view.row if self.inspector.display else None, self.event)
         self.panel.redraw()
@@ -268,17 +271,17 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self.scrubber.tick()
         viewer.catch_up()
         cost = thread_time() - began
-        await self._work(viewer.sift(), self.tree_view, is_first=False)
+        await self._work(viewer.sift(), self.tree_view)
         self.finder.after_scan()
         view, state = self.view, (self.view, viewer.version, viewer.store.skipped.count)
         if state != self._computed_for:
-            await self._work(view.compute(), view, is_first=view.line_count == 0)
+            await self._work(view.compute(), view)
             self._computed_for = state if view is self.view else None
         began = thread_time()
         self.redraw()
         return cost + thread_time() - began
 
-    async def _work(self, job: Job, view: Listing, *, is_first: bool) -> None:
+    async def _work(self, job: Job, view: Listing) -> None:
         """Run a long job. Meanwhile the screen stays alive, and says how far it has got."""
         due = monotonic() + _PATIENCE_SECONDS
 
@@ -286,13 +289,15 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
             nonlocal due
             if monotonic() >= due:
                 due = monotonic() + _PATIENCE_SECONDS * 2
-                view.progress = done if is_first else None
+                view.progress = None if view.progress is None else done
                 self._rule.progress = done
                 self.viewer.catch_up()
                 self.redraw()
 
         await drive(takewhile(lambda _: view in (self.view, self.tree_view), job), report)
-        view.progress = self._rule.progress = None
+        self._rule.progress = None
+        if view in (self.view, self.tree_view):
+            view.progress = None
 
     def _inspect(self, is_open: bool) -> None:
         self.inspector.display = is_open

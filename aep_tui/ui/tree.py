@@ -21,7 +21,7 @@ _LOYALTY_SECONDS = 3.0
 class TreeView(Listing):
     def __init__(self, viewer: Viewer, intake: Intake) -> None:
         super().__init__(viewer, id="tree")
-        self.is_following = True
+        self.is_following, self.progress = True, None
         self._intake = intake
         self._outline = viewer.outline
         self._anchor: Row | None = None

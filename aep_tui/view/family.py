@@ -6,7 +6,6 @@ else by a name that is unique, and otherwise not at all.
 
 from collections.abc import Iterator
 
-from aep_tui.model.fold import Fold
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.store import Store
@@ -29,22 +28,21 @@ class Family:
         self._claimed: set[str | None] = set()
         self._candidates: set[Session] = set()
 
-    def update(self, folds: list[tuple[Session, Fold | None]], upto: int) -> set[Session]:
-        """Return the sessions whose place has changed. A fold of None is one not there."""
-        self._upto, relink, moved = upto, False, set[Session]()
-        for session, fold in folds:
-            if len(namesakes := self._store.by_name.get(session.name, ())) > 1:
-                moved.update(other for other in namesakes if other.kind is Kind.COMMANDS)
-            if fold and (fold.parent or fold.children):
-                parent = fold.parent if fold.own.start < upto else None
-                begun = ((name, run.name) for name, (i, run) in fold.children.items() if i < upto)
-                claims = parent, tuple(begun)
-                relink |= self._claims.get(session) != claims
+    def update(self, sessions: set[Session], upto: int) -> set[Session]:
+        """Take in what has changed in these sessions, and return those whose place has."""
+        self._upto, relink, store = upto, False, self._store
+        for session in [
+            s for s in sessions if s.fold.parent or s.fold.children or s in self._claims
+        ]:
+            claims = self._claims_of(session)
+            relink |= claims != self._claims.pop(session, None)
+            if claims:
                 self._claims[session] = claims
-            elif self._claims:
-                relink |= self._claims.pop(session, None) is not None
-            if session.name in self._claimed and session.kind is Kind.SESSION:
-                relink |= (session in self._candidates) != (fold is not None)
+        for session in [s for s in sessions if s.name in self._claimed] if self._claimed else ():
+            is_there = bool(session.events) and session in self._named(session.name)
+            relink |= is_there != (session in self._candidates)
+        names = {session.name for session in sessions} if store.senders else ()
+        moved = {sender for sender in store.senders if sender.name in names}
         return moved | self._relink() if relink else moved
 
     def root(self, session: Session) -> Session:
@@ -85,6 +83,14 @@ class Family:
             return True
         said = (index for index in sender.events if index < self._upto)
         return all(self.target(self._store.journal.event(index)) for index in said)
+
+    def _claims_of(self, session: Session) -> _Claims | None:
+        upto = self._upto
+        if not session.events or session.events[0] >= upto:
+            return None
+        fold = session.fold_at(upto, self._store.journal)
+        begun = ((name, run.name) for name, (index, run) in fold.children.items() if index < upto)
+        return fold.parent if fold.own.start < upto else None, tuple(begun)
 
     def _relink(self) -> set[Session]:
         before, self.parents, self.children = self.parents, {}, {}

@@ -34,9 +34,12 @@ class Layout:
         self.held_open: set[Row] = set()
         """What the cursor is inside, which stays open even when it finishes."""
 
-    def is_one_line(self, session: Session) -> bool:
-        """A quick answer for most sessions of a long history."""
-        return self.sieve is None and not self._is_open(session)
+    def special_sessions(self) -> set[Session] | None:
+        """Those that need not be one folded line once they have ended. None means any."""
+        if self.sieve:
+            return None
+        opened = {row.session for row, is_open in self.chosen.items() if is_open}
+        return opened.union((row.session for row in self.held_open), self.moment.family.parents)
 
     def spans(self, session: Session, depth: int = 0) -> list[Span]:
         """Empty if the filter leaves nothing of it."""

@@ -56,23 +56,26 @@ class Moment:
 
     def update(self, sessions: Iterable[Session]) -> set[Session]:
         """Take in what has changed in these sessions, and return any others that it has moved."""
-        upto, shown = self.upto, []
+        upto, sessions = self.upto, set(sessions)
+        self.live -= sessions
+        self._by_call.clear()
+        for known in (self.asking, self.failures):
+            for session in sessions.intersection(known):
+                del known[session]
+        # A long seek comes here with every session, so the usual ones are kept cheap.
         for session in sessions:
-            self.live.discard(session)
-            self.asking.pop(session, None)
-            self.failures.pop(session, None)
-            self._by_call.pop(session, None)
-            fold = self.fold(session) if self.exists(session) else None
-            shown.append((session, fold))
-            if fold is None:
+            if not (events := session.events) or events[0] >= upto:
                 continue
-            if failures := bisect_left(fold.failures, upto):
+            is_whole = events[-1] < upto
+            fold = session.fold if is_whole else self.fold(session)
+            if fold.failures and (failures := bisect_left(fold.failures, upto)):
                 self.failures[session] = failures
-            if waiting := [request for request in fold.requests.values() if request.waits(upto)]:
-                self.asking[session] = waiting
+            for request in fold.requests.values():
+                if upto <= request.closed and request.waits(upto):
+                    self.asking.setdefault(session, []).append(request)
             if fold.own.end >= upto and self.session_state(session) is not State.IDLE:
                 self.live.add(session)
-        return self.family.update(shown, upto)
+        return self.family.update(sessions, upto)
 
     def exists(self, session: Session) -> bool:
         return bool(session.events) and session.events[0] < self.upto

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
 from aep_tui.model.run import Run
@@ -44,12 +44,15 @@ class Outline:
     @property
     def hidden(self) -> int:
         """How many sessions the filter or the narrowing leaves out."""
-        tops = zip(self.order, self._heights, strict=True)
-        return sum(not height and self._is_top(session) for session, height in tops)
+        moment = self.moment
+        there = bisect_left(moment.store.sessions, moment.upto, key=lambda session: session.born)
+        shown = len(self.order) - self._heights.count(0) if self.only is None else bool(self)
+        senders = (s for s in moment.store.senders if moment.exists(s) and not self._is_top(s))
+        return max(there - len(moment.family.parents) - sum(1 for _ in senders) - shown, 0)
 
     def sessions_shown(self) -> list[Session]:
         """Those that the filter and the narrowing leave, with their subagents."""
-        tops = (top for top, height in zip(self.order, self._heights, strict=True) if height)
+        tops = [self.only] if self.only else compress(self.order, self._heights)
         return [session for top in tops for session in (top, *self.moment.family.descendants(top))]
 
     def update(self, sessions: Iterable[Session]) -> None:
@@ -60,19 +63,34 @@ class Outline:
             tops |= {family.root(session) for session in tops}
         if self.only:
             tops.add(self.only)
+        upto, special = self.moment.upto, layout.special_sessions()
         for session in tops:
             if (place := self._places.get(session)) is None:
                 continue
             self._spans.pop(session, None)
-            if not self._is_shown(session):
+            if not (events := session.events) or events[0] >= upto:
                 self._heights[place] = 0
-            elif layout.is_one_line(session):
-                self._heights[place] = 1
+            elif (
+                special is not None
+                and events[-1] < upto
+                and session.fold.own.end < upto
+                and session not in special
+            ):
+                self._heights[place] = 1  # as most of a long history is
+            elif not (self._is_top(session) or session is self.only):
+                self._heights[place] = 0
             else:
                 spans = layout.spans(session)
                 starts = list(accumulate((span.height for span in spans), initial=0))
                 self._spans[session], self._heights[place] = (spans, starts), starts[-1]
-        self._starts = list(accumulate(self._heights, initial=0))
+        self._sum()
+
+    def narrow(self, session: Session | None) -> None:
+        """Every other session keeps its height meanwhile, so that widening is instant too."""
+        before, self.only = self.only, session
+        if session:
+            self.layout.chosen[Row(session)] = True
+        self.update(filter(None, (before, session)))
 
     def sort(self, key: Callable[[Session], Any]) -> None:
         """Once: rows do not move again until they are asked to."""
@@ -95,7 +113,7 @@ class Outline:
         """The line of this row; if it is folded away, of the nearest row above it that shows."""
         top = self.only or self.moment.family.root(row.session)
         place = self._places.get(top)
-        if place is None or not self._heights[place]:
+        if place is None or not self._heights[place] or (self.only and not self._holds(row)):
             return None
         if top not in self._spans:
             return self._starts[place]
@@ -136,10 +154,16 @@ class Outline:
         place = self._places.get(self.only or self.moment.family.root(session))
         return range(0) if place is None else range(self._starts[place], self._starts[place + 1])
 
-    def _is_shown(self, session: Session) -> bool:
-        if self.only is None:
-            return self._is_top(session)
-        return session is self.only and self.moment.exists(session)
+    def _sum(self) -> None:
+        heights = self._heights
+        if self.only:
+            heights = [0] * len(heights)
+            if (place := self._places.get(self.only)) is not None:
+                heights[place] = self._heights[place]
+        self._starts = list(accumulate(heights, initial=0))
+
+    def _holds(self, row: Row) -> bool:
+        return any(above.session is self.only for above in (row, *self.ancestors(row)))
 
     def _is_top(self, session: Session) -> bool:
         family = self.moment.family
@@ -162,7 +186,7 @@ class Outline:
     def _arrange(self, order: list[Session]) -> None:
         self._heights = [self._heights[self._places[session]] for session in order]
         self.order, self._places = order, {session: place for place, session in enumerate(order)}
-        self._starts = list(accumulate(self._heights, initial=0))
+        self._sum()
 
 
 def _within(span: Span, row: Row) -> int | None:

@@ -9,7 +9,7 @@ from aep_tui.model.store import Store
 from aep_tui.pacing import Job
 from aep_tui.view.caption import Captions
 from aep_tui.view.filter import Filter
-from aep_tui.view.moment import Moment, Row
+from aep_tui.view.moment import Moment
 from aep_tui.view.outline import Outline
 from aep_tui.view.playhead import Playhead
 from aep_tui.view.queue import Queue
@@ -40,8 +40,11 @@ class Viewer:
         self.queue = Queue(self.moment)
         self.filter: Filter | None = None
         self.search: Matches | None = None
+        self.sought = ""
         self.order = next(iter(ORDERS))
         self.utc = False
+        self.is_reshaping = False
+        """Whether the outline is still partly that of an earlier filter."""
         self.version = 0
         """Goes up whenever what is shown may have changed, other than by the clock."""
         self._to_lay_out: set[Session] = set()
@@ -65,24 +68,26 @@ class Viewer:
         if moment.upto != self.playhead.upto:
             changed.update(moment.move(self.playhead.upto))
         if changed:
-            self._to_lay_out |= changed | moment.update(changed)
+            changed |= moment.update(changed)
             self.version += 1
-        if self.outline.layout.sieve is None and self._to_lay_out:
-            self.outline.update(self._to_lay_out)
-            self._to_lay_out = set()
+        if self.outline.layout.sieve:
+            self._to_lay_out |= changed
+        elif changed:
+            self.outline.update(changed)
 
     def sift(self) -> Job:
-        """The part of catching up that has to read events: the filter and the search."""
-        if (sieve := self.outline.layout.sieve) and (due := list(self._to_lay_out)):
-            self._to_lay_out = set()
-            try:
-                yield from sieve.scan()
-                while due:
-                    self.outline.update(due[:_STEP])
-                    del due[:_STEP]
-                    yield 1.0
-            finally:
-                self._to_lay_out.update(due)
+        """The part of catching up that may be slow: a filter, its removal, and a search."""
+        sieve, due, self._to_lay_out = self.outline.layout.sieve, list(self._to_lay_out), set()
+        try:
+            yield from sieve.scan() if sieve else ()
+            total, step = len(due), max(len(due) // 100, _STEP)
+            while due and sieve is self.outline.layout.sieve:
+                self.outline.update(due[-step:])
+                del due[-step:]
+                yield 1 - len(due) / total
+        finally:
+            self._to_lay_out.update(due)
+        self.is_reshaping &= sieve is not self.outline.layout.sieve or bool(due)
         if self.search:
             yield from self.search.scan()
 
@@ -90,16 +95,15 @@ class Viewer:
         self.filter = chosen
         self.outline.layout.sieve = Sieve(chosen, self.store.journal) if chosen else None
         self._to_lay_out.update(self.store.sessions)
+        self.is_reshaping = True
         self.version += 1
 
     def set_search(self, text: str) -> None:
+        self.sought = text
         self.search = Matches(self.store.journal, Needle(text).find) if text else None
 
     def narrow(self, session: Session | None) -> None:
-        self.outline.only = session
-        if session:
-            self.outline.layout.chosen[Row(session)] = True
-        self._to_lay_out.update(self.store.sessions)
+        self.outline.narrow(session)
         self.version += 1
 
     def sort(self, order: str) -> None:

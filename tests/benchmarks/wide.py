@@ -29,7 +29,7 @@ ACTIONS = [
     ("failure", ["e"], r"▌ +✗"),
     ("search", ["/", "quetzal", "\r"], r"no match"),
     ("filter", ["f", "state:failed", "\r"], r"^─[^━]*[1-9][\d,]* rows? shown[^━]*$"),
-    ("clear it", ["\x1b"], r"^─ tree  log  statistics  problems ─+$"),
+    ("clear it", ["f", "\x15", "\r"], r"^─ tree  log  statistics  problems ─+ search quetzal ─$"),
     ("log", ["v"], r"\d\d:\d\d:\d\d\.\d{3}  \w"),
     ("statistics", ["v"], r"Slowest calls"),
     ("problems", ["v"], r"(?s)^─[^━\n]*duplicates dropped ─$.*No line was"),
