@@ -300,7 +300,9 @@ def test_whatever_is_in_an_event_every_view_draws_it_as_text(events):
     moment, lines = viewer.moment, []
     for line in map(viewer.outline.line, range(len(viewer.outline))):
         caption = viewer.captions.of(line.session, line.run, line.slot)
-        lines.append(paint_row(line, caption, viewer.captions.window(line.session, line.run), 120))
+        lines.append(
+            paint_row(line, caption, viewer.captions.waterfall(line.session, line.run), 120)
+        )
         lines += typeset(report.report(moment, line.row, caption.usage, utc=False), 50)
     for pending in viewer.queue.pending(0):
         lines += [

@@ -11,8 +11,7 @@ from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, format_t
 
 CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
 CACHE_WRITE_TOKENS = "gen_ai.usage.cache_creation.input_tokens"
-
-_HOST = "transcript"
+TRANSCRIPT_HOST = "transcript"
 
 
 class Call(NamedTuple):
@@ -24,7 +23,7 @@ class Call(NamedTuple):
 class Thread:
     def __init__(self, agent: str, name: str, time: float, out: list[Record]) -> None:
         # A file that continues a session begins later, and so sorts after it.
-        self._writer = SessionWriter(_HOST, agent, name, epoch=int(time))
+        self._writer = SessionWriter(TRANSCRIPT_HOST, agent, name, epoch=int(time))
         self.name = name
         self.time = time
         """That of the record being read."""

@@ -102,6 +102,7 @@ def _data(data: Record) -> Data:
         child=_relative(data.get("child")),
         kind=_text(data.get("kind")),
         reason=_text(data.get("reason")),
+        cwd=_text(data.get("cwd")),
     )
 
 

@@ -69,6 +69,7 @@ class Data(Struct, frozen=True, gc=False):
     child: Relative | None = None
     kind: str | None = None
     reason: str | None = None
+    cwd: str | None = None
 
 
 class Event(Struct, gc=False):

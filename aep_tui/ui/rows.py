@@ -39,7 +39,8 @@ def paint_row(line: OutlineLine, caption: Caption, window: Interval | None, widt
         ),
         ("  ", ""),
     ]
-    return [*start, *_words(caption, line, room - ink.width_of(start)), *badges, *figures]
+    words = _words(caption, line, room - ink.width_of(start))
+    return ink.spread([*start, *words, *badges], figures, width)
 
 
 def spending(usage: Usage) -> tuple[str, str]:
@@ -71,12 +72,12 @@ def _words(caption: Caption, line: OutlineLine, room: int) -> Line:
     for aside in filter(None, (caption.aside, *spent)):
         extra = [("  " if words else "", ""), (aside, "dim" if line.slot is None else "dim italic")]
         words += extra if ink.width_of(words + extra) <= room else []
-    return ink.fit(words, max(room, 0))
+    return ink.fit(words, max(min(ink.width_of(words), room), 0))
 
 
 def _badges(caption: Caption) -> Line:
-    waiting = [(f" ?{caption.asking}", "waiting bold")] if caption.asking else []
-    return waiting + ([(f" ✗{caption.failures}", "failed")] if caption.failures else [])
+    waiting = [(f"  ?{caption.asking}", "waiting bold")] if caption.asking else []
+    return waiting + ([(f"  ✗{caption.failures}", "failed")] if caption.failures else [])
 
 
 def _figures(caption: Caption, line: OutlineLine, window: Interval | None, width: int) -> Line:

@@ -83,7 +83,7 @@ class TreeView(Listing):
     def paint_line(self, number: int, width: int) -> Line:
         line = self._outline.line(number)
         if line.run not in self._windows and line.slot is not None:
-            self._windows[line.run] = self._captions.window(line.session, line.run)
+            self._windows[line.run] = self._captions.waterfall(line.session, line.run)
         caption = self._captions.of(line.session, line.run, line.slot)
         return paint_row(line, caption, self._windows.get(line.run), width)
 

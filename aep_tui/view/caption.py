@@ -1,7 +1,9 @@
 """What a line of the tree says. All of its text is safe to show."""
 
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
+from aep_tui.adapters.thread import TRANSCRIPT_HOST
 from aep_tui.model import run as marks
 from aep_tui.model.request import Request
 from aep_tui.model.run import Run
@@ -12,7 +14,8 @@ from aep_tui.protocol.event import host_of
 from aep_tui.text import age, count, one_line
 from aep_tui.view.moment import Moment
 
-QUIET_SECONDS = 60
+_QUIET_SECONDS = 60
+_ABANDONED_SECONDS = 900
 
 _OPEN = (State.RUNNING, State.WAITING, State.ANSWERED, State.IDLE)
 _LABELS = {
@@ -90,18 +93,31 @@ class Captions:
         ended = self._ended(session, run.end)
         return None if began is None or ended is None else (began, ended)
 
+    def waterfall(self, session: Session, run: Run) -> Interval | None:
+        """The time that a run's bars span. Hours of silence would squash them all together."""
+        window, latest = (
+            self.window(session, run),
+            self.moment.gist(self.moment.latest(session)).time,
+        )
+        if window and latest and window[1] - latest > _ABANDONED_SECONDS:
+            return window[0], latest + (latest - window[0]) / 10
+        return window
+
     def _session(self, session: Session, own: Run) -> Caption:
         moment, name = self.moment, one_line(session.name, 60)
         title = self.title(session)
         caption = Caption(moment.session_state(session), one_line(session.agent, 60), title or name)
         caption.aside = name if title else ""
         caption.place = one_line(host_of(session.source), 60)
-        if session in moment.family.parents:
+        if caption.place == TRANSCRIPT_HOST and own.start < moment.upto:  # the project says more
+            caption.place = one_line(PurePath(moment.gist(own.start).event.data.cwd or "").name, 60)
+        if is_subagent := session in moment.family.parents:
             caption.place = "subagent"
+        is_done_helping = is_subagent and caption.state is State.IDLE
         self._time(caption, self.window(session, own), own.end)
         latest = moment.gist(moment.latest(session)).time
         if latest and caption.state in (State.RUNNING, State.IDLE):
-            if (quiet := self.now - latest) >= QUIET_SECONDS:
+            if (quiet := self.now - latest) >= _QUIET_SECONDS and not is_done_helping:
                 caption.outcome = f"quiet for {age(quiet)}"
             if caption.interval and caption.state is State.IDLE:
                 caption.seconds, caption.is_growing = latest - caption.interval[0], False
