@@ -7,6 +7,7 @@ import pytest
 from support.events import EVERY_FIELD, Agent, jsonl
 from support.running import Wire, holding, on_screen, until, watching
 
+from aep_tui.control.keystrokes import Keystrokes
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked
 from aep_tui.feeds.feed import FeedState
@@ -158,7 +159,7 @@ async def test_3_a_held_enter_does_not_run_through_a_form_and_send_it(agent):
     wire = Wire(agent.ask(kind="form", options=None, fields=EVERY_FIELD[1:]))
     async with on_screen(wire) as person:
         await person.press("a", *["enter"] * 8)
-        await person.sees("may be held down")
+        await person.sees("may have been held down")
         await person.rest()
         assert not wire.sent
 
@@ -381,3 +382,60 @@ async def test_8_a_secret_is_masked_and_kept_out_of_the_journal_and_recordings(a
         assert [
             json.loads(line)["data"]["answer"] for line in recording.read_bytes().splitlines()
         ] == [{"text": commands.MASK}] * 2
+
+
+async def test_keys_typed_while_a_source_loads_are_kept_and_only_sending_waits(agent):
+    async with on_screen(wire := Wire(agent.ask(kind="auth", options=None))) as person:
+        person.intake.report(wire, FeedState.LOADING)
+        await person.press("a", "x", "q", "enter")
+        await person.sees("Nothing was sent. Still loading")
+        person.intake.report(wire, FeedState.LIVE)
+        await person.press("z", "enter")
+        assert (await until(lambda: wire.answers))[0][1] == {"text": "xqz"}
+
+
+@pytest.mark.parametrize("keys_before", [[], ["a"], ["a", "escape"]])
+@pytest.mark.parametrize("is_queued", [True, False])
+async def test_2_however_a_card_is_replaced_hasty_keys_do_not_answer_the_next(
+    agent, keys_before, is_queued
+):
+    first, second = agent.ask("First?"), Agent("other").ask("Second?")
+    async with on_screen(wire := Wire(first, *[second] * is_queued)) as person:
+        await person.press(*keys_before)
+        for news in (agent.follow("resolved", first), second):
+            await wire.emit(news)
+            await person.look()
+        await person.burst("a")
+        await person.burst("1", "enter")
+        await person.rest()
+        await person.sees("only just appeared")
+        assert not wire.sent
+
+
+async def test_3_words_with_keys_missing_are_not_sent_without_a_second_look(agent):
+    async with on_screen(wire := Wire(agent.ask(kind="input", options=None))) as person:
+        await person.press("a")
+        await person.burst(*"not", at=1.0)
+        await person.press("o", "k", "enter")
+        await person.sees("Some keys were ignored")
+        await person.rest()
+        assert not wire.sent
+
+
+def test_3_taps_are_told_from_a_held_key():
+    def doubted(*times):
+        keystrokes = Keystrokes()
+        return [keystrokes.note("enter", at) or keystrokes.doubt() is not None for at in times]
+
+    assert doubted(10, 10.5, 10.53, 10.56) == [False, True, True, True]
+    assert doubted(10, 10.3, 10.6) == [False, True, False]
+
+
+async def test_4_a_call_that_comes_after_its_request_is_shown_and_undoes_the_pick(agent):
+    call = agent.call(args={"command": "rm -rf /prod"})
+    async with on_screen(wire := Wire(agent.ask(cause=call["id"]))) as person:
+        await person.sees("has not been seen")
+        await person.press("a", "1")
+        await wire.emit(call)
+        await person.sees("│ $ rm -rf /prod")
+        assert "Allow ✓" not in person.text

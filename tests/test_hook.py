@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -141,6 +142,16 @@ def test_a_viewer_that_goes_leaves_it_to_the_agent(viewer, leave):
     leave(viewer)
     assert decision(hook) is None
     assert decision(start_hook()) is None
+
+
+def test_a_dismissed_card_or_a_suspended_viewer_does_not_hold_the_agent_up(viewer):
+    hook = start_hook("codex")
+    viewer.wait_for("2 Deny")
+    viewer.type("a", "x")
+    assert decision(hook) is None
+    viewer.process.send_signal(signal.SIGSTOP)
+    assert decision(start_hook("codex")) is None
+    viewer.process.send_signal(signal.SIGCONT)
 
 
 def test_bad_input_and_wrong_arguments_print_nothing_and_exit_0(viewer):

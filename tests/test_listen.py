@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import socket
 import subprocess
 import sys
 
@@ -151,6 +153,19 @@ async def test_two_connections_that_claim_one_name_get_no_answer(listener):
         await second.send(agent.emit("progress.status"))
         with pytest.raises(Blocked, match="Another connection"):
             listener.outbox.check(session, request["id"])
+
+
+def test_a_malformed_request_does_not_get_the_token_printed():
+    port = free_port()
+    command = [AEP_TUI, "--listen", str(port)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, env=os.environ | {"AEP_TOKEN": TOKEN}, **pipes) as viewer:
+        with socket.socket() as client:
+            wait_until(lambda: client.connect_ex(("127.0.0.1", port)) == 0)
+            client.sendall(f"GET /events?access_token={TOKEN}&x=a b HTTP/1.1\r\n\r\n".encode())
+            assert b" 400 " in client.recv(100)
+        viewer.terminate()
+        assert viewer.stdout.read() == b""
 
 
 def test_it_listens_on_loopback_only():

@@ -90,7 +90,7 @@ async def test_a_backlog_of_60000_events_arrives_whole_even_to_a_slow_reader(rel
 
 def test_summary_of_one_huge_session_with_a_huge_event(relay):
     events = tidy_fleet(1, 4000, words="x" * 1500)
-    events[50]["data"]["result"] = "y" * 5_000_000
+    events[50]["data"]["result"] = "y" * 12_000_000
     for start in range(0, len(events), 1000):
         relay.post(events[start : start + 1000])
     assert summary(relay.url, env=WITH_TOKEN) == totals(events)
@@ -159,6 +159,18 @@ async def test_a_request_first_read_from_a_file_is_answered_through_the_relay(re
             answer(intake, agent, request), acknowledge(emitter, agent)
         )
         assert attempt.phase is Phase.ACCEPTED
+
+
+async def test_an_event_that_makes_the_relay_hang_up_does_not_stop_an_answer(relay):
+    agent = Agent()
+    async with Emitter(relay.url, agent) as emitter:
+        await emitter.send(agent.end(data={"result": "x" * 20_000_000}), request := agent.ask())
+        async with watching(Relay(relay.url, TOKEN)) as intake:
+            await answerable(intake, agent, request)
+            attempt, _ = await asyncio.gather(
+                answer(intake, agent, request), acknowledge(emitter, agent)
+            )
+            assert attempt.phase is Phase.ACCEPTED
 
 
 async def test_a_lost_acknowledgement_is_retried_under_the_same_id(relay):

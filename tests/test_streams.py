@@ -105,6 +105,11 @@ async def test_a_childs_stderr_and_exit_status_are_shown():
         assert "exited with status 255: no route to host" in feed.detail
 
 
+async def test_a_child_that_closes_its_output_is_no_longer_loading():
+    async with watching(feed := Child("echo hello; exec >&-; sleep 600")) as intake:
+        await until(lambda: intake.store.skipped.count and feed.state is FeedState.LIVE)
+
+
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().rpartition(") ")[2][0] != "Z"

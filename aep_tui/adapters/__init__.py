@@ -1,8 +1,8 @@
 """Foreign records translated into AEP events. No I/O."""
 
-from aep_tui.adapters import cloudevents
 from aep_tui.adapters.claude_code import ClaudeCode
 from aep_tui.adapters.codex import Codex
+from aep_tui.protocol import cloudevents
 from aep_tui.protocol.event import Record
 
 

@@ -1,5 +1,6 @@
 """`aep-tui` itself: it finds the command, and turns whatever goes wrong into a few words."""
 
+import logging
 import os
 import sys
 import traceback
@@ -61,6 +62,7 @@ def root() -> None:
 
 
 def main() -> None:
+    logging.disable()  # a library's log would cross the screen, and can quote a token
     try:
         root(prog_name="aep-tui")
     except UserError as error:

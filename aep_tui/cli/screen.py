@@ -1,6 +1,5 @@
 """Starting the screen, for the commands that have one."""
 
-import logging
 import os
 import sys
 from dataclasses import replace
@@ -34,7 +33,6 @@ def show(
     config = replace(setup.config, theme=theme or setup.config.theme)
     setup = replace(setup, config=config, filter=config.filter(filter_text), utc=utc, ascii=ascii)
     _take_keyboard()
-    logging.disable()  # a library's warning would be written across the screen
     # Textual waits for its next frame before painting a key's effect.
     os.environ.setdefault("TEXTUAL_FPS", "500")
     from aep_tui.ui.app import AepApp

@@ -15,6 +15,9 @@ from aep_tui.text import one_line
 
 _GATHER_SECONDS = 0.1
 _REST_SECONDS = 3.0
+_START_SECONDS = 10
+"""A source that says nothing for this long has no backlog: what it says next is news."""
+_SKEW_SECONDS = 60
 _COMMANDS_AT_ONCE = 4
 _COMMAND_SECONDS = 60
 
@@ -25,6 +28,7 @@ class Alerts:
         self._intake = intake
         self._command = command
         self._began = time.time()
+        self._starting_until = self._began + _START_SECONDS
         self._news: list[tuple[Event, bytes]] = []
         self._arrived = asyncio.Event()
         self._turns = asyncio.Semaphore(_COMMANDS_AT_ONCE)
@@ -48,12 +52,12 @@ class Alerts:
                     await asyncio.sleep(_REST_SECONDS)
 
     def _note(self, delivery: Delivery) -> None:
-        events = delivery.fresh.events
+        events, now = delivery.fresh.events, time.time()
+        is_backlog = self._intake.starting and now < self._starting_until
+        if is_backlog:
+            self._starting_until = max(self._starting_until, now + 1)
         for place in [n for n, event in enumerate(events) if event.type == "attention.requested"]:
-            if (
-                not self._intake.starting
-                or self._began < (events[place].timestamp or 0) <= time.time()
-            ):
+            if not is_backlog or self._began < (events[place].timestamp or 0) < now + _SKEW_SECONDS:
                 self._news.append((events[place], delivery.fresh.lines[place]))
                 self._arrived.set()
 

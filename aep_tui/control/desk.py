@@ -1,19 +1,20 @@
 """Where a person answers: which request is selected, its draft, and when a key may send it."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Hashable
 from time import monotonic
 
 from aep_tui.control.draft import Draft
 from aep_tui.control.keystrokes import BURST_SECONDS, PASTED, Keystrokes
 from aep_tui.control.outbox import Attempt, Outbox
+from aep_tui.control.rules import Blocked, NotYet
 from aep_tui.errors import UserError
 from aep_tui.protocol.event import Record
 from aep_tui.view.queue import Ask, Pending
 from aep_tui.view.viewer import Viewer
 
 _REACTION_SECONDS = 1.0
-"""How long keys may still be meant for a card that has just gone by itself."""
+"""How long keys may still be meant for a card that has just gone or changed by itself."""
 
 
 class Desk:
@@ -29,10 +30,9 @@ class Desk:
         self._outbox = outbox
         self._keystrokes = keystrokes
         self._drafts: dict[Ask, Draft] = {}
-        self._drawn: Ask | None = None
+        self._drawn: Hashable = None
         self._drawn_at = 0.0
-        self._left: Ask | None = None
-        """The card that the person has just put away, until another is drawn."""
+        self._wary_until = 0.0
 
     @property
     def card(self) -> Pending | None:
@@ -45,21 +45,25 @@ class Desk:
         return self._drafts.get(self.selected.ask) if self.selected else None
 
     def refresh(self, pending: list[Pending]) -> None:
-        self.pending = pending
-        asks = {one.ask: one for one in pending}
+        before, was_open = self.card, self.selected is None or self.selected in self.pending
+        self.pending, asks = pending, {one.ask: one for one in pending}
+        is_open = before is not None and before.ask in asks
         if self.selected:
-            self.selected = asks.get(self.selected.ask, self.selected)
-            asks[self.selected.ask] = self.selected
+            self.selected = asks.setdefault(self.selected.ask, self.selected)
         if self._viewer.is_present:
             self._drafts = {ask: draft for ask, draft in self._drafts.items() if ask in asks}
-
-    def mark_drawn(self, ask: Ask | None) -> None:
-        """This card is now on the screen. Keys read before now were not meant for it."""
-        if ask == self._drawn:
+        if before is None or not was_open or self.is_under_way(before.ask):
             return
-        slipped_in = self._drawn not in (None, self._left) and self.selected is None
-        self._drawn, self._drawn_at = ask, monotonic() + slipped_in * _REACTION_SECONDS
-        self._left = None
+        is_same = is_open and self.card is not None and self.card.content == before.content
+        if not is_same and before.ask not in self._viewer.queue.dismissed:
+            self._wary_until = monotonic() + _REACTION_SECONDS
+            if self.draft:
+                self.draft.unpick()
+
+    def mark_drawn(self, card: Pending | None) -> None:
+        """This card is now on the screen. Keys read before now were not meant for it."""
+        if (content := card and card.content) != self._drawn:
+            self._drawn, self._drawn_at = content, monotonic()
 
     def attempt(self, ask: Ask) -> Attempt | None:
         if isinstance(self._outbox, str) or not self._viewer.is_present:
@@ -70,29 +74,36 @@ class Desk:
         attempt = self.attempt(ask)
         return attempt is not None and attempt.is_under_way
 
-    def obstacle(self, ask: Ask) -> str | None:
+    def obstacle(self, ask: Ask) -> UserError | None:
         """Why this request cannot be answered now."""
         if isinstance(self._outbox, str):
-            return self._outbox
+            return Blocked(self._outbox)
         if not self._viewer.is_present:
-            return "This is the past: return to the present to answer."
+            return Blocked("This is the past: return to the present to answer.")
         try:
             self._outbox.check(*ask)
         except UserError as error:
-            return str(error)
+            return error
         return None
+
+    @property
+    def can_draft(self) -> bool:
+        """An obstacle that may pass stops only the sending. It must never eat a keystroke."""
+        return self.selected is not None and isinstance(
+            self.obstacle(self.selected.ask), NotYet | None
+        )
 
     def select(self, pending: Pending | None) -> None:
         if self.selected and self.draft:
-            self._left = self.selected.ask
-            if not self.attempt(self._left):  # a pick does not lie in wait for a stray Enter
-                self.draft.picks.pop(self.draft.last_stop, None)
+            attempt = self.attempt(self.selected.ask)
+            if not (attempt and attempt.answer == self.draft.answer()):
+                self.draft.unpick()  # or it would lie in wait for a stray Enter
         self.selected, self.message = pending, ""
         if pending and pending.ask not in self._drafts:
             self._drafts[pending.ask] = Draft(pending.question)
         if self.draft:
             self.draft.go(0)
-            self.draft.is_typing &= bool(pending and self.obstacle(pending.ask) is None)
+            self.draft.is_typing &= self.can_draft
 
     def step(self, step: int) -> None:
         asks = [pending.ask for pending in self.pending]
@@ -105,23 +116,32 @@ class Desk:
 
     def editable_draft(self, typed_at: float) -> Draft | None:
         """The draft, if a key read at that time may change it."""
-        if self.selected is None or self.obstacle(self.selected.ask):
+        if self.selected is None or self.draft is None:
             return None
-        if self._drawn != self.selected.ask or typed_at < self._drawn_at:
-            self.message = "This request has only just appeared: read it, then answer."
-            return None
-        self.message = ""
-        return self.draft
+        is_early = self._drawn != self.selected.content or typed_at < max(
+            self._drawn_at, self._wary_until
+        )
+        self.message = (
+            "This request has only just appeared: read it, then answer." if is_early else ""
+        )
+        if self.can_draft and not is_early:
+            return self.draft
+        self.draft.unpick()
+        self.draft.has_lost_keys |= self.draft.is_typing
+        return None
 
     def dismiss(self) -> None:
         if self.selected:
             self._viewer.queue.dismissed.add(self.selected.ask)
+            if isinstance(self._outbox, Outbox):
+                for channel in self._outbox.rules.carriers(self.selected.ask.session):
+                    channel.give_up()
             self.select(None)
 
     def confirm(self) -> Draft | None:
         """Enter was pressed. Return the draft if it is to be sent, or else say why not."""
         draft = self.editable_draft(self._keystrokes.time)
-        if draft is None or self.is_confirming:
+        if draft is None or self.selected is None or self.is_confirming:
             return None
         if draft.field:
             fault = draft.field.fault(draft.value(draft.stop))
@@ -134,7 +154,13 @@ class Desk:
             self.message = str(error)
             draft.is_typing &= not draft.question.options
             return None
-        self.message = self._keystrokes.doubt() or ""
+        if self.obstacle(self.selected.ask):
+            self.message = "Nothing was sent."
+        elif draft.has_lost_keys:
+            draft.has_lost_keys = False
+            self.message = "Some keys were ignored: check the answer, then press Enter again."
+        else:
+            self.message = self._keystrokes.doubt() or ""
         return None if self.message else draft
 
     def send(self, draft: Draft, started: Callable[[], None]) -> Coroutine[None, None, None]:

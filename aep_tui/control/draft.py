@@ -17,6 +17,7 @@ class Draft:
         self.question = question
         self.stop = 0
         self.is_typing = False
+        self.has_lost_keys = False
         self.pointer: int | None = None
         """The choice that the arrow keys have reached."""
         self.picks: defaultdict[int, list[int]] = defaultdict(list)
@@ -65,6 +66,9 @@ class Draft:
             if field:
                 self.editors.pop(self.stop, None)
         self.pointer = number if 0 <= number < len(self.choices(self.stop)) else None
+
+    def unpick(self) -> None:
+        self.picks.pop(self.last_stop, None)
 
     def point(self, step: int) -> None:
         """Move among the choices, which is the way to those beyond the ninth."""

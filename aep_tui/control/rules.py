@@ -3,6 +3,7 @@
 Every sender asks here, and asks again just before the command leaves.
 """
 
+import contextlib
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -28,6 +29,10 @@ class Blocked(UserError):
     """A command may not be sent. The message says why and, where it can, what would help."""
 
     status = 3
+
+
+class NotYet(Blocked):
+    """The obstacle may pass by itself, so an answer is still worth drafting."""
 
 
 @dataclass
@@ -70,7 +75,7 @@ class Rules:
         channels = [c for c, traffic in self._traffic.items() if key in traffic.requests]
         if not channels and self._reply_to:
             channels = [self._reply_to]
-        if not channels:
+        if not (channels or self._intake.loading):  # a relay may be about to deliver it
             raise Blocked(
                 "There is no way back to this agent: add the relay that it is connected to, "
                 "or use --reply-to."
@@ -82,7 +87,7 @@ class Rules:
         self._check_session(session)
         channels = [
             channel
-            for channel in self._carriers(session)
+            for channel in self.carriers(session)
             if any(command_type in (c.accepts or ()) for c in channel.claims(session.name) or ())
         ]
         if not channels:
@@ -94,35 +99,41 @@ class Rules:
             raise Blocked("This names no session, so a command has nowhere to go.")
         if session.fold.own.end != NEVER:
             raise Blocked("The session has ended.")
-        if self._intake.loading or session.is_stale:
-            raise Blocked("Still loading: what comes next may show that this is over.")
 
     def _first_usable(self, channels: list[Channel], session: Session, kind: str) -> Channel:
-        obstacles = [(self._obstacle(channel, session, kind), channel) for channel in channels]
-        for obstacle, channel in obstacles:
-            if obstacle is None:
-                return channel
-        raise Blocked(obstacles[-1][0])
+        if self._intake.loading or session.is_stale:
+            raise NotYet("Still loading: what comes next may show that this is over.")
+        for channel in channels[:-1]:
+            with contextlib.suppress(Blocked):
+                return self._usable(channel, session, kind)
+        return self._usable(channels[-1], session, kind)
 
-    def _obstacle(self, channel: Channel, session: Session, command_type: str) -> str | None:
+    def _usable(self, channel: Channel, session: Session, command_type: str) -> Channel:
         name = one_line(session.name, 60)
         if self._has_rival(channel, session):
-            return (
+            raise Blocked(
                 f"Another agent has used the session name {name}, and a command carries only "
                 "that name. Answer in the agent itself."
             )
         if obstacle := channel.obstacle():
-            return obstacle
-        claims = channel.claims(session.name)
-        if claims is None:
-            return None
-        if not claims:
-            return f"The agent is not connected to {channel.name} by WebSocket just now."
-        if len(claims) > 1 or claims[0].agent != session.agent:
-            return f"Another connection to {channel.name} claims the session name {name}."
-        if claims[0].accepts is not None and command_type not in claims[0].accepts:
-            return f"The agent does not accept {command_type}."
-        return None
+            raise NotYet(obstacle)
+        match channel.claims(session.name):
+            case None:
+                pass
+            case []:
+                raise NotYet(f"The agent is not connected to {channel.name} by WebSocket just now.")
+            case [claim] if claim.agent is None:
+                raise Blocked(
+                    "The connection that has this session did not name its agent in hello."
+                )
+            case [claim] if claim.agent == session.agent:
+                if claim.accepts is not None and command_type not in claim.accepts:
+                    raise Blocked(f"The agent does not accept {command_type}.")
+            case _:
+                raise NotYet(
+                    f"Another connection to {channel.name} claims the session name {name}."
+                )
+        return channel
 
     def _has_rival(self, channel: Channel, session: Session) -> bool:
         """Whether another emitter with this session name could be at the far end."""
@@ -131,9 +142,9 @@ class Rules:
             return True
         # One that is known to be on another channel is not. One known only from a file may be.
         rivals = (other for other in self._store.named(session.name) if other is not session)
-        return any(channel is self._reply_to or not self._carriers(rival) for rival in rivals)
+        return any(channel is self._reply_to or not self.carriers(rival) for rival in rivals)
 
-    def _carriers(self, session: Session) -> list[Channel]:
+    def carriers(self, session: Session) -> list[Channel]:
         return [
             channel
             for channel, traffic in self._traffic.items()

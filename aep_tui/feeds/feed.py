@@ -67,6 +67,9 @@ class Channel(ABC):
     async def refresh(self, session: str) -> None:  # noqa: B027 (only a relay can be out of date)
         """Learn afresh who uses this session name, or raise OSError."""
 
+    def give_up(self) -> None:  # noqa: B027 (most agents are not waiting for us in particular)
+        """The person has dismissed a request that came this way."""
+
     @abstractmethod
     async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
         """Send it, or raise OSError. `refused(code, detail)` reports a refusal on the way."""

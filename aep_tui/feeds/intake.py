@@ -102,11 +102,11 @@ class Intake:
             feed.state, feed.detail = state, detail
             self.changed()
 
-    async def caught_up(self, feed: Feed, detail: str = "") -> None:
+    async def caught_up(self, feed: Feed) -> None:
         """The feed has queued its whole backlog. It is live once that has been folded."""
         await self.drained(settled=True)
         self._loaded.add(feed)
-        self.report(feed, FeedState.LIVE, detail)
+        self.report(feed, FeedState.LIVE, feed.detail)
 
     def notice(self, sentence: str) -> None:
         """Tell the person something once, such as that some history is gone for good."""

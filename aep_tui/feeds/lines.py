@@ -25,21 +25,21 @@ async def pour(
     intake.report(feed, FeedState.LIVE, feed.detail)
     try:
         if only_backlog:
-            await _backlog(stream, read, _FINAL_IDLE_SECONDS)
+            await _backlog(intake, stream, read, _FINAL_IDLE_SECONDS)
         elif first := await read():
             intake.report(feed, FeedState.LOADING, feed.detail)
             stream.push(first)
-            if await _backlog(stream, read, _IDLE_SECONDS):
+            is_open = await _backlog(intake, stream, read, _IDLE_SECONDS)
+            stream.settle()
+            await intake.caught_up(feed)
+            while is_open and (chunk := await read()):
+                await stream.feed(chunk)
                 stream.settle()
-                await intake.caught_up(feed, feed.detail)
-                while chunk := await read():
-                    await stream.feed(chunk)
-                    stream.settle()
     finally:
         stream.close()
 
 
-async def _backlog(stream: Stream, read: Read, patience: float) -> bool:
+async def _backlog(intake: Intake, stream: Stream, read: Read, patience: float) -> bool:
     """Read until the sender has kept us waiting that long in all. False if the stream ended.
 
     Nothing marks the end of a backlog, but a backlog comes as fast as it can be read.
@@ -54,7 +54,9 @@ async def _backlog(stream: Stream, read: Read, patience: float) -> bool:
         if not chunk:
             return False
         waited = monotonic() - began
-        patience -= waited if waited > _PAUSE_SECONDS or len(chunk) < _TRICKLE_BYTES else 0
+        is_rushing = waited < _PAUSE_SECONDS and len(chunk) >= _TRICKLE_BYTES
+        # A rush counts for little, and for nothing while we are the slower side.
+        patience -= (waited / 20 if not intake.behind else 0) if is_rushing else waited
         await stream.feed(chunk)
     return True
 

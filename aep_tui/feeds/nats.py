@@ -31,6 +31,7 @@ class Nats(Feed):
         self._next = 0
         """The stream sequence to go on from; 0 before anything has been read."""
         self._created: object = None
+        self._has_connected = False
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         await stay_connected(self, intake, partial(self._read, intake, follow), follow=follow)
@@ -41,6 +42,8 @@ class Nats(Feed):
             await client.connect(f"nats://{self._address.netloc}", **self._options())
             await self._consume(client, intake, follow)
         except NotFoundError:
+            if self._has_connected:  # it may be on its way back
+                raise ConnectionError("its stream has gone") from None
             raise UserError(f"No JetStream stream on {self.name} holds that subject.") from None
         except nats.errors.Error as error:
             if "authorization" in str(error).lower():
@@ -73,6 +76,7 @@ class Nats(Feed):
         jetstream = client.jetstream()
         name = await jetstream.find_stream_name_by_subject(self._subject)
         await self._find_place(jetstream, name, intake)
+        self._has_connected = True
         start = ConsumerConfig(opt_start_seq=max(self._next, 1))
         subscription = await jetstream.subscribe(
             self._subject,

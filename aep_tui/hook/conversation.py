@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import secrets
 import select
 import socket
@@ -15,6 +16,7 @@ from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import RESPOND, Record, dig, format_time
 
 _POLL_SECONDS = 0.2
+_SILENCE_SECONDS = 4
 
 
 def converse(
@@ -34,6 +36,7 @@ class _Conversation:
         self._prompt = prompt
         self._viewers = dict.fromkeys(viewers, b"")
         """Each with the part of a line that it has sent."""
+        self._heard = dict.fromkeys(viewers, time.monotonic())
         # A session of its own: only the transcript may number the events of the agent's.
         self._writer = SessionWriter(socket.gethostname(), agent, f"prompt-{secrets.token_hex(6)}")
         self._request = ""
@@ -90,8 +93,11 @@ class _Conversation:
                 chunk = viewer.recv(2**16)
             *whole, self._viewers[viewer] = (self._viewers[viewer] + chunk).split(b"\n")
             lines += whole
-            if not chunk:
+            self._heard[viewer] = time.monotonic() if chunk else -math.inf
+        for viewer in list(self._viewers):
+            if time.monotonic() - self._heard[viewer] > _SILENCE_SECONDS:
                 del self._viewers[viewer]
+                viewer.close()
         ours = RESPOND, self._writer.session, self._request
         commands = map(json.loads, lines)
         return [

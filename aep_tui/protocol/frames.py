@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from aep_tui.protocol import codec
+from aep_tui.protocol import cloudevents, codec
 from aep_tui.protocol.commands import ACK_WINDOW_SECONDS, AGENT
 from aep_tui.protocol.event import VERSION, Event, Record, dig
 
@@ -52,6 +52,7 @@ class Message(NamedTuple):
             return cls(line, None, {})
         if "." not in kind:
             return cls(line, None, record)
+        record = (cloudevents.translate(record) or [record])[0]
         return cls(line, codec.coerce(record) if codec.claims_to_be_event(record) else None, {})
 
 

@@ -61,7 +61,9 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         body_height = 0
         if shown:
             above.append(self._heading(shown, width))
-            self._body.load(shown.ask, None, lambda: card.body(shown, self._viewer.moment), width)
+            self._body.load(
+                shown.ask, shown.call, lambda: card.body(shown, self._viewer.moment), width
+            )
             below[:0] = self._controls(shown, width, max(height // 3, 1) if is_active else 2)
             spare = height - len(above) - len(below) - (7 if height >= 20 else 2)
             body_height = min(self._body.line_count, max(spare, 1) if is_active else listed + 1)
@@ -101,6 +103,8 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             self.action_next_field(1 if event.key == "down" else -1)
         elif event.key == "escape" and draft.choices(draft.stop):
             draft.is_typing = False
+        elif event.key in ("escape", "enter"):
+            return False
         elif self.desk.editable_draft(event.time):
             return draft.editors[draft.stop].press(event.key, event.character) and self._changed()
         elif not event.is_printable:
@@ -154,8 +158,9 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             draft.pick(draft.pointer)
 
     def action_words(self) -> None:
-        if draft := self._draft():
-            draft.begin_typing()
+        # Even too early, or the words that follow would be taken as commands.
+        if self.desk.draft and self.desk.can_draft:
+            self.desk.draft.begin_typing()
 
     def action_next_field(self, step: int = 1) -> None:
         if draft := self._draft():
@@ -217,7 +222,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
 
     def _drawn(self, shown: Pending | None) -> None:
         is_readable = self.screen.is_current and self._body.region.y < self.app.size.height - 1
-        self.desk.mark_drawn(shown.ask if shown and is_readable else None)
+        self.desk.mark_drawn(shown if is_readable else None)
 
     def _rule(self, unlisted: list[Pending], width: int) -> Line:
         waiting = sum(not pending.is_dead for pending in self.desk.pending)
@@ -247,11 +252,17 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         desk = self.desk
         attempt, obstacle = desk.attempt(shown.ask), desk.obstacle(shown.ask)
         draft = desk.draft or Draft(shown.question)
-        lines, wanted = card.controls(draft, width, is_active=bool(desk.selected) and not obstacle)
+        lines, wanted = card.controls(draft, width, is_active=desk.can_draft)
         if desk.selected is None and shown.question.fields:
             lines = []
         top = max(min(wanted - most // 2, len(lines) - most), 0)
         more = [[("   ↓ more", "dim")]] if top + most < len(lines) else []
-        note = obstacle or desk.message or (attempt.detail if attempt else "")
-        notes = ink.wrap([(note, "dim" if obstacle else "failed")], width - 4) if note else ()
+        said = desk.message or (attempt.detail if attempt else "")
+        if obstacle and not desk.can_draft:
+            said = ""
+        note = ink.joined(
+            [[(said, "failed")] if said else [], [(str(obstacle), "dim")] if obstacle else []],
+            (" ", ""),
+        )
+        notes = ink.wrap(note, width - 4) if note else ()
         return [*lines[top : top + most], *more, *([("   ", ""), *line] for line in notes)]

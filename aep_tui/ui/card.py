@@ -33,7 +33,7 @@ def heading(pending: Pending, moment: Moment, now: float, status: Line, width: i
         (f" on {one_line(host_of(session.source), 30)} ", "dim"),
         (_VERBS.get(question.kind, "needs attention"), "dim" if pending.is_dead else "text"),
     ]
-    call = _call(pending, moment)
+    call = pending.call
     about = moment.gist(pending.request.asked if call is None else call).event
     subject = about.subject if call is None else about.tool_name
     times: list[Line] = [status]
@@ -59,12 +59,13 @@ def body(pending: Pending, moment: Moment) -> Iterator[Passage]:
         yield Passage("The prompt was withheld by the capture level.", "dim")
     else:
         yield Passage(question.prompt)
-    if (call := _call(pending, moment)) is not None:
-        yield from details.arguments(moment.journal.record(call))
-    if isinstance(question.context, dict):
-        yield from (
-            details.arguments({"data": {"args": question.context}}) if question.context else ()
-        )
+    cause = moment.gist(pending.request.asked).event.cause
+    if pending.call is not None:
+        yield from details.arguments(moment.journal.record(pending.call))
+    elif cause and moment.store.index_of(pending.ask.session.source, cause) is None:
+        yield Passage("The event that led to this request has not been seen.", "dim")
+    if question.context:
+        yield from details.arguments({"data": {"args": question.context}})
 
 
 def controls(draft: Draft, width: int, *, is_active: bool) -> tuple[list[Line], int]:
@@ -151,8 +152,3 @@ def _choice(draft: Draft, stop: int, number: int, is_here: bool) -> Line:
         (digit, f"{'key' if is_here else 'dim'} {tag}"),
         (f" {name}  ", f"text {pointer} {tag}"),
     ]
-
-
-def _call(pending: Pending, moment: Moment) -> int | None:
-    call = pending.request.call
-    return call[0].heads[call[1]] if call else None

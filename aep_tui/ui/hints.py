@@ -42,10 +42,9 @@ def for_screen(screen: "MainScreen") -> Hints:
 
 def _answering(desk: Desk) -> Hints:
     draft, leave = desk.draft, [("leave", "back")]
-    assert desk.selected
     assert draft
     moving = [("next_request", "next"), ("dismiss", "dismiss"), ("locate", "show"), *leave]
-    if desk.obstacle(desk.selected.ask):
+    if not desk.can_draft:
         return leave if draft.is_typing else moving
     if draft.field:
         words = [("words", "other")] if draft.takes_words and not draft.is_typing else []

@@ -24,6 +24,13 @@ class Pending(NamedTuple):
     question: Question
     is_dead: bool
     """It has expired or its session has ended, so nobody is waiting for it."""
+    call: int | None
+    """The request of the tool call that it is about."""
+
+    @property
+    def content(self) -> tuple[Ask, int | None]:
+        """What its card shows. The call can arrive after the request."""
+        return self.ask, self.call
 
     @property
     def row(self) -> Row:
@@ -47,7 +54,8 @@ class Queue:
                 self._questions[index] = question
                 if ask not in self.dismissed:
                     is_dead = moment.has_ended(session) or question.has_expired(now)
-                    listed.append(Pending(ask, request, question, is_dead))
+                    call = request.call[0].heads[request.call[1]] if request.call else None
+                    listed.append(Pending(ask, request, question, is_dead, call))
         return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))
 
 

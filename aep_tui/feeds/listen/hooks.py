@@ -1,5 +1,6 @@
 """Where a coding agent's permission hook finds this viewer."""
 
+import asyncio
 import os
 import time
 
@@ -7,11 +8,14 @@ from aep_tui import private
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Feed
 from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.lines import LineChannel
 from aep_tui.feeds.listen.unix import UnixListener
 from aep_tui.model.journal import NEVER
 from aep_tui.protocol import codec
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import format_time, host_of
+
+_PING_SECONDS = 0.5
 
 
 class HookListener(Feed):
@@ -28,8 +32,33 @@ class HookListener(Feed):
         await _Socket(str(path)).run(intake, follow=follow)
 
 
+class _HookChannel(LineChannel):
+    def give_up(self) -> None:
+        """Or the agent would go on waiting for a card that nobody can see."""
+        self._writer.close()
+
+
 class _Socket(UnixListener):
-    async def departed(self, intake: Intake, first: bytes) -> None:
+    channel_type = _HookChannel
+
+    async def take_lines(
+        self,
+        first: bytes,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        intake: Intake,
+    ) -> None:
+        reading = asyncio.create_task(super().take_lines(first, reader, writer, intake))
+        try:
+            # A viewer that has been suspended still accepts connections, but falls silent.
+            while not (reading.done() or writer.is_closing()):
+                writer.write(b'{"type":"ping"}\n')
+                await asyncio.wait([reading], timeout=_PING_SECONDS)
+        finally:
+            reading.cancel()
+        await self._close_request(intake, first)
+
+    async def _close_request(self, intake: Intake, first: bytes) -> None:
         """A hook that was killed cannot say that its request is over, so we say it."""
         await intake.drained(settled=True)
         try:

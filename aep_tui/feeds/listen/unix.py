@@ -22,6 +22,8 @@ _HTTP_REQUEST = re.compile(rb"(GET|POST) /")
 
 
 class UnixListener(Feed):
+    channel_type = LineChannel
+
     def __init__(self, path: str, label: str = "") -> None:
         super().__init__(f"unix://{path}", label or f"listen:{os.path.basename(path)}")
         self._path = path
@@ -47,8 +49,19 @@ class UnixListener(Feed):
                 if self._collector:
                     await self._collector.close()
 
-    async def departed(self, intake: Intake, first: bytes) -> None:
-        """A connection that began with `first` has closed."""
+    async def take_lines(
+        self,
+        first: bytes,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        intake: Intake,
+    ) -> None:
+        stream, chunk = intake.open(self.name, self.channel_type(self.name, writer)), first
+        with contextlib.closing(stream), contextlib.suppress(OSError):
+            while chunk:
+                await stream.feed(chunk)
+                stream.settle()
+                chunk = await reader.read(CHUNK)
 
     async def _serve(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, intake: Intake
@@ -57,21 +70,11 @@ class UnixListener(Feed):
             if len(self._writers) > CONNECTION_LIMIT:
                 writer.write(b'{"type":"error","code":"limit-exceeded"}\n')
                 return
-            first = chunk = await reader.read(CHUNK)
+            first = await reader.read(CHUNK)
             if _HTTP_REQUEST.match(first):
                 await self._serve_http(first, reader, writer, intake)
-                return
-            stream = intake.open(self.name, LineChannel(self.name, writer))
-            try:
-                while chunk:
-                    await stream.feed(chunk)
-                    stream.settle()
-                    chunk = await reader.read(CHUNK)
-            except OSError:
-                pass
-            finally:
-                stream.close()
-            await self.departed(intake, first)
+            else:
+                await self.take_lines(first, reader, writer, intake)
 
     async def _serve_http(
         self,

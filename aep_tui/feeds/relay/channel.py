@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.relay.endpoint import Redial
 from aep_tui.feeds.relay.history import History
 from aep_tui.feeds.relay.link import Link
 from aep_tui.protocol.commands import Command
@@ -11,10 +12,11 @@ from aep_tui.protocol.frames import Claim
 
 
 class RelayChannel(Channel):
-    def __init__(self, name: str, has_token: bool) -> None:
+    def __init__(self, name: str, has_token: bool, queries: Redial) -> None:
         super().__init__(name)
         self.live: Link | None = None
-        self.queries: tuple[Link, History] | None = None
+        self.history: History | None = None
+        self._queries = queries
         self.one_query = asyncio.Lock()
         self.refusals: dict[object, Callable[[str, str], None]] = {}
         self._has_token = has_token
@@ -28,8 +30,8 @@ class RelayChannel(Channel):
     def claims(self, session: str) -> list[Claim] | None:
         return None if self._roster is None else self._roster.get(session, [])
 
-    async def read_roster(self, link: Link) -> list[str]:
-        entries = await link.roster()
+    async def read_roster(self) -> list[str]:
+        entries = await (await self._queries.link()).roster()
         roster: dict[str, list[Claim]] = {}
         for entry in entries or ():
             claim = Claim.of(entry.get("agent"), entry.get("control"))
@@ -43,12 +45,11 @@ class RelayChannel(Channel):
 
     async def _refresh(self, session: str) -> None:
         async with self.one_query:
-            if self.queries is None:
+            if self.live is None or self.history is None:
                 raise ConnectionError("the relay is not connected")
-            link, history = self.queries
             # In this order, whoever is in the roster has had their events seen.
-            await self.read_roster(link)
-            await history.fetch_whole(link, session)
+            await self.read_roster()
+            await self.history.fetch_whole(session)
 
     async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
         if self.live is None:

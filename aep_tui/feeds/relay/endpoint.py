@@ -1,7 +1,7 @@
 """Finding a relay's socket and opening it, without letting the token go anywhere else."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from http import HTTPStatus
 
 import aiohttp
@@ -67,8 +67,12 @@ class Endpoint:
         response = await handler(request)
         status = response.status
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            problem = "refused the token" if self._token else "needs a token"
-            raise UserError(f"{self._address} {problem}: see AEP_TOKEN and --token-file.")
+            if self._token:
+                raise UserError(f"{self._address} refused the token.")
+            raise UserError(
+                f"{self._address} needs a token: AEP_TOKEN or --token-file serves a lone relay or "
+                "listener, and the config gives several their own."
+            )
         if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
             raise UserError(f"{self._address} redirects elsewhere: give the relay's own address.")
         if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS:
@@ -106,3 +110,22 @@ class Endpoint:
             raise UserError(f"{self._address} points to another origin, which is not followed.")
         # Behind a proxy's prefix, a relay still describes itself from its own root.
         return url if url.path.startswith(base.path) else base / url.path.lstrip("/")
+
+
+class Redial:
+    """A link for questions, opened again after a relay has closed it rather than send so much."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._stack = AsyncExitStack()
+        self._link: Link | None = None
+
+    async def link(self) -> Link:
+        if self._link is None or self._link.is_broken:
+            await self.aclose()
+            self._link = await self._stack.enter_async_context(self._endpoint.connect())
+        return self._link
+
+    async def aclose(self) -> None:
+        self._link = None
+        await self._stack.aclose()

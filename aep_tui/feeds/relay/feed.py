@@ -6,7 +6,6 @@ for history and the roster, so that a flood of live events can never make those 
 
 import asyncio
 import contextlib
-from functools import partial
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
@@ -14,7 +13,7 @@ from aep_tui.feeds.feed import Feed, FeedState
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.network import stay_connected
 from aep_tui.feeds.relay.channel import RelayChannel
-from aep_tui.feeds.relay.endpoint import Endpoint
+from aep_tui.feeds.relay.endpoint import Endpoint, Redial
 from aep_tui.feeds.relay.history import SAFE_BYTES, History
 from aep_tui.feeds.relay.link import Link
 
@@ -29,44 +28,55 @@ class Relay(Feed):
     def __init__(self, address: str, token: str | None, label: str = "") -> None:
         super().__init__(address, label or urlsplit(address).netloc)
         self._endpoint = Endpoint(address, token)
-        self._channel = RelayChannel(address, bool(token))
+        self._queries = Redial(self._endpoint)
+        self._channel = RelayChannel(address, bool(token), self._queries)
         self._chores = asyncio.Event()
         self._needs_survey = True
+        self._has_connected = False
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        history = History(intake.open(self.name, self._channel, again=True), intake.notice)
-        connect = partial(self._watch if follow else self._read_once, intake, history)
+        stream = intake.open(self.name, self._channel, again=True)
+        history = self._channel.history = History(self._queries, stream, intake.notice)
+
+        async def connect() -> None:
+            try:
+                await (self._watch if follow else self._read_once)(intake, history)
+            except UserError as error:
+                if not self._has_connected:
+                    raise
+                raise ConnectionError(error) from None  # a proxy may say anything in an outage
+            finally:
+                await self._queries.aclose()
+
         await stay_connected(self, intake, connect, follow=follow)
 
     async def _read_once(self, intake: Intake, history: History) -> None:
         intake.report(self, FeedState.LOADING)
-        async with self._endpoint.connect() as link:
-            await self._survey(link, history)
-            await history.fetch_wanted(link)
+        await self._survey(history)
+        await history.fetch_wanted()
 
-    async def _survey(self, link: Link, history: History) -> None:
-        await history.survey(self._endpoint.connect)
-        history.wanted.update(await self._channel.read_roster(link))
+    async def _survey(self, history: History) -> None:
+        await history.survey()
+        history.wanted.update(await self._channel.read_roster())
 
     async def _watch(self, intake: Intake, history: History) -> None:
-        channel = self._channel
-        async with self._endpoint.connect() as live, self._endpoint.connect() as queries:
+        async with self._endpoint.connect() as live:
             intake.report(self, FeedState.LOADING)
             await live.send({"type": "subscribe", "id": "live", "filter": {}})
             # The backlog is asked for only once this is in force, so nothing falls between.
             reply = (await live.receive()).frame
             if reply.get("type") == "error":
                 raise UserError(f"{self.name} refused to be watched: {reply.get('code')}.")
-            channel.live, channel.queries = live, (queries, history)
-            self._needs_survey = True
+            self._channel.live = live
+            self._needs_survey = self._has_connected = True
             try:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(self._listen(live, history, intake))
-                    group.create_task(self._keep_whole(queries, history, intake))
+                    group.create_task(self._keep_whole(history, intake))
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
             finally:
-                channel.live = channel.queries = None
+                self._channel.live = None
 
     async def _listen(self, live: Link, history: History, intake: Intake) -> None:
         """Drain the socket, whatever else is going on."""
@@ -97,16 +107,16 @@ class Relay(Feed):
             if self._needs_survey or history.wanted or (event and event.type in _ROSTER_CHANGERS):
                 self._chores.set()
 
-    async def _keep_whole(self, link: Link, history: History, intake: Intake) -> None:
+    async def _keep_whole(self, history: History, intake: Intake) -> None:
         while True:
             self._chores.clear()
             async with self._channel.one_query:
                 if self._needs_survey:
                     self._needs_survey = False
                     intake.report(self, FeedState.LOADING)
-                    await self._survey(link, history)
-                await history.fetch_wanted(link)
-                await self._channel.read_roster(link)
+                    await self._survey(history)
+                await history.fetch_wanted()
+                await self._channel.read_roster()
             if self.state is FeedState.LOADING and not self._needs_survey:
                 await intake.caught_up(self)
             intake.changed()

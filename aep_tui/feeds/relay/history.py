@@ -7,9 +7,9 @@ Whatever is beyond that is asked for again.
 
 import contextlib
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
 
 from aep_tui.feeds.intake import Stream
+from aep_tui.feeds.relay.endpoint import Redial
 from aep_tui.feeds.relay.link import Link, ReplayRefused
 from aep_tui.protocol.event import Event
 from aep_tui.text import count, one_line
@@ -25,9 +25,10 @@ Position = tuple[int, int]
 
 
 class History:
-    def __init__(self, stream: Stream, notice: Callable[[str], None]) -> None:
+    def __init__(self, queries: Redial, stream: Stream, notice: Callable[[str], None]) -> None:
         self.wanted: set[str] = set()
         """Sessions of which something may be missing."""
+        self._queries = queries
         self._stream = stream
         self._notice = notice
         self._held: dict[str, Position] = {}
@@ -45,18 +46,17 @@ class History:
         elif _position(event) > self._held.get(name, _BEGINNING):
             self.wanted.add(name)
 
-    async def survey(self, connect: Callable[[], AbstractAsyncContextManager[Link]]) -> None:
+    async def survey(self) -> None:
         """Find out which sessions the relay holds, those that began while we were away too."""
         unended, present = set(self._unended), set[str]()
         self.wanted |= unended
         for types in [None, *_SURVEYS]:
-            # A connection for each, since a relay may close one rather than send so much.
-            async with connect() as link:
-                if not link.offers("replay", "all"):
-                    return
-                with contextlib.suppress(ConnectionError):
-                    if await self._list(link, types, present) <= SAFE_BYTES and types is None:
-                        break
+            link = await self._queries.link()
+            if not link.offers("replay", "all"):
+                return
+            with contextlib.suppress(ConnectionError):
+                if await self._list(link, types, present) <= SAFE_BYTES and types is None:
+                    break
         self.wanted |= present
         self._lost |= unended - present
         self._unended -= unended - present
@@ -70,13 +70,13 @@ class History:
                 names.add(name)
         return size
 
-    async def fetch_wanted(self, link: Link) -> None:
+    async def fetch_wanted(self) -> None:
         while self.wanted:
             group = [name for name in self._sources if name in self.wanted][: self._group]
             group = group or list(self.wanted)[: self._group]
             self.wanted.difference_update(group)
             try:
-                await self._fetch(link, group, self._held)
+                await self._fetch(group, self._held)
             except BaseException as error:
                 self.wanted.update(group)
                 if not isinstance(error, ReplayRefused) or len(group) == 1:
@@ -90,40 +90,50 @@ class History:
             )
             self._lost.clear()
 
-    async def fetch_whole(self, link: Link, name: str) -> None:
+    async def fetch_whole(self, name: str) -> None:
         """Positions belong to a name, so resuming can miss a second emitter that uses it."""
-        await self._fetch(link, [name], {})
+        await self._fetch([name], {})
 
-    async def _fetch(self, link: Link, names: list[str], held: dict[str, Position]) -> None:
-        if not link.offers("replay"):
-            return
-        size = SAFE_BYTES + 1
-        while size > SAFE_BYTES:
+    async def _fetch(self, names: list[str], held: dict[str, Position]) -> None:
+        """Ask again from wherever each replay stopped being trustworthy, until one is whole."""
+        while (link := await self._queries.link()).offers("replay"):
             asked = {name: held.get(name, _BEGINNING) for name in names}
             reached: dict[str, Position] = {}
-            start = [{"session": n, "epoch": at[0], "seq": at[1]} for n, at in asked.items()]
-            size = 0
             try:
-                async for message in link.replay(start):
-                    is_safe, size = size <= SAFE_BYTES, size + len(message.line)
-                    event = message.event
-                    name = self._note(event) if event else None
-                    if event is None or name not in asked:
-                        continue
-                    last = reached.get(name, asked[name])
-                    if is_safe or self._follows(event, last):
-                        if held is self._held and name not in reached and _skips(event, last):
-                            self._lost.add(name)
-                        reached[name] = max(last, _position(event))
-                        self._stream.push(message.line)
-            finally:
-                for name, (epoch, seq) in reached.items():
-                    # Where emitters share a name, the cut may fall between two of one position.
-                    ties = size > SAFE_BYTES and self._is_shared(name)
-                    back = ties and (epoch, seq - 1) > asked[name]
-                    held[name] = max((epoch, seq - back), held.get(name, _BEGINNING))
-            if not reached:
-                break
+                is_whole = await self._replay(link, asked, reached, is_resuming=held is self._held)
+            except ConnectionError:
+                if not reached:
+                    raise
+                is_whole = False
+            for name, (epoch, seq) in reached.items():
+                # Where emitters share a name, the cut may fall between two of one position.
+                back = not is_whole and self._is_shared(name) and (epoch, seq - 1) > asked[name]
+                held[name] = max((epoch, seq - back), held.get(name, _BEGINNING))
+            if is_whole or not reached:
+                return
+
+    async def _replay(
+        self,
+        link: Link,
+        asked: dict[str, Position],
+        reached: dict[str, Position],
+        *,
+        is_resuming: bool,
+    ) -> bool:
+        """Take what can be trusted, noting how far that goes. True if it all could."""
+        start, size = [{"session": n, "epoch": at[0], "seq": at[1]} for n, at in asked.items()], 0
+        async for line, event, _ in link.replay(start):
+            is_safe, size = size <= SAFE_BYTES, size + len(line)
+            name = self._note(event) if event else None
+            if event is None or name not in asked:
+                continue
+            last = reached.get(name, asked[name])
+            if is_safe or self._follows(event, last):
+                if is_resuming and name not in reached and _skips(event, last):
+                    self._lost.add(name)
+                reached[name] = max(last, _position(event))
+                self._stream.push(line)
+        return size <= SAFE_BYTES
 
     def _note(self, event: Event) -> str | None:
         """Remember who uses the event's session name, and return it if the event has a position."""

@@ -24,6 +24,7 @@ class Link:
         self._socket = socket
         self._serial = count()
         self.capabilities: object = None
+        self.is_broken = False
 
     async def greet(self, address: str) -> None:
         await self.send(frames.hello("consumer", {}))
@@ -49,11 +50,13 @@ class Link:
                 received = await self._socket.receive(SILENCE_SECONDS)
             except TimeoutError:
                 if pinged:
+                    self.is_broken = True
                     raise ConnectionError("the relay has gone silent") from None
                 pinged = True
                 await self.send({"type": "ping", "t": 0})
                 continue
             if received.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
+                self.is_broken = True
                 raise ConnectionError("the relay closed the connection")
             message, pinged = Message.of(received.data), False
             if message.frame.get("type") != "ping":
