@@ -114,6 +114,17 @@ async def test_a_folder_or_a_glob_picks_up_new_files_at_any_depth(tmp_path, patt
         await has_exactly(intake, len(EVENTS))
 
 
+async def test_a_file_that_is_not_held_open_is_followed_when_it_is_rotated_out_of_a_glob(log):
+    os.utime(log, (0, 0))
+    for number in range(20):
+        append(log.with_name(f"{number}.jsonl"), [Agent(f"n{number}").emit("session.started")])
+    async with watching(Files([f"{log.parent}/*.jsonl"])) as intake:
+        await holding(intake, 25)
+        append(log, EVENTS[5:8])
+        log.rename(f"{log}.1")
+        await has_exactly(intake, 28)
+
+
 def test_in_a_folder_other_files_are_read_only_if_they_hold_events(log):
     append(log.with_name("dump.txt"), EVENTS[5:])
     append(log.with_name("README.md"), b"# Logs\n")

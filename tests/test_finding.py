@@ -82,6 +82,8 @@ def filtered(text):
         ("tool:Grep ttl=", None),
         ('tool:Grep "ttl="', ["claude-code", "run 2", "Explore", "run 1", "Grep"]),
         ('{"type": "run.cancelled"}', ["release-bot", "run 1"]),
+        ('"pytest tests" AssertionError', ["claude-code", "run 2", "Bash"]),
+        ("tool:upload,sql -timed", ["reporter", "run 1", "sql"]),
         ("nothing-has-this", []),
     ],
 )

@@ -23,6 +23,8 @@ except ImportError:
 
 EVENTS = messy_fleet(1, sessions=2, steps=6)
 EVENTS[3]["data"]["note"] = 'braces } { and "quotes" \\ and ü\u2028'
+EVENTS[3]["data"]["list"] = [{"a": 1}, {"b": 2}]
+EVENTS[4]["data"]["duration_ms"] = "12"
 CLEAN = jsonl(EVENTS)
 LINES = CLEAN.splitlines(keepends=True)
 FORMS = {
@@ -34,6 +36,10 @@ FORMS = {
     "no line feeds": CLEAN.replace(b"\n", b""),
     "jq": b"".join(json.dumps(e, indent=2).encode() + b"\n" for e in EVENTS),
     "jq --tab": b"".join(json.dumps(e, indent="\t").encode() + b"\r\n" for e in EVENTS),
+    "indent 0": b"".join(json.dumps(e, indent=0).encode() + b"\n" for e in EVENTS),
+    "a logger's words on both sides": b"".join(
+        b"\x1b[32mid: " + line[:-1] + b" [a.py:1]\x1b[0m\n" for line in LINES
+    ),
     "jq --seq": b"".join(b"\x1e" + line for line in LINES),
     "array": json.dumps(EVENTS).encode(),
     "indented array": json.dumps(EVENTS, indent=4).encode(),

@@ -22,6 +22,7 @@ from aep_tui.ui.rows import paint_row
 from aep_tui.ui.setup import Replay
 from aep_tui.ui.typeset import typeset
 from aep_tui.view import report
+from aep_tui.view.filter import Filter
 from aep_tui.view.problems import Problems
 from aep_tui.view.statistics import Statistics
 
@@ -127,6 +128,45 @@ async def test_a_filter_says_what_it_hides_and_a_bad_one_stays_open_to_be_mended
         await person.press("v")
         await person.sees("events hidden")
         assert "claude-code" not in person.text
+
+
+async def test_a_match_is_found_behind_any_number_that_the_filter_hides():
+    agent = Agent()
+    for name in ["Read"] * 2500 + ["Bash"]:
+        agent.call(name, args={"command": "timeout"})
+    async with on_screen(Wire(*agent.events), filter=Filter("tool:Bash")) as person:
+        await person.burst("slash", *"timeout", "enter")
+        await person.sees("2,501 of 2,501")
+
+
+async def test_keys_typed_ahead_act_on_the_result_of_those_before():
+    async with on_screen(incident()) as person:
+        await person.burst("slash", *"upload", "enter", "o")
+        await person.sees("only s_f2a7")
+        await person.burst("o", "v", "v", "enter")
+        await until(lambda: person.screen.view.id == "tree" and "npm test" in person.cursor_line)
+
+
+async def test_in_the_log_the_failure_keys_go_in_the_logs_order():
+    async with on_screen(incident()) as person:
+        await person.press("v", "e", "e", "e")
+        assert "AssertionError" in person.cursor_line
+        await person.press("E")
+        assert "run.failed" in person.cursor_line
+
+
+async def test_the_inspector_goes_to_each_match_in_a_long_payload():
+    agent, result = (
+        Agent(),
+        "\n".join(f"needle {n}" if n % 900 == 0 else "hay" for n in range(1, 2000)),
+    )
+    async with on_screen(
+        Wire(agent.call(), agent.end(data={"result": result})), size=(80, 24)
+    ) as person:
+        await person.burst("slash", *"needle", "enter", "enter")
+        await person.sees("needle 900")
+        await person.press("n")
+        await person.sees("needle 1800")
 
 
 async def test_one_key_narrows_to_a_session_and_back():

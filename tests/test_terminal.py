@@ -195,7 +195,8 @@ def test_a_request_that_arrives_while_frozen_is_announced_and_not_shown(agent, l
 
 def test_event_text_never_reaches_the_terminal_as_anything_but_text(log):
     agent = Agent(HOSTILE, HOSTILE, HOSTILE)
-    with Terminal(AEP_TUI, log, "--exec", r"printf '\033]52;c;aGk=\007' >&2; exit 1") as terminal:
+    child = r"printf '\033]52;c;aGk=\007' >&2; until [ -e go ]; do sleep 0.05; done; exit 1"
+    with Terminal(AEP_TUI, log, "--exec", child) as terminal:
         terminal.wait_for("LIVE")
         call = agent.call(HOSTILE, run=HOSTILE, args={HOSTILE: HOSTILE}, id=HOSTILE)
         agent.emit(HOSTILE + ".x", {"message": HOSTILE})
@@ -203,8 +204,6 @@ def test_event_text_never_reaches_the_terminal_as_anything_but_text(log):
         agent.ask(HOSTILE, call["id"], options=[{"id": HOSTILE, "label": HOSTILE}])
         append(log, *agent.events)
         wait_until(lambda: b"needs you" in terminal.output)
-        terminal.type("\x1b")
-        terminal.wait_gone("exited with")
         for key, shown in [
             ("e", "✗"),
             ("\r", "Error"),
@@ -212,11 +211,13 @@ def test_event_text_never_reaches_the_terminal_as_anything_but_text(log):
             ("v", "tool.failed"),
             ("v", "By tool"),
             ("v", "should be"),
-            ("i", "exited"),
+            ("i", "x1b]52"),
             ("a", "no way back"),
         ]:
             terminal.type(key)
             terminal.wait_for(shown)
+        Path("go").touch()
+        terminal.wait_for(r"(?s)│ `printf.*Notices")  # in a toast too
     for sequence in (b"\x1b]52", b"\x1b[2J", "\x9b".encode(), "\u202e".encode(), b"\0"):
         assert sequence not in terminal.output
 

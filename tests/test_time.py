@@ -176,6 +176,48 @@ async def test_one_endless_run_is_bounded_too_and_by_size():
     ]
 
 
+async def test_an_end_waits_for_its_late_start_so_that_nothing_looks_open():
+    agent = Agent()
+    late = [agent.ask(), agent.call(call_id="c")]
+    agent.follow("resolved", late[0])
+    agent.end(call_id="c")
+    events = [*agent.events[2:], *(agent.emit("progress.status") for _ in range(300)), *late]
+    assert counted(totals(await bounded(events, Keep(events=100)))) == counted(totals(events))
+
+
+async def test_a_new_event_on_an_evicted_position_is_not_taken_for_a_duplicate():
+    agent = Agent()
+    events = [agent.emit("progress.status") for _ in range(300)] + [agent.ask() | {"seq": 2}]
+    assert totals(await bounded(events, Keep(events=100)))["attention"]["pending"] == 1
+
+
+async def test_a_session_keeps_its_name_its_run_numbers_and_its_spending():
+    agent, cost = Agent(), {"cost": {"currency": "USD", "total": 1}}
+    for number in range(1, 101):
+        run = f"a-long-name-for-run-{number}"
+        agent.emit("run.started", {"prompt": f"prompt {number}"}, run=run)
+        agent.emit("progress.status", cost, run=run)
+        agent.emit("run.finished", cost if number % 2 else {}, run=run)
+    viewer = view(await bounded(agent.events, Keep(events=50), 7))
+    assert viewer.captions.title(viewer.store.sessions[0]) == "prompt 1"
+    assert (rows(viewer)[-1][1], totals(viewer.store)["cost"]) == ("run 100", {"USD": 100})
+
+
+def test_failures_that_were_evicted_do_not_show_in_an_earlier_moment():
+    agent = Agent()
+    viewer = view([agent.ask(), *(agent.end("failed") for _ in range(200))])
+    viewer.playhead.go(1)
+    finish(evict(viewer.store, Keep(events=50)))
+    viewer.catch_up()
+    assert (viewer.moment.failed, viewer.store.forgotten.events > 100) == (0, True)
+
+
+def test_a_time_is_refused_where_events_did_not_arrive_in_time_order():
+    events = tidy_fleet(20, 10)
+    with pytest.raises(UserError, match="use aep-tui replay"):
+        view(events[260:] + events[:260]).playhead.go_to("22:14:00")
+
+
 @pytest.mark.parametrize("seed", range(15))
 def test_eviction_changes_no_total_and_leaves_every_row_readable(seed):
     events = messy_fleet(seed, steps=60)

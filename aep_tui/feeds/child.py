@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from aep_tui.errors import UserError
@@ -15,6 +15,7 @@ from aep_tui.text import one_line
 
 # Waits for its input to close, which happens however we end, then ends the child's group.
 _WATCHDOG = 'read -r _; kill -TERM "-$0" && sleep 2 && kill -KILL "-$0"'
+_DYING_SECONDS = 2.5
 _STDERR_KEPT = 2000
 
 
@@ -36,12 +37,16 @@ class Child(Feed):
         assert child.stderr
         channel = LineChannel(self.name, child.stdin) if child.stdin else None
         stream = intake.open(self.name, channel)
-        with _ended_with_us(child.pid):
-            await asyncio.gather(
-                pour(self, intake, stream, partial(child.stdout.read, CHUNK)),
-                self._show_stderr(child.stderr, intake),
-            )
-            status = await child.wait()
+        try:
+            with _ended_with_us(child.pid):
+                await asyncio.gather(
+                    pour(self, intake, stream, partial(child.stdout.read, CHUNK)),
+                    self._show_stderr(child.stderr, intake),
+                )
+                status = await child.wait()
+        finally:  # asyncio complains at exit of a child whose pipes were never read to their end
+            with suppress(TimeoutError, RuntimeError):
+                await asyncio.wait_for(child.communicate(), _DYING_SECONDS)
         ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         self.detail = f"{ending}: {self.detail}" if self.detail else ending
         if status:

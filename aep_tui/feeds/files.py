@@ -5,12 +5,14 @@ changed last are held open and checked often; the rest are found by a slower sca
 """
 
 import asyncio
+import contextlib
 import glob
 import os
 import re
 import stat
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Feed, FeedState
@@ -99,10 +101,16 @@ class Files(Feed):
             if inode in self._tails:
                 self._tails[inode].path, present[inode] = path, status
             elif inode != excluded and status.st_mtime >= self._newer_than:
-                self._tails[inode], present[inode] = Tail(path, intake, sniff=sniff), status
+                self._tails[inode], present[inode] = (
+                    Tail(path, status.st_ino, intake, sniff=sniff),
+                    status,
+                )
             await pacer.breathe()
         cost = time.thread_time() - began
         for inode in self._tails.keys() - present.keys():
+            if renamed := _renamed(self._tails[inode], inode):
+                present[inode] = renamed
+                continue
             # A writer may go on for a while in a file that has been rotated away.
             gone = self._tails[inode].status()
             if not gone or time.time() - gone.st_ctime > _WARM_SECONDS:
@@ -168,6 +176,18 @@ class Files(Feed):
                         )
         except OSError as error:
             self._complain(path, error, intake)
+
+
+def _renamed(tail: Tail, inode: Inode) -> os.stat_result | None:
+    """Follow a file that is not held open to a name such as `a.jsonl.1`, if it has more to read."""
+    path = Path(tail.path)
+    with contextlib.suppress(OSError):
+        for candidate in () if tail.status() else path.parent.glob(f"{glob.escape(path.stem)}*"):
+            status = candidate.stat()
+            if (status.st_dev, status.st_ino) == inode and tail.is_behind(status):
+                tail.path = str(candidate)
+                return status
+    return None
 
 
 def _inode_at(path: str | None) -> Inode | None:

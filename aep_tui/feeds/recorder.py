@@ -18,6 +18,7 @@ class Recorder:
             raise UserError("A recording is plain JSONL: name it so, and compress it afterwards.")
         self._path = path
         self._intake = intake
+        self._missed = 0
         self.failure: str | None = None
         try:
             self._recorded = _identities(path) if path.is_file() else set()
@@ -35,11 +36,16 @@ class Recorder:
             lines = [line for line, e in pairs if hash((e.source, e.id)) not in self._recorded]
         if len(self._owed) < _OWED_LIMIT:
             self._owed += b"\n".join([*lines, b""])
+        else:
+            self._missed += len(lines)
         try:
             # What a full disk refuses stays owed, and is written once there is room.
             while self._owed:
                 del self._owed[: os.write(self._descriptor, self._owed)]
             self.failure = None
+            if self._missed:
+                self._intake.notice(f"The full disk cost the recording {self._missed:,} events.")
+                self._missed = 0
         except OSError as error:
             if self.failure is None:
                 self.failure = f"Cannot record to {self._path}: {error.strerror}."

@@ -11,10 +11,11 @@ _FINGERPRINT = 1024
 
 
 class Tail:
-    def __init__(self, path: str, intake: Intake, *, sniff: bool) -> None:
+    def __init__(self, path: str, inode: int, intake: Intake, *, sniff: bool) -> None:
         """With `sniff`, the file's name promises nothing, and it is read only if it looks right."""
         self.path = path
         self.offset = 0
+        self._inode = inode
         self._intake = intake
         self._sniff = sniff
         self._stream: Stream | None = None
@@ -35,6 +36,9 @@ class Tail:
         if self._descriptor is None:
             self._descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
         status = os.fstat(self._descriptor)
+        if status.st_ino != self._inode:  # rotated since it was found; the next scan sorts it out
+            self.release()
+            return
         while True:
             chunk = await _in_thread(self, self._descriptor)
             if chunk is None:

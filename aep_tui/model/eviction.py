@@ -4,10 +4,13 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from aep_tui.model.fold import ENDS_WITH_TOTALS, Fold, Oddity
 from aep_tui.model.journal import NEVER, Journal
+from aep_tui.model.run import OPEN_CALL
 from aep_tui.model.session import Session, fold_in_order
 from aep_tui.model.state import State
 from aep_tui.model.store import Store
+from aep_tui.model.usage import Usage
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import Event
 
@@ -56,28 +59,42 @@ def _victims(store: Store, dropped: set[int], surplus: int) -> Iterator[tuple[Se
     for session in sorted(store.sessions, key=lambda session: session.events[-1]):
         if len(dropped) >= surplus or session.events[-1] >= old:
             break
-        if session.fold.own.end != NEVER:
+        if _is_complete(session.fold):
             yield session, set(session.events)
-    for horizon in (old, journal.end):
-        spare = []
-        for session in store.sessions if len(dropped) < surplus else ():
-            if session.events and session.events[0] < horizon:
-                spare.append((session, _finished(session, horizon)))
-        lasts = sorted(max(group) for _, groups in spare for group in groups for _ in group)
-        if lasts:
+    for horizon in (old, NEVER):
+        sessions = [s for s in store.sessions if s.events] if len(dropped) < surplus else []
+        spare = [(s, _finished(s, horizon)) for s in sessions if s.events[0] < horizon]
+        if lasts := sorted(max(group) for _, groups in spare for group in groups for _ in group):
             cut = lasts[min(surplus - len(dropped), len(lasts)) - 1]
             for session, groups in spare:
                 if going := {index for group in groups if max(group) <= cut for index in group}:
                     yield session, going
 
 
+def _is_complete(fold: Fold) -> bool:
+    """Whether it has ended, and everything in it has both of its halves."""
+    return (
+        fold.own.end != NEVER
+        and all(oddity is not Oddity.NO_START for _, oddity in fold.oddities)
+        and all(run.end != NEVER and OPEN_CALL not in run.marks for run in fold.runs.values())
+        and all(NEVER not in (r.asked, r.closed) for r in fold.requests.values())
+    )
+
+
 def _finished(session: Session, before: int) -> list[list[int]]:
-    """Groups of events that can go, each whole or not at all."""
-    fold = session.fold
-    if fold.own.end < before and session.events[-1] < before:
+    """Groups of events that can go, each whole or not at all.
+
+    An end stays while its start may yet come, or that start would look open for ever. Only as a
+    last resort, with `before` NEVER, does it go.
+    """
+    fold, is_last_resort = session.fold, before == NEVER
+    asking = [request for request in fold.requests.values() if request.closed == NEVER]
+    is_asking_still = any(request.events[-1] > fold.own.end for request in asking)
+    if is_last_resort and fold.own.end != NEVER and not is_asking_still:
         return [list(session.events)]
-    # What a pending request is about stays with it.
-    pinned = {r.call for r in fold.requests.values() if r.closed == NEVER}
+    pinned = {request.call for request in asking}  # what a pending request is about
+    lone = {index for index, oddity in fold.oddities if oddity is Oddity.NO_START}
+    lone.update(request.head for request in fold.requests.values() if request.asked == NEVER)
     groups = [[index] for index in fold.rowless]
     for run in (fold.own, *fold.runs.values()):
         rows: list[list[int]] = []
@@ -86,10 +103,21 @@ def _finished(session: Session, before: int) -> list[list[int]]:
                 rows += [request.events] if request.closed != NEVER else []
             elif run.row_state(slot, NEVER) is not State.RUNNING and (run, slot) not in pinned:
                 rows.append(list({head, run.ends[slot]} - {NEVER}))
-        if run is not fold.own and run.end < before and len(rows) == len(run.heads):
+        # The first run stays, since its prompt may be all the name that the session has.
+        if run.number > 1 and run.end < before and len(rows) == len(run.heads):
             rows = [[*{run.start, run.end} - {NEVER}, *(index for row in rows for index in row)]]
         groups += rows
-    return [group for group in groups if max(group) < before]
+    return [g for g in groups if max(g) < before and (is_last_resort or lone.isdisjoint(g))]
+
+
+def _carry(earlier: Fold, fold: Fold, gone: list[Event]) -> None:
+    """Leave in the earlier fold, for the new one to inherit, what the evicted events spent."""
+    for event in gone:
+        if event.type not in ENDS_WITH_TOTALS and (event.run is None or event.run in fold.runs):
+            earlier.runs.get(event.run, earlier.own).carried += Usage.of(event.data)
+    for name in earlier.runs.keys() - fold.runs.keys():
+        earlier.own.carried += earlier.runs[name].usage(NEVER)
+        earlier.runs_evicted += 1
 
 
 def _remove(store: Store, session: Session, going: set[int]) -> Job:
@@ -105,8 +133,9 @@ def _remove(store: Store, session: Session, going: set[int]) -> Job:
     before = forgotten.tally([session])
     del before["sessions"]
     forgotten.add(session, events)
-    forgotten.failures += len(session.fold.failures) - (len(fold.failures) if fold else 0)
+    forgotten.add_failures(session.fold.failures, fold.failures if fold else [])
     if fold:
+        _carry(session.fold, fold, events)
         session.adopt(fold, staying, order, journal)
         before.subtract(forgotten.tally([session]))
     else:

@@ -26,7 +26,7 @@ _SESSION_OUTCOMES: dict[str | None, State] = {
     "timeout": State.TIMEOUT,
     "killed": State.CANCELLED,
 }
-_ENDS_WITH_TOTALS = {"run.finished", "run.failed", "run.cancelled", "session.ended"}
+ENDS_WITH_TOTALS = {"run.finished", "run.failed", "run.cancelled", "session.ended"}
 
 
 class Oddity(Enum):
@@ -48,12 +48,14 @@ class Fold:
         "rewritten",
         "rowless",
         "runs",
+        "runs_evicted",
     )
 
     def __init__(self, first: int) -> None:
         self.own = Run(None, first)
         """The session's start and end, and the rows that belong to no run."""
         self.runs: dict[str | None, Run] = {}
+        self.runs_evicted = 0
         self.requests: dict[str, Request] = {}
         self.asks: dict[int, Request] = {}
         """The same requests, by the event that heads their row."""
@@ -74,13 +76,24 @@ class Fold:
         _HANDLERS.get(event.type, Fold._note)(self, event, index, run)
         data = event.data
         states_usage = data.input_tokens or data.output_tokens or data.cost
-        if states_usage and event.type not in _ENDS_WITH_TOTALS:
+        if states_usage and event.type not in ENDS_WITH_TOTALS:
             run.spend(index, Usage.of(data))
+
+    def inherit(self, earlier: "Fold") -> None:
+        """Take over from an earlier fold of this session what its events can no longer tell."""
+        self.own.carried, self.runs_evicted = earlier.own.carried, earlier.runs_evicted
+        for name, run in self.runs.items():
+            if name in earlier.runs:
+                run.carried = earlier.runs[name].carried
+            if run.number > 1:
+                run.number += self.runs_evicted
 
     def _run_named(self, name: str | None, index: int) -> Run:
         if name is None:
             return self.own
-        run = self.runs[name] = Run(name, index, len(self.runs) + 1, len(self.own.heads))
+        run = self.runs[name] = Run(
+            name, index, len(self.runs) + self.runs_evicted + 1, len(self.own.heads)
+        )
         return run
 
     def _note(self, event: Event, index: int, run: Run) -> None:

@@ -1,5 +1,6 @@
 """What is remembered of evicted events, so that the totals stay right."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable
 
@@ -30,6 +31,7 @@ _ATTENTION = {
 TALLIES = [*_RUNS.values(), *_TOOLS.values(), *_ATTENTION.values()]
 
 _UNNUMBERED_KEPT = 200_000
+_FAILURES_KEPT = 50_000
 
 Span = tuple[int, int, int]
 """An epoch, and the first and last of some consecutive `seq`."""
@@ -38,19 +40,31 @@ Span = tuple[int, int, int]
 class Forgotten:
     def __init__(self) -> None:
         self.events = 0
-        self.failures = 0
+        self._failures = array("q")
+        self._failure_count = 0
         self.totals: Counter[str] = Counter()
-        self.sessions: dict[int, tuple[Span, ...]] = {}
-        """Positions that have gone, by the hash of `(source, session)`: a few bytes a session."""
+        self.sessions: dict[int, tuple[float, tuple[Span, ...]]] = {}
+        """The latest time and the positions that have gone, by the hash of `(source, session)`."""
         self._unnumbered: dict[int, None] = {}
 
     def __contains__(self, event: Event) -> bool:
         if event.seq is None:
             return hash((event.source, event.id)) in self._unnumbered
-        spans = self.sessions.get(hash((event.source, event.session)))
-        return spans is not None and any(
+        latest, spans = self.sessions.get(hash((event.source, event.session)), (0, ()))
+        # A later event on an old position is new: an emitter has restarted in the same epoch.
+        return (event.timestamp or 0) <= latest and any(
             epoch == event.epoch and low <= event.seq <= high for epoch, low, high in spans
         )
+
+    def failures(self, upto: int) -> int:
+        return self._failure_count - (
+            0 if upto == NEVER else sum(i >= upto for i in self._failures)
+        )
+
+    def add_failures(self, before: list[int], after: list[int]) -> None:
+        self._failure_count += len(before) - len(after)
+        self._failures.extend(set(before).difference(after))
+        del self._failures[:-_FAILURES_KEPT]
 
     def knows(self, session: Session) -> bool:
         """Whether some of this session has gone."""
@@ -60,14 +74,15 @@ class Forgotten:
         key = _key(session)
         if session.kind is Kind.SESSION and key not in self.sessions:
             self.totals["sessions"] += 1
-        spans = list(self.sessions.get(key, ()))
+        latest, known = self.sessions.get(key, (0, ()))
+        spans = list(known)
         for event in events:
-            self.events += 1
+            self.events, latest = self.events + 1, max(latest, event.timestamp or 0)
             if event.seq is None:
                 self._unnumbered[hash((event.source, event.id))] = None
             else:
                 spans.append((event.epoch, event.seq, event.seq))
-        self.sessions[key] = _merged(spans)
+        self.sessions[key] = latest, _merged(spans)
         if len(self._unnumbered) > 2 * _UNNUMBERED_KEPT:
             self._unnumbered = dict.fromkeys(list(self._unnumbered)[-_UNNUMBERED_KEPT:])
 

@@ -23,6 +23,7 @@ class Run:
 
     __slots__ = (
         "_spent",
+        "carried",
         "end",
         "end_usage",
         "ends",
@@ -45,7 +46,8 @@ class Run:
         """How many of its session's own rows come before it."""
         self.start = self.end = NEVER
         self.outcome = State.RUNNING
-        self.end_usage = NOTHING
+        self.end_usage = self.carried = NOTHING
+        """`carried` is what events spent that have since been evicted."""
         self.heads = array("q")
         """For each row, the event that began it."""
         self.ends = array("q")
@@ -96,7 +98,9 @@ class Run:
 
     def spent(self, upto: int) -> Usage:
         """The sum over its events other than its end."""
-        return self._spent[bisect_left(self._spent, (upto,)) - 1][1] if self._spent else NOTHING
+        if self._spent is None:
+            return self.carried
+        return self.carried + self._spent[bisect_left(self._spent, (upto,)) - 1][1]
 
     def usage(self, upto: int) -> Usage:
         """The end event's figures where it has them, else the sum of the others; never both."""

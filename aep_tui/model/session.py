@@ -88,6 +88,7 @@ class Session:
 
     def adopt(self, fold: Fold, events: "array[int]", order: list[int], journal: Journal) -> None:
         """Replace the fold with one made of `events`, taken in `order`."""
+        fold.inherit(self.fold)
         self.events, self.fold, self.folded, self._past = events, fold, len(events), None
         self.in_order = list(events) == order
         self.last = journal.event(order[-1])

@@ -11,7 +11,7 @@ class Reason(Enum):
 
     NOT_JSON = "not JSON", "AEP is one JSON object a line"
     TORN = "JSON that is cut short or malformed", "check how the lines are written"
-    PREFIX = "text before an event, which was kept", "write events without a prefix"
+    PREFIX = "other text around an event, which was kept", "write each event alone on its line"
     NOT_AN_EVENT = "JSON, but not an event", "an event has aep, id, type, time, source and agent"
     OTHER_VERSION = "another major version of AEP", "this viewer reads 0.x"
     TOO_LONG = "longer than 64 MiB", "for a large array, pipe it through jq -c '.[]'"

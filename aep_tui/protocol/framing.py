@@ -13,7 +13,7 @@ LINE_LIMIT = 64 * 2**20
 _BOM = b"\xef\xbb\xbf"
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[{}"]', re.DOTALL)
 _PUNCTUATION = b"[], \t\r\x1e" + _BOM
-_SSE_FIELD = re.compile(rb"(event|id|retry):|:")
+_SSE_FIELD = re.compile(rb"(event|id|retry)?:[^{]*$")
 _CONTINUATION = re.compile(
     rb'["{}\[\],:]|(-?[\d.eE+-]+|true|false|null|NaN|-?Infinity)\s*([,\]}]|$)'
 )
@@ -33,11 +33,16 @@ class Framer:
 
     def __init__(self) -> None:
         self._held: list[bytes] = []
+        self._is_flat = False
         self._first_line = self._indent = self._depth = self._size = 0
 
     @property
     def holding(self) -> bool:
         return bool(self._held)
+
+    @property
+    def needs_one_brace(self) -> bool:
+        return self._depth == 1
 
     def take(self, number: int, line: bytes) -> Iterator[Piece]:
         line = line.removeprefix(_BOM)
@@ -62,6 +67,10 @@ class Framer:
     def _breaks_off(self, text: bytes, indent: int) -> bool:
         """Whether the open object was torn, so that it must not swallow this line."""
         begins_another = text.startswith(b"{") and indent <= self._indent
+        if len(self._held) == 1:
+            self._is_flat = indent <= self._indent
+        elif self._is_flat and text == b"{" and self._held[-1].endswith((b"[", b"},")):
+            begins_another = False  # with no indentation to go by, an item of a list
         return begins_another or not _CONTINUATION.match(text) or self._size > LINE_LIMIT
 
     def _scan(self, number: int, text: bytes) -> Iterator[Piece]:

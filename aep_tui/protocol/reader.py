@@ -1,5 +1,6 @@
 """Bytes in, events out. However the bytes are split, the events are the same."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +17,8 @@ Translate = Callable[[Record], list[Record] | None]
 """Turns a foreign record into the events it stands for; None if it is not understood."""
 
 _BATCH_BYTES = 128 * 1024
-_OBJECT_START = re.compile(rb'\{\s*"')
+_OBJECT_START = re.compile(r'\{\s*"')
+_DECODER = json.JSONDecoder(strict=False)
 _RESCUE_TRIES = 8
 
 
@@ -75,7 +77,10 @@ class Reader:
         if not tail.endswith((b"}", b"]")):
             return Batch()
         line = bytes(self._partial)
-        if not (self._framer.holding and line.strip() == b"}"):
+        if self._framer.holding:
+            if not (self._framer.needs_one_brace and line.strip() == b"}"):
+                return Batch()
+        else:
             try:
                 codec.parse(line.removeprefix(b"\xef\xbb\xbf").removeprefix(b"data:"))
             except (ValueError, RecursionError):
@@ -166,20 +171,29 @@ class Reader:
             self._read_object(piece._replace(text=codec.encode(event)), batch)
 
     def _rescue(self, piece: Piece, batch: Batch) -> bool:
-        """Save the event that ends a line which begins with a logger's prefix or a torn event."""
-        text = piece.text
-        if not text.endswith(b"}"):
-            return False
-        starts = [match.start() for match in islice(_OBJECT_START.finditer(text, 1), _RESCUE_TRIES)]
-        for start in starts:
-            try:
-                event = codec.decode_strictly(text[start:])
-            except codec.REFUSALS:
+        """Save an event from among a logger's own words, or from the end of a torn line."""
+        text, is_torn = piece.text.decode(errors="surrogateescape"), piece.text.startswith(b"{")
+        passed = 0
+        for match in islice(_OBJECT_START.finditer(text, 1), _RESCUE_TRIES):
+            if (start := match.start()) < passed:
                 continue
-            batch.add(text[start:], event)
-            if text.startswith(b"{"):
-                batch.skip(piece._replace(text=text[:start]), Reason.TORN)
-            else:
-                batch.skip(piece._replace(text=text[:start], spans=0), Reason.PREFIX)
-            return True
+            try:
+                passed = end = _DECODER.raw_decode(text, start)[1]
+            except (ValueError, RecursionError):
+                is_torn = True
+                continue
+            if is_torn and end < len(text):  # only a part of the torn one
+                continue
+            found = Batch()
+            self._read_object(
+                Piece(piece.line, text[start:end].encode(errors="surrogateescape")), found
+            )
+            if not found.skips:
+                batch.lines += found.lines
+                batch.events += found.events
+                before = Piece(
+                    piece.line, text[:start].encode(errors="surrogateescape"), piece.spans * is_torn
+                )
+                batch.skip(before, Reason.TORN if is_torn else Reason.PREFIX)
+                return True
         return False

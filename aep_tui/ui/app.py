@@ -78,14 +78,19 @@ class AepApp(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         """Typing is dealt with here, in the order of arrival, and never through a queue."""
+        main = self.screen if self.screen_stack and isinstance(self.screen, MainScreen) else None
         if isinstance(event, events.Key) and not event.is_forwarded:
-            self.keystrokes.note(event.key, event.time)
-            if isinstance(self.screen, MainScreen) and self.screen.type_key(event):
-                return
-        elif isinstance(event, events.Paste) and isinstance(self.screen, MainScreen):
-            self.screen.type_text(event)
-            return
-        await super().on_event(event)
+            if not (main and main.typeahead.holds(event)):
+                await self.press_key(event)
+        elif isinstance(event, events.Paste) and main:
+            main.type_text(event)
+        else:
+            await super().on_event(event)
+
+    async def press_key(self, event: events.Key) -> None:
+        self.keystrokes.note(event.key, event.time)
+        if not (isinstance(self.screen, MainScreen) and self.screen.type_key(event)):
+            await super().on_event(event)
 
     def key_for(self, action: str) -> str:
         return (
@@ -150,7 +155,7 @@ class AepApp(App[None], inherit_bindings=False):
         intake.require_events()
         intake.store = await drive(merge_by_time(intake.store), partial(setattr, loading, "merged"))
         viewer = self._viewer()
-        viewer.playhead.speed = replay.speed
+        viewer.playhead.speed, viewer.playhead.is_merged = replay.speed, True
         viewer.playhead.go(0)
         if replay.at:
             viewer.playhead.go_to(replay.at, utc=viewer.utc)

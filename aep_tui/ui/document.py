@@ -52,7 +52,29 @@ class Document(Scroller):
             if len(self._lines) == self.top + _AT_ONCE:
                 work = partial(self._set_rest, self._lines, rest)
                 self.run_worker(cast(WorkType[None], work), group="typeset")
+            self._show_first_match()
         self.redraw()
+
+    def seek(self, *, forwards: bool) -> bool:
+        """Scroll to the next line out of view that has what is sought, if there is one."""
+        beyond = (
+            range(self.top + self.page, self.line_count)
+            if forwards
+            else range(self.top - 1, -1, -1)
+        )
+        number = next((n for n in beyond if self._has_match(n)), None)
+        if number is not None:
+            self.scrolled(number - self.page // 3)
+        return number is not None
+
+    def _has_match(self, number: int) -> bool:
+        text = "".join(text for text, _ in self._lines[number])
+        return self.sought in (text.lower() if self.sought == self.sought.lower() else text)
+
+    def _show_first_match(self) -> None:
+        in_view = range(min(self.page, self.line_count))
+        if self.sought and not self.top and not any(map(self._has_match, in_view)):
+            self.seek(forwards=True)
 
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
         lines = (ink.highlight(self._lines[number], self.sought) for number in numbers)
@@ -63,4 +85,5 @@ class Document(Scroller):
         while more := list(islice(rest, 50)):
             lines += more
             await pacer.breathe()
+        self._show_first_match()
         self.redraw()

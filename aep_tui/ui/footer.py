@@ -36,6 +36,10 @@ class Footer(Canvas):
         self._prompt: _Prompt | None = None
         self._question: tuple[str, Callable[[], None]] | None = None
 
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._prompt or self._question)
+
     def ask(
         self, label: str, accept: Callable[[str], None], text: str = "", hint: str = ""
     ) -> None:

@@ -1,5 +1,8 @@
 """The flat log."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 from aep_tui.model.state import DECLARED, State
 from aep_tui.pacing import Job
 from aep_tui.text import clock, count, one_line
@@ -37,7 +40,10 @@ class LogView(Listing):
     def status(self) -> str:
         is_sifted = self.viewer.filter or self.viewer.outline.only
         hidden = self.viewer.playhead.position - self.line_count
-        return f"{count(hidden, 'event')} hidden" if hidden > 0 and is_sifted else ""
+        time = None if self.event is None else self.viewer.moment.gist(self.event).time
+        day = clock(time, utc=self.viewer.utc, date=True)[:10] if time else ""
+        left_out = f"{count(hidden, 'event')} hidden" if hidden > 0 and is_sifted else ""
+        return " · ".join(filter(None, (left_out, day)))
 
     def compute(self) -> Job:
         viewer = self.viewer
@@ -55,6 +61,13 @@ class LogView(Listing):
             self.cursor = self.line_count - 1
             self.keep_in_view()
         super().redraw()
+
+    def from_cursor(self, *, forwards: bool) -> Iterable[int]:
+        """The other events in the log's order, and round again from the other end."""
+        indices, cursor = self._log.indices, self.cursor
+        if forwards:
+            return chain(indices[cursor + 1 :], indices[: cursor + 1])
+        return chain(reversed(indices[:cursor]), reversed(indices[cursor:]))
 
     def go_to(self, index: int) -> bool:
         number = self._log.find(index)

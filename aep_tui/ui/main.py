@@ -31,6 +31,7 @@ from aep_tui.ui.scrubber import Scrubber
 from aep_tui.ui.statistics import StatisticsView
 from aep_tui.ui.steering import Steering
 from aep_tui.ui.tree import TreeView
+from aep_tui.ui.typeahead import Typeahead
 from aep_tui.view import trail
 from aep_tui.view.moment import Row
 from aep_tui.view.viewer import Viewer
@@ -58,6 +59,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self.footer = Footer(setup)
         self.finder = Finder(self)
         self.steering = Steering(self, setup.outbox) if isinstance(setup.outbox, Outbox) else None
+        self.typeahead = Typeahead(self.app.actions.values(), self._is_unsettled)
         self._saver = Saver(self)
         self._top = TopLine(viewer, setup)
         self._rule = ViewRule(viewer)
@@ -144,6 +146,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self.redraw()
         if (
             self.viewer.is_reshaping
+            or self.finder.errand
             or self.viewer.filter
             or self.viewer.search
             or self.view is not self.tree_view
@@ -201,6 +204,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
 
     def action_back(self) -> None:
         self.app.clear_notifications()
+        self.finder.errand = None
         if self.focused is self.inspector.document and self.size.width >= _SIDE_BY_SIDE:
             self.set_focus(self.view)
         elif self.inspector.display:
@@ -272,14 +276,24 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         viewer.catch_up()
         cost = thread_time() - began
         await self._work(viewer.sift(), self.tree_view)
-        self.finder.after_scan()
         view, state = self.view, (self.view, viewer.version, viewer.store.skipped.count)
-        if state != self._computed_for:
+        if state != self._computed_for or view.progress is not None:
             await self._work(view.compute(), view)
             self._computed_for = state if view is self.view else None
+        if errand := self.finder.errand:
+            await self._work(
+                takewhile(lambda _: self.finder.errand is errand, errand), self.tree_view
+            )
+            self.finder.errand = None if self.finder.errand is errand else self.finder.errand
         began = thread_time()
         self.redraw()
-        return cost + thread_time() - began
+        cost += thread_time() - began
+        await self.typeahead.release(self.app.press_key)
+        return cost
+
+    def _is_unsettled(self) -> bool:
+        is_busy = self.view.progress is not None or self.viewer.is_reshaping or self.finder.errand
+        return bool(is_busy) and not (self.footer.is_asking or self.desk.selected)
 
     async def _work(self, job: Job, view: Listing) -> None:
         """Run a long job. Meanwhile the screen stays alive, and says how far it has got."""

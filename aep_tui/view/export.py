@@ -36,8 +36,8 @@ def shown(outline: Outline, indices: set[int]) -> Job:
             fold = moment.fold(session)
             indices.update((fold.own.start, fold.own.end))
             for run in (fold.own, *moment.runs(session)):
-                slots = sieve.slots(moment, session, run)
-                if slots or sieve.keeps_run(moment, session, run):
+                slots = sieve.slots(session, run)
+                if slots or sieve.keeps_run(session, run):
                     indices.update((run.start, run.end))
                 for slot in slots:
                     request = moment.request_at(session, run, slot)

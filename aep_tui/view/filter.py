@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 
 from aep_tui.errors import UsageError
-from aep_tui.model.journal import Block
 from aep_tui.model.state import DECLARED, State
 from aep_tui.protocol import attr_match, codec
 from aep_tui.protocol.attr_match import bad_filter
@@ -15,6 +14,7 @@ from aep_tui.view.search import Needle
 
 KEYS = ("agent", "session", "run", "type", "state", "severity", "tool", "text")
 
+_JUDGED, _VETO, _HIGHEST_BIT = 1, 2, 2**15
 _TERM = re.compile(r'(-?)(?:(\w+)(?:>=|[:=]))?(?:"([^"]*)"|(\S*))')
 _STATE_WORDS = {state.value: state for state in State} | {
     "open": State.RUNNING,
@@ -34,23 +34,30 @@ class Filter:
         self.states = set(State)
         self.picks_sessions = True
         """Whether it says only which sessions to show, and nothing about their insides."""
-        self._tests: list[attr_match.Test] = []
-        self._needles: list[tuple[Needle, bool]] = []
+        self._terms: list[tuple[Needle | attr_match.Test, int]] = []
+        """Each with its bit in a verdict."""
+        self._needed = 0
         if self.text.startswith("{"):
             self._read_attr_match()
         else:
             self._read_terms()
 
+    def verdict(self, line: bytes) -> int:
+        """Which terms an event matches, as bits. Those of a row's events are ORed together."""
+        verdict, event = _JUDGED, None
+        for term, bit in self._terms:
+            if isinstance(term, Needle):
+                verdict |= bit * term.is_in(line)
+            else:
+                verdict |= bit * term(event := event or codec.parse(line))
+        return verdict
+
+    def passes(self, verdict: int) -> bool:
+        """Every term but `state`, which is a matter for the row, holds; and no `-term` does."""
+        return verdict == self._needed | _JUDGED
+
     def admits(self, line: bytes) -> bool:
-        """Whether an event passes every term but `state`, which is a matter for its row."""
-        if any(needle.is_in(line) == negated for needle, negated in self._needles):
-            return False
-        if self._tests:
-            event = codec.parse(line)
-            for test in self._tests:
-                if not test(event):
-                    return False
-        return True
+        return self.passes(self.verdict(line))
 
     def admits_alone(self, line: bytes) -> bool:
         """Where there are no rows, an event's state is the one that it announces."""
@@ -59,16 +66,13 @@ class Filter:
             or DECLARED.get(codec.decode(line).type, State.NOTE) in self.states
         )
 
-    def find(self, block: Block, *, alone: bool = False) -> list[int]:
-        admits = self.admits_alone if alone else self.admits
-        return [i for i, line in zip(block.indices, block.lines(), strict=True) if admits(line)]
-
     def _read_attr_match(self) -> None:
         try:
             members = codec.parse(self.text.encode(errors="replace"))
         except (ValueError, RecursionError):
             raise UsageError("Bad filter: it begins with { but is not JSON.") from None
-        self._tests = attr_match.compile_filter(members)
+        tests = attr_match.compile_filter(members)
+        self._require(lambda event: all(test(event) for test in tests))  # of one event
         self.picks_sessions = members.keys() <= {"agent", "session", "source"}
 
     def _read_terms(self) -> None:
@@ -90,7 +94,7 @@ class Filter:
     def _add(self, key: str, values: list[str], negated: bool) -> None:
         self.picks_sessions &= key in ("agent", "session")
         if key == "text":
-            self._needles.append((Needle(values[0]), negated))
+            self._require(Needle(values[0]), negated)
         elif key == "state":
             named = {_STATE_WORDS[word] for word in _among(key, values, list(_STATE_WORDS))}
             self.states = self.states - named if negated else self.states & named
@@ -98,16 +102,21 @@ class Filter:
             if key == "severity":  # that level and above, as with any log
                 lowest = min(map(SEVERITIES.index, _among(key, values, list(SEVERITIES))))
                 values = list(SEVERITIES[lowest:])
-            self._tests.append(_glob_test(_READERS.get(key, lambda e: e.get(key)), values, negated))
+            self._require(_glob_test(_READERS.get(key, lambda e: e.get(key)), values), negated)
+
+    def _require(self, term: Needle | attr_match.Test, negated: bool = False) -> None:
+        bit = _VETO if negated else _VETO << (self._needed.bit_count() + 1)
+        if bit > _HIGHEST_BIT:
+            raise UsageError("Bad filter: it has more than 14 terms.")
+        self._needed |= 0 if negated else bit
+        self._terms.append((term, bit))
 
 
-def _glob_test(
-    read: Callable[[Record], object], globs: list[str], negated: bool
-) -> attr_match.Test:
+def _glob_test(read: Callable[[Record], object], globs: list[str]) -> attr_match.Test:
     # Only * is special: ids and names may well hold brackets.
     escaped = (re.sub(r"([?\[])", r"[\1]", glob) for glob in globs)
     matches = re.compile("|".join(map(fnmatch.translate, escaped)), re.IGNORECASE).match
-    return lambda event: ((v := read(event)) is not None and bool(matches(str(v)))) != negated
+    return lambda event: (value := read(event)) is not None and bool(matches(str(value)))
 
 
 def _tool(event: Record) -> object:

@@ -50,7 +50,7 @@ class Layout:
         if sieve is None and not is_open:
             return [Span(depth, session, own, None, False)]
 
-        is_kept = sieve is None or sieve.keeps_session(moment, session)
+        is_kept = sieve is None or sieve.keeps_session(session)
         inserts, placed = [], set()
         for run in moment.runs(session) if is_kept or self._sifts else ():
             under = [child for child in children if moment.family.parents[child][1] == run.name]
@@ -95,14 +95,14 @@ class Layout:
                 Span(depth, session, run, None, False if under or run.rows(moment.upto) else None)
             ]
         inside = self._weave(session, run, self._slots(session, run), [], under, depth + 1)
-        if self.sieve and sifts and not inside and not self.sieve.keeps_run(moment, session, run):
+        if self.sieve and sifts and not inside and not self.sieve.keeps_run(session, run):
             return []
         header = Span(depth, session, run, None, is_open if inside else None)
         return [header, *inside] if is_open else [header]
 
     def _slots(self, session: Session, run: Run) -> Sequence[int]:
         if self.sieve and self._sifts:
-            return self.sieve.slots(self.moment, session, run)
+            return self.sieve.slots(session, run)
         return range(run.rows(self.moment.upto))
 
     def _weave(

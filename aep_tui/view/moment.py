@@ -46,7 +46,7 @@ class Moment:
 
     @property
     def failed(self) -> int:
-        return sum(self.failures.values()) + self.store.forgotten.failures
+        return sum(self.failures.values()) + self.store.forgotten.failures(self.upto)
 
     def move(self, upto: int) -> list[Session]:
         """Go to another moment, and return the sessions to `update`."""

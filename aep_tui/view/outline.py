@@ -143,6 +143,8 @@ class Outline:
 
     def reveal(self, row: Row) -> int | None:
         """Unfold whatever hides this row, and return its line unless the filter hides it."""
+        if not self._may_show(row):
+            return None
         for above in self.ancestors(row):
             self.layout.chosen[above] = True
         self.update([row.session])
@@ -161,6 +163,16 @@ class Outline:
             if (place := self._places.get(self.only)) is not None:
                 heights[place] = self._heights[place]
         self._starts = list(accumulate(heights, initial=0))
+
+    def _may_show(self, row: Row) -> bool:
+        """A quick no for most rows that are hidden, before anything is laid out again."""
+        sieve, found = self.layout.sieve, self.moment.resolve(row)
+        if found is None or self.find(Row(row.session)) is None:
+            return False
+        run, slot = found
+        if sieve is None or sieve.filter.picks_sessions or slot is None:
+            return True
+        return bool(sieve.slots(row.session, run, range(slot, slot + 1)))
 
     def _holds(self, row: Row) -> bool:
         return any(above.session is self.only for above in (row, *self.ancestors(row)))

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from datetime import UTC, datetime, time, tzinfo
+from itertools import pairwise
 
 from aep_tui.errors import UsageError
 from aep_tui.model.journal import NEVER
@@ -14,6 +15,7 @@ SPEEDS = (0.25, 0.5, 1, 2, 5, 10, 25, 50, 100, 250, 1000)
 _LONGEST_WAIT = 2.0
 """Real seconds that a silence may take; a longer one is skipped."""
 _LOOK_BACK = 20
+_SAMPLES, _SKEW_SECONDS = 200, 5
 _OFFSET = re.compile(r"([+-])(\d+(?:\.\d+)?)([smh])")
 
 
@@ -25,6 +27,8 @@ class Playhead:
         """The time on the recording's own clock."""
         self.speed = 1.0
         self.is_playing = False
+        self.is_merged = False
+        """Whether the events have been put in time order, as for a replay."""
         self._store = store
         self._journal = store.journal
         self._landmarks: tuple[int, dict[str, list[int]]] = -1, {}
@@ -91,7 +95,10 @@ class Playhead:
         elif re.fullmatch(r"\d{1,15}", place):
             self.go(self._journal.rank(int(place)))
         else:
-            when = self._time_of(place, utc)
+            when, held = self._time_of(place, utc), len(self._journal)
+            samples = [self.time_at(held * part // _SAMPLES) for part in range(_SAMPLES)]
+            if not self.is_merged and any(a > b + _SKEW_SECONDS for a, b in pairwise(samples)):
+                raise UsageError("These events did not arrive in time order: use aep-tui replay.")
             self.go(self._after(when + 0.0005, 0))
             self.now = max(self.now, min(when, self.time_at(len(self._journal) - 1)))
 

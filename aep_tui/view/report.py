@@ -62,7 +62,7 @@ def _call(moment: Moment, indices: list[int]) -> Iterator[Passage]:
 
 def _stamp(moment: Moment, index: int, utc: bool) -> str:
     gist = moment.gist(index)
-    return f"{clock(gist.time, utc=utc)}  {gist.event.type}"
+    return f"{clock(gist.time, utc=utc, date=True)}  {gist.event.type}"
 
 
 def _chain(moment: Moment, indices: list[int]) -> Iterator[Passage]:

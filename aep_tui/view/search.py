@@ -79,7 +79,6 @@ class Matches:
         self.indices = array("q")
         self._journal = journal
         self._find = find
-        self.has_scanned = False
         self._scanned = 0
         self._dropped = journal.end - len(journal)
 
@@ -91,7 +90,6 @@ class Matches:
             self.indices.extend(self._find(block))
             self._scanned = block.indices[-1] + 1
             yield self._scanned / stop
-        self.has_scanned = True
 
     def count(self, upto: int) -> int:
         return bisect_left(self.indices, upto)

@@ -10,6 +10,7 @@ from aep_tui.view.moment import Moment, Row
 _EFFECTS_WITHIN = 2000
 """How many of a session's next events are searched for effects."""
 _LONGEST_CHAIN = 50
+_NEARBY = 64
 _ROWLESS_SHOWN = 20
 
 
@@ -30,11 +31,15 @@ def row_of(moment: Moment, index: int) -> Row | None:
         return Row(session)
     if index in (named.start, named.end):
         return Row(session, named.name)
-    if named.slot_of(index) is not None:
-        return Row(session, named.name, index)
+    # Most events begin a row, or end one that began a little earlier.
+    stop = named.rows(index + 1)
+    for slot in range(stop - 1, max(stop - _NEARBY, 0) - 1, -1):
+        if index in (named.heads[slot], named.ends[slot]):
+            return Row(session, named.name, named.heads[slot])
     for run in (named, fold.own, *fold.runs.values()):
-        if index in run.ends:
-            return Row(session, run.name, run.heads[run.ends.index(index)])
+        for column in (run.heads, run.ends):
+            if index in column:
+                return Row(session, run.name, run.heads[column.index(index)])
     return Row(session)
 
 

@@ -93,7 +93,7 @@ class Viewer:
 
     def set_filter(self, chosen: Filter | None) -> None:
         self.filter = chosen
-        self.outline.layout.sieve = Sieve(chosen, self.store.journal) if chosen else None
+        self.outline.layout.sieve = Sieve(chosen, self.moment) if chosen else None
         self._to_lay_out.update(self.store.sessions)
         self.is_reshaping = True
         self.version += 1
