@@ -94,10 +94,10 @@ async def test_1_an_arriving_request_takes_no_focus_and_moves_no_selection(agent
     wire = Wire(agent.call(), agent.call("Read"))
     async with on_screen(wire) as person:
         await person.press("up")
-        row, focus = person.screen.view.row, person.app.focused
+        row, focus = person.screen.stage.view.row, person.app.focused
         await wire.emit(first := agent.ask("First?"))
         await person.sees("First?")
-        assert (person.screen.view.row, person.app.focused) == (row, focus)
+        assert (person.screen.stage.view.row, person.app.focused) == (row, focus)
         await person.press("1", "enter", "escape", "a", "enter")
         await person.sees("Pick an option")
         await wire.emit(Agent("older", clock=1000).ask("Older?"))

@@ -74,8 +74,9 @@ async def test_the_view_follows_until_the_person_moves_and_then_their_row_stays_
 
 async def test_only_visible_rows_are_drawn():
     async with on_screen(Wire(*tidy_fleet(1, 5000)[:-2])) as person:
-        await person.press("g", "pagedown")
-        assert person.screen.view.line_count > 5000
+        await person.press("g", "pagedown", "pagedown", "pageup")
+        assert person.screen.stage.view.top == person.screen.stage.view.page - 2
+        assert person.screen.stage.view.line_count > 5000
         assert person.screen.viewer.moment.gist.cache_info().currsize < 400
 
 
@@ -88,9 +89,9 @@ async def test_the_mouse_selects_folds_inspects_scrolls_and_switches_views():
         assert "reporter" in person.cursor_line
         await person.pilot.click("#rule", (9, 0))
         await person.sees("session.ended")
-        top = person.screen.view.top
-        person.screen.view.scroll_up(animate=False, immediate=True)
-        await until(lambda: person.screen.view.top == top - 1)
+        top = person.screen.stage.view.top
+        person.screen.stage.view.scroll_up(animate=False, immediate=True)
+        await until(lambda: person.screen.stage.view.top == top - 1)
 
 
 @pytest.mark.parametrize("size", [(120, 40), (80, 24)])
@@ -144,7 +145,9 @@ async def test_keys_typed_ahead_act_on_the_result_of_those_before():
         await person.burst("slash", *"upload", "enter", "o")
         await person.sees("only s_f2a7")
         await person.burst("o", "v", "v", "enter")
-        await until(lambda: person.screen.view.id == "tree" and "npm test" in person.cursor_line)
+        await until(
+            lambda: person.screen.stage.view.id == "tree" and "npm test" in person.cursor_line
+        )
 
 
 async def test_in_the_log_the_failure_keys_go_in_the_logs_order():
@@ -231,7 +234,7 @@ async def test_megabytes_are_set_a_screen_at_a_time():
     async with on_screen(
         Wire(agent.call(), agent.end(data={"result": "x" * 4_000_000 + "THE END"}))
     ) as person:
-        document = person.screen.inspector.document
+        document = person.screen.stage.inspector.document
         await person.press("enter")
         await person.sees("xxxxx")
         await until(lambda: not any(worker.group == "typeset" for worker in document.workers))
@@ -260,7 +263,7 @@ async def test_every_key_is_harmless_in_every_view_with_or_without_events():
         async with on_screen(feed, size=(80, 24)) as person:
             for views in ([], ["v"], ["v", "v"], ["v", "v", "v"], ["d"], ["i"]):
                 for key in pressed:
-                    person.screen.show_view("tree")
+                    person.screen.stage.show_view("tree")
                     for each in (*views, key):
                         person.post(each)
                 await person.press("escape")

@@ -44,7 +44,19 @@ class Desk:
     def draft(self) -> Draft | None:
         return self._drafts.get(self.selected.ask) if self.selected else None
 
-    def refresh(self, pending: list[Pending]) -> None:
+    @property
+    def waiting(self) -> int:
+        return sum(not pending.is_dead for pending in self.pending)
+
+    @property
+    def has_drawn(self) -> bool:
+        return self._drawn is not None
+
+    def refresh(self, *, is_starting: bool) -> None:
+        pending = self._viewer.queue.pending(self._viewer.now)
+        if is_starting:  # most of a backlog's requests closed long ago
+            known = {one.ask for one in self.pending}
+            pending = [one for one in pending if one.ask in known]
         before, was_open = self.card, self.selected is None or self.selected in self.pending
         self.pending, asks = pending, {one.ask: one for one in pending}
         is_open = before is not None and before.ask in asks

@@ -5,19 +5,18 @@ from collections import Counter
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.message import Message
 
 from aep_tui.control.desk import Desk
 from aep_tui.control.draft import Draft
 from aep_tui.control.outbox import Phase
+from aep_tui.errors import UserError
 from aep_tui.text import one_line
 from aep_tui.ui import card, ink
 from aep_tui.ui.canvas import Canvas, OfApp
 from aep_tui.ui.document import Document
 from aep_tui.ui.ink import Line
-from aep_tui.view.moment import Row
+from aep_tui.ui.stage import Stage
 from aep_tui.view.queue import Pending
-from aep_tui.view.viewer import Viewer
 
 _PHASES: dict[Phase, Line] = {
     Phase.SENDING: [("sending…", "running")],
@@ -28,14 +27,12 @@ _PHASES: dict[Phase, Line] = {
 
 
 class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
-    class Changed(Message):
-        """What the rest of the screen says about the panel may be out of date."""
-
-    def __init__(self, viewer: Viewer, desk: Desk) -> None:
+    def __init__(self, stage: Stage, desk: Desk) -> None:
         super().__init__(id="attention")
         self.desk = desk
         self.display = False
-        self._viewer = viewer
+        self._stage = stage
+        self._viewer = stage.viewer
         self._above = Canvas(id="above")
         self._body = Document(id="request", gutter=("   │ ", "waiting"))
         self._below = Canvas(id="below")
@@ -45,6 +42,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
 
     def redraw(self) -> None:
         desk, (width, height) = self.desk, self.app.size
+        desk.refresh(is_starting=self.app.setup.intake.starting)
         shown, is_active = desk.card, desk.selected is not None
         self.display = bool(desk.pending or shown)
         asks = [pending.ask for pending in desk.pending]
@@ -83,12 +81,13 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         self._above.set_height(len(above))
         self._body.set_height(body_height)
         self._below.set_height(len(below))
-        self.call_after_refresh(self._drawn, shown)
+        if shown or desk.has_drawn:
+            self.call_after_refresh(self._drawn, shown)
 
     def on_resize(self) -> None:
         self.redraw()
 
-    def open(self) -> bool:
+    def _open(self) -> bool:
         """Select the card that is showing."""
         self.desk.select(None)
         self._select(self.desk.card)
@@ -131,7 +130,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             self._select(
                 next((p for p in self.desk.pending if p.request.asked == int(numbers[0])), None)
             )
-        elif (self.desk.selected or self.open()) and (
+        elif (self.desk.selected or self._open()) and (
             draft := self.desk.editable_draft(message.clicked_at)
         ):
             draft.go(int(numbers[0]))
@@ -140,7 +139,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
 
     def on_click(self) -> None:
         if self.desk.selected is None:
-            self.open()
+            self._open()
 
     def action_pick(self) -> None:
         if draft := self._draft():
@@ -199,9 +198,19 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
     def action_leave(self) -> None:
         self.desk.select(None)
 
-    @property
-    def row(self) -> Row | None:
-        return self.desk.selected.row if self.desk.selected else None
+    def action_locate(self) -> None:
+        if selected := self.desk.selected:
+            self.desk.select(None)
+            self._stage.locate(selected.row)
+
+    def action_attention(self) -> None:
+        if self.app.setup.intake.starting and not self.desk.pending:
+            raise UserError("Still loading: requests can be answered once the backlog is in.")
+        if not self._open():
+            raise UserError("Nobody is waiting.")
+
+    def action_undismiss(self) -> None:
+        self._viewer.queue.dismissed.clear()
 
     def _draft(self) -> Draft | None:
         return self.desk.editable_draft(self.app.keystrokes.time)
@@ -216,7 +225,6 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         self._changed()
 
     def _changed(self) -> bool:
-        self.redraw()
         self.post_message(self.Changed())
         return True
 
@@ -225,7 +233,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         self.desk.mark_drawn(shown if is_readable else None)
 
     def _rule(self, unlisted: list[Pending], width: int) -> Line:
-        waiting = sum(not pending.is_dead for pending in self.desk.pending)
+        waiting = self.desk.waiting
         over = len(self.desk.pending) - waiting
         role = "waiting" if self.desk.selected else "faint"
         title = [("─ ", role), (f"Attention ({waiting:,})", "waiting bold" if waiting else "dim")]

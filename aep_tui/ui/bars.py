@@ -10,10 +10,8 @@ from aep_tui.ui import ink
 from aep_tui.ui.canvas import Canvas
 from aep_tui.ui.ink import Line, Piece
 from aep_tui.ui.listing import Listing
-from aep_tui.ui.setup import Setup
+from aep_tui.ui.stage import CYCLED_VIEWS
 from aep_tui.view.viewer import Viewer
-
-CYCLED_VIEWS = ("tree", "log", "statistics", "problems")
 
 _SPARK_SECONDS = 12
 _FLOOD = 100
@@ -21,13 +19,13 @@ _BEHIND_BYTES = 4 * 2**20
 
 
 class TopLine(Canvas):
-    def __init__(self, viewer: Viewer, setup: Setup) -> None:
+    def __init__(self, viewer: Viewer) -> None:
         super().__init__(id="top", ground="panel")
         self._viewer = viewer
-        self._setup = setup
+        self._setup = self.app.setup
         self._arrivals: deque[tuple[int, int]] = deque(maxlen=_SPARK_SECONDS + 1)
         """A second, and how many events came in it."""
-        setup.intake.on_delivery.append(self._count)
+        self._setup.intake.on_delivery.append(self._count)
 
     @property
     def is_moving(self) -> bool:

@@ -15,18 +15,25 @@ from aep_tui.ui.ink import Line
 if TYPE_CHECKING:
     from aep_tui.ui.app import AepApp
 
+    _Mixin = Widget
+else:
+    _Mixin = object  # as a first base, a widget would hide the styles of the real one
+
 Painted = tuple[Line, str]
 """A line, and the colour behind it."""
 
 
-class OfApp(Widget):
-    """Tells the type checker which app our widgets are in."""
+class OfApp(_Mixin):
+    """What all our widgets share."""
 
     ALLOW_SELECT = False
     app: "AepApp"
 
+    class Changed(Message):
+        """Something has changed outside an action, so the whole screen should be drawn again."""
 
-class Canvas(OfApp):
+
+class Canvas(OfApp, Widget):
     """A few lines that do not scroll."""
 
     class Clicked(Message):

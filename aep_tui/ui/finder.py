@@ -3,25 +3,24 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Generator, Iterable
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from aep_tui.errors import UserError
 from aep_tui.pacing import Job
+from aep_tui.ui.footer import Footer
 from aep_tui.ui.log import LogView
+from aep_tui.ui.stage import Stage
 from aep_tui.view import trail
 from aep_tui.view.failures import failures_from
 from aep_tui.view.moment import Row
 
-if TYPE_CHECKING:
-    from aep_tui.ui.main import MainScreen
-
 
 class Finder:
-    def __init__(self, screen: "MainScreen") -> None:
+    def __init__(self, stage: Stage, footer: Footer) -> None:
         self.errand: Job | None = None
         """A jump to be made in the next frame: a filter can hide a great many candidates."""
-        self._screen = screen
-        self._viewer = screen.viewer
+        self._stage = stage
+        self._footer = footer
+        self._viewer = stage.viewer
         self._match: int | None = None
         self._came_from: list[tuple[Row, Row]] = []
         """Each step taken to a cause, so that the way forward retraces it."""
@@ -41,21 +40,21 @@ class Finder:
             self._viewer.set_search(text)
             self._match, self.errand = None, self._to_match(forwards=True) if text else None
 
-        self._screen.footer.ask("/", accept, hint="text in any id or payload")
+        self._footer.ask("/", accept, hint="text in any id or payload")
 
     def action_next_match(self, *, forwards: bool = True) -> None:
-        screen, document = self._screen, self._screen.inspector.document
+        stage, document = self._stage, self._stage.inspector.document
         if self._viewer.search is None:
-            raise UserError(f"Nothing has been searched for: {screen.app.key_for('search')} does.")
-        if not (screen.focused is document and document.seek(forwards=forwards)):
+            raise UserError(f"Nothing has been searched for: {stage.app.key_for('search')} does.")
+        if not (stage.is_reading and document.seek(forwards=forwards)):
             self.errand = self._to_match(forwards=forwards)
 
     def action_previous_match(self) -> None:
         self.action_next_match(forwards=False)
 
     def action_filter(self) -> None:
-        viewer, config = self._viewer, self._screen.app.setup.config
-        self._screen.footer.ask(
+        viewer, config = self._viewer, self._stage.app.setup.config
+        self._footer.ask(
             "filter: ",
             lambda text: viewer.set_filter(config.filter(text)),
             viewer.filter.text if viewer.filter else "",
@@ -63,12 +62,12 @@ class Finder:
         )
 
     def action_narrow(self) -> None:
-        row = self._screen.view.row
+        row = self._stage.view.row
         if self._viewer.outline.only:
             self._viewer.narrow(None)
         elif row:
             self._viewer.narrow(row.session)
-            self._screen.tree_view.is_following |= row.session in self._viewer.moment.live
+            self._stage.tree_view.is_following |= row.session in self._viewer.moment.live
 
     def action_next_failure(self) -> None:
         self.errand = self._to_failure(forwards=True)
@@ -84,11 +83,11 @@ class Finder:
 
     def _selection(self) -> tuple[Row | None, list[int]]:
         """In the log every event is a line of its own, so no row is to be left behind."""
-        screen = self._screen
-        return screen.view.row if screen.event is None else None, screen.selected_events()
+        stage = self._stage
+        return stage.view.row if stage.event is None else None, stage.selected_events()
 
     def _to_failure(self, *, forwards: bool) -> Job:
-        view, tree = self._screen.view, self._screen.tree_view
+        view, tree = self._stage.view, self._stage.tree_view
         if isinstance(view, LogView):
             failures = set(self._viewer.playhead.landmarks("failure"))
             candidates: Iterable[int] = filter(
@@ -98,21 +97,21 @@ class Finder:
             row = None if tree.is_following else tree.row
             candidates = failures_from(self._viewer.outline, row, forwards=forwards)
         if (yield from self._go(candidates)) is None:
-            self._screen.say("No failure to show.")
+            self._footer.say("No failure to show.")
 
     def _to_cause(self, row: Row | None, events: list[int]) -> Job:
         causes = trail.causes(self._viewer.moment, events[0]) if events else ()
         if (yield from self._go(causes, row)) is None:
-            self._screen.say("No cause of this is in view.")
-        elif row and (reached := self._screen.view.row):
+            self._footer.say("No cause of this is in view.")
+        elif row and (reached := self._stage.view.row):
             self._came_from = [*self._came_from[-50:], (reached, row)]
 
     def _to_effect(self, row: Row | None, events: list[int]) -> Job:
         effects = chain.from_iterable(trail.effects(self._viewer.moment, i) for i in events)
         if self._came_from and self._came_from[-1][0] == row:
-            self._screen.go_to(self._came_from.pop()[1])
+            self._stage.go_to(self._came_from.pop()[1])
         elif (yield from self._go(effects, row)) is None:
-            self._screen.say("Nothing else in view names this as its cause.")
+            self._footer.say("Nothing else in view names this as its cause.")
 
     def _to_match(self, *, forwards: bool) -> Job:
         if (search := self._viewer.search) is None:
@@ -129,10 +128,10 @@ class Finder:
             )
         places = ((start + (n if forwards else -n)) % total for n in range(total))
         if (found := (yield from self._go(indices[place] for place in places))) is None:
-            self._screen.say(f"no match in view; {total:,} hidden" if total else "no match")
+            self._footer.say(f"no match in view; {total:,} hidden" if total else "no match")
         else:
             self._match = found
-            self._screen.say(f"{bisect_left(indices, found) + 1:,} of {total:,}")
+            self._footer.say(f"{bisect_left(indices, found) + 1:,} of {total:,}")
 
     def _go(
         self, indices: Iterable[int], away_from: Row | None = None
@@ -140,7 +139,7 @@ class Finder:
         """Go to the first of these events that the filter and the narrowing let be shown."""
         for index in indices:
             row = trail.row_of(self._viewer.moment, index)
-            if row and row != away_from and self._screen.go_to(row, index):
+            if row and row != away_from and self._stage.go_to(row, index):
                 return index
             yield 1.0
         return None

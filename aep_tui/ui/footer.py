@@ -13,7 +13,6 @@ from aep_tui.ui import card, ink
 from aep_tui.ui.canvas import Canvas
 from aep_tui.ui.ink import Line
 from aep_tui.ui.ledgers import FEED_MARKS
-from aep_tui.ui.setup import Setup
 
 _NAMED_FEEDS = 3
 
@@ -28,17 +27,21 @@ class _Prompt:
 
 
 class Footer(Canvas):
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self) -> None:
         super().__init__(id="footer", ground="panel")
         self.message = ""
         """Shown until the next key."""
-        self._setup = setup
+        self._setup = self.app.setup
         self._prompt: _Prompt | None = None
         self._question: tuple[str, Callable[[], None]] | None = None
 
     @property
     def is_asking(self) -> bool:
         return bool(self._prompt or self._question)
+
+    def say(self, message: str) -> None:
+        self.message = message
+        self.post_message(self.Changed())
 
     def ask(
         self, label: str, accept: Callable[[str], None], text: str = "", hint: str = ""

@@ -1,31 +1,28 @@
 """Which keys the bottom line suggests, for what the person is doing."""
 
-from typing import TYPE_CHECKING
-
 from aep_tui.control.desk import Desk
 from aep_tui.text import one_line
-
-if TYPE_CHECKING:
-    from aep_tui.ui.main import MainScreen
+from aep_tui.ui.stage import Stage
+from aep_tui.ui.steering import Steering
 
 Hints = list[tuple[str, str]]
 
 _ALWAYS = [("help", "help"), ("quit", "quit")]
 
 
-def for_screen(screen: "MainScreen") -> Hints:
-    if screen.desk.selected:
-        return _answering(screen.desk)
-    hints = [("attention", "attention")] if screen.desk.pending else []
-    if screen.inspector.display:
+def suggest(stage: Stage, desk: Desk, steering: Steering | None) -> Hints:
+    if desk.selected:
+        return _answering(desk)
+    hints = [("attention", "attention")] if desk.pending else []
+    if stage.inspector.display:
         hints += [("back", "close"), ("raw", "raw"), ("copy", "copy"), ("cause", "cause")]
         return [*hints, ("effect", "effect"), ("next_failure", "next failure"), *_ALWAYS]
-    if not screen.viewer.is_present:
-        hints += [] if screen.app.setup.replay else [("freeze", "present")]
-        hints += [("play", "pause" if screen.viewer.playhead.is_playing else "play")]
+    if not stage.viewer.is_present:
+        hints += [] if stage.app.setup.replay else [("freeze", "present")]
+        hints += [("play", "pause" if stage.viewer.playhead.is_playing else "play")]
         hints += [("step", "step"), ("next_mark", "next mark"), ("faster", "faster")]
         return [*hints, ("go_to", "go to"), ("inspect", "inspect"), *_ALWAYS]
-    if screen.view.id not in ("tree", "log"):
+    if stage.view.id not in ("tree", "log"):
         return [
             *hints,
             ("inspect", "show in tree"),
@@ -33,10 +30,10 @@ def for_screen(screen: "MainScreen") -> Hints:
             ("back", "back"),
             *_ALWAYS,
         ]
-    hints += [] if screen.view.is_following else [("bottom", "follow")]
+    hints += [] if stage.view.is_following else [("bottom", "follow")]
     hints += [("search", "search"), ("filter", "filter"), ("next_failure", "next failure")]
     hints += [("inspect", "inspect"), ("view", "view")]
-    hints += [(action, action) for action in screen.steering.offers()] if screen.steering else []
+    hints += [(action, action) for action in steering.offers()] if steering else []
     return hints + _ALWAYS
 
 

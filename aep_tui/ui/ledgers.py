@@ -1,7 +1,6 @@
 """The plainer views: problems, decisions and sources."""
 
 from aep_tui.feeds.feed import FeedState
-from aep_tui.feeds.intake import Intake
 from aep_tui.pacing import Job
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui import ink
@@ -103,9 +102,9 @@ class DecisionsView(Listing):
 
 
 class SourcesView(Listing):
-    def __init__(self, viewer: Viewer, intake: Intake) -> None:
+    def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer, id="sources")
-        self._intake = intake
+        self._intake = self.app.setup.intake
         self._lines: list[Line] = []
 
     @property

@@ -14,9 +14,6 @@ _MARGIN = 2
 
 
 class Listing(Scroller, can_focus=True):
-    class Moved(Message):
-        """The person has moved the cursor."""
-
     class Opened(Message):
         """The person has double-clicked a line."""
 
@@ -74,8 +71,6 @@ class Listing(Scroller, can_focus=True):
             self.top = self.cursor - self.page // 2
         self.keep_in_view()
         self.cursor_moved()
-        self.redraw()
-        self.post_message(self.Moved())
 
     def cursor_moved(self) -> None:
         """For a view whose lines shift, to remember what the cursor is on."""
@@ -88,10 +83,12 @@ class Listing(Scroller, can_focus=True):
         self.top = max(min(top, self.line_count - self.page), 0)
         margin = min(_MARGIN, (self.page - 1) // 2)
         self.move(max(min(self.cursor, self.top + self.page - 1 - margin), self.top + margin))
+        self.post_message(self.Changed())
 
     def on_click(self, event: events.Click) -> None:
         if self.top + event.y < self.line_count:
             self.move(self.top + event.y)
+            self.post_message(self.Changed())
             if event.chain == 2:
                 self.post_message(self.Opened())
 

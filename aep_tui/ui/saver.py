@@ -1,50 +1,49 @@
 """The keys that copy events and save them to files."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from aep_tui.errors import UserError
 from aep_tui.pacing import drive
 from aep_tui.text import count
+from aep_tui.ui.footer import Footer
+from aep_tui.ui.stage import Stage
 from aep_tui.view import export
-
-if TYPE_CHECKING:
-    from aep_tui.ui.main import MainScreen
 
 _CLIPBOARD_BYTES = 700_000  # tmux drops an escape sequence of more than a megabyte
 
 
 class Saver:
-    def __init__(self, screen: "MainScreen") -> None:
-        self._screen = screen
-        self._viewer = screen.viewer
+    def __init__(self, stage: Stage, footer: Footer) -> None:
+        self._stage = stage
+        self._footer = footer
+        self._viewer = stage.viewer
 
     def action_copy(self) -> None:
         events = self._events()
         text = b"\n".join(map(self._viewer.store.journal.line, events))
         if len(text) > _CLIPBOARD_BYTES:
-            key = self._screen.app.key_for("save")
+            key = self._stage.app.key_for("save")
             raise UserError(
                 f"That is too large for a terminal's clipboard: {key} saves it to a file."
             )
-        self._screen.app.copy_to_clipboard(text.decode(errors="replace"))
-        self._screen.footer.message = f"Copied {count(len(events), 'event')}."
+        self._stage.app.copy_to_clipboard(text.decode(errors="replace"))
+        self._footer.say(f"Copied {count(len(events), 'event')}.")
 
     def action_save(self) -> None:
         events = self._events()
         name = self._viewer.moment.gist(events[0]).event.id
-        self._screen.run_worker(self._write(events, name))
+        self._stage.run_worker(self._write(events, name))
 
     def action_export(self) -> None:
-        row = self._screen.selected_row()
+        row = self._stage.selected_row()
         name = f"{row.session.name}-{row.run or ''}"
-        self._screen.run_worker(self._write(export.under(self._viewer.moment, row), name))
+        self._stage.run_worker(self._write(export.under(self._viewer.moment, row), name))
 
     def action_export_filtered(self) -> None:
-        self._screen.run_worker(self._write_shown())
+        self._stage.run_worker(self._write_shown())
 
     def _events(self) -> list[int]:
-        if events := self._screen.selected_events():
+        if events := self._stage.selected_events():
             return events
         raise UserError("This line has no event of its own.")
 
@@ -56,6 +55,6 @@ class Saver:
     async def _write(self, indices: Sequence[int], name: str) -> None:
         try:
             path = await export.save(self._viewer.store.journal, indices, name)
-            self._screen.say(f"Saved {count(len(indices), 'event')} to {path}")
+            self._footer.say(f"Saved {count(len(indices), 'event')} to {path}")
         except UserError as error:
-            self._screen.say(str(error))
+            self._footer.say(str(error))

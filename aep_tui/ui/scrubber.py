@@ -5,15 +5,16 @@ from itertools import pairwise
 from time import monotonic
 
 from textual import events
-from textual.message import Message
 
 from aep_tui.errors import UserError
 from aep_tui.model.journal import NEVER
 from aep_tui.text import clock
 from aep_tui.ui import ink
 from aep_tui.ui.canvas import Canvas
+from aep_tui.ui.footer import Footer
 from aep_tui.ui.ink import Line
-from aep_tui.view.viewer import Viewer
+from aep_tui.ui.stage import Stage
+from aep_tui.view import trail
 
 
 class Scrubber(Canvas):
@@ -22,17 +23,14 @@ class Scrubber(Canvas):
     A bar's height is how fast the events in it came.
     """
 
-    class Sought(Message):
-        """The bar was clicked."""
-
-    def __init__(self, viewer: Viewer, *, is_replay: bool) -> None:
+    def __init__(self, stage: Stage, footer: Footer) -> None:
         super().__init__(id="scrubber")
         self.display = False
-        self.landed_on: int | None = None
-        """An event that the last jump went to, for the tree to show."""
-        self._viewer = viewer
-        self._playhead = viewer.playhead
-        self._is_replay = is_replay
+        self._stage = stage
+        self._footer = footer
+        self._viewer = stage.viewer
+        self._playhead = stage.viewer.playhead
+        self._is_replay = self.app.setup.replay is not None
         self._ticked = monotonic()
         self._survey: tuple[tuple[int, int], str, Line] = (0, 0), "", []
 
@@ -62,7 +60,7 @@ class Scrubber(Canvas):
         if event.y < 2:
             share = (event.x - 1) / max(self.size.width - 3, 1)
             self._playhead.go(round(share * len(self._viewer.store.journal)))
-            self.post_message(self.Sought())
+            self.post_message(self.Changed())
 
     def action_freeze(self) -> None:
         if self._viewer.is_present:
@@ -109,17 +107,30 @@ class Scrubber(Canvas):
     def action_slower(self) -> None:
         self._playhead.change_speed(-1)
 
+    def action_go_to(self) -> None:
+        self._footer.ask(
+            "go to: ",
+            lambda place: self._playhead.go_to(place, utc=self._viewer.utc),
+            hint="40%, 10:15:03, +5m, -30s, or an event's number",
+        )
+
+    def action_utc(self) -> None:
+        self._viewer.utc = not self._viewer.utc
+        self._footer.message = "Times are UTC." if self._viewer.utc else "Times are local."
+
     def _step(self, events: int) -> None:
         self._playhead.is_playing = False
         self._playhead.go(self._playhead.position + events)
 
     def _jump(self, *kinds: str, forwards: bool) -> None:
         self._playhead.is_playing = False
-        self.landed_on = self._playhead.jump(*kinds, forwards=forwards)
-        if self.landed_on is None:
+        if (index := self._playhead.jump(*kinds, forwards=forwards)) is None:
             raise UserError(
                 f"There is no {'later' if forwards else 'earlier'} {' or '.join(kinds)}."
             )
+        self._viewer.catch_up()
+        if row := trail.row_of(self._viewer.moment, index):
+            self._stage.tree_view.go_to(row)
 
     def _look_over(self, held: int, width: int) -> tuple[str, Line]:
         playhead, journal = self._playhead, self._viewer.store.journal

@@ -88,7 +88,7 @@ class StatisticsView(Listing):
         self._column = column
         self._arrange()
         self.redraw()
-        self.post_message(self.Moved())
+        self.post_message(self.Changed())
 
     def _arrange(self) -> None:
         slowest = self._statistics.slowest

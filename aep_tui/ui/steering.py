@@ -1,22 +1,20 @@
 """The keys that cancel, pause and resume an agent."""
 
-from typing import TYPE_CHECKING
-
 from aep_tui.control.outbox import Outbox, Phase
 from aep_tui.errors import UserError
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Session
 from aep_tui.protocol.event import CANCEL, PAUSE, RESUME, host_of
 from aep_tui.text import one_line
+from aep_tui.ui.footer import Footer
+from aep_tui.ui.stage import Stage
 from aep_tui.view.moment import Row
-
-if TYPE_CHECKING:
-    from aep_tui.ui.main import MainScreen
 
 
 class Steering:
-    def __init__(self, screen: "MainScreen", outbox: Outbox) -> None:
-        self._screen = screen
+    def __init__(self, stage: Stage, footer: Footer, outbox: Outbox) -> None:
+        self._stage = stage
+        self._footer = footer
         self._outbox = outbox
 
     def offers(self) -> list[str]:
@@ -33,7 +31,7 @@ class Steering:
     def action_cancel(self) -> None:
         session, run, _ = self._target(CANCEL)
         what = "the whole of" if run is None else f"run {one_line(run, 40)} of"
-        self._screen.footer.confirm(
+        self._footer.confirm(
             f"Cancel {what} {_name(session)}?", lambda: self._send(session, CANCEL, run)
         )
 
@@ -45,17 +43,17 @@ class Steering:
 
     def _nudge(self, command: str) -> None:
         session = self._target(command).session
-        is_moving = self._screen.view.is_following and len(self._screen.viewer.moment.live) > 1
-        if is_moving or len(self._screen.app.keystrokes.burst) > 1:
+        is_moving = self._stage.view.is_following and len(self._stage.viewer.moment.live) > 1
+        if is_moving or len(self._stage.app.keystrokes.burst) > 1:
             # The cursor may have moved by itself a moment ago, or this may be pasted text.
             question = f"{command.removeprefix('control.').capitalize()} {_name(session)}?"
-            self._screen.footer.confirm(question, lambda: self._send(session, command))
-        elif not self._screen.app.keystrokes.doubt():
+            self._footer.confirm(question, lambda: self._send(session, command))
+        elif not self._stage.app.keystrokes.doubt():
             self._send(session, command)
 
     def _target(self, command: str) -> Row:
-        row = self._screen.selected_row()
-        if not self._screen.viewer.is_present:
+        row = self._stage.selected_row()
+        if not self._stage.viewer.is_present:
             raise UserError("This is the past: return to the present first.")
         self._outbox.rules.channel_for_steering(row.session, command)
         run = row.session.fold.runs.get(row.run)
@@ -67,11 +65,11 @@ class Steering:
         async def send() -> None:
             attempt = await self._outbox.steer(session, command, run)
             outcome = "Accepted." if attempt.phase is Phase.ACCEPTED else attempt.detail
-            self._screen.app.tell(f"{verb} {_name(session)}: {outcome}")
+            self._stage.app.tell(f"{verb} {_name(session)}: {outcome}")
 
         verb = command.removeprefix("control.").capitalize()
-        self._screen.footer.message = f"{verb}: sending…"
-        self._screen.run_worker(send())
+        self._footer.say(f"{verb}: sending…")
+        self._stage.run_worker(send())
 
 
 def _name(session: Session) -> str:

@@ -2,7 +2,6 @@
 
 from time import monotonic
 
-from aep_tui.feeds.intake import Intake
 from aep_tui.model.run import Run
 from aep_tui.model.session import Session
 from aep_tui.text import count, one_line
@@ -19,10 +18,10 @@ _LOYALTY_SECONDS = 3.0
 
 
 class TreeView(Listing):
-    def __init__(self, viewer: Viewer, intake: Intake) -> None:
+    def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer, id="tree")
         self.is_following, self.progress = True, None
-        self._intake = intake
+        self._intake = self.app.setup.intake
         self._outline = viewer.outline
         self._anchor: Row | None = None
         self._followed: tuple[Session, int, float] | None = None
@@ -123,6 +122,7 @@ class TreeView(Listing):
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         message.stop()
         self.action_fold()
+        self.post_message(self.Changed())
 
     def action_fold(self) -> None:
         if not self._outline:
