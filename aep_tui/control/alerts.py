@@ -28,11 +28,12 @@ class Alerts:
         self._intake = intake
         self._command = command
         self._began = time.time()
-        self._starting_until = self._began + _START_SECONDS
+        self._is_backlog = False
         self._news: list[tuple[Event, bytes]] = []
         self._arrived = asyncio.Event()
         self._turns = asyncio.Semaphore(_COMMANDS_AT_ONCE)
         intake.on_delivery.append(self._note)
+        intake.on_change.append(self._track_backlog)
 
     async def run(self, announce: Callable[[str], None]) -> None:
         """`announce` gets a sentence that names who asks, and never what."""
@@ -40,10 +41,11 @@ class Alerts:
             while True:
                 await self._arrived.wait()
                 await asyncio.sleep(_GATHER_SECONDS)
+                self._news = [item for item in self._news if self._waits(*item)]
                 if self._intake.loading:  # the answer may be further on in the backlog
                     continue
                 self._arrived.clear()
-                news, self._news = [item for item in self._news if self._waits(*item)], []
+                news, self._news = self._news, []
                 for _, line in news if self._command else ():
                     commands.create_task(self._run_command(line))
                 if news:
@@ -51,13 +53,17 @@ class Alerts:
                     announce(f"{who} needs you" if len(news) == 1 else f"{len(news)} new requests")
                     await asyncio.sleep(_REST_SECONDS)
 
+    def _track_backlog(self) -> None:
+        is_early = time.time() < self._began + _START_SECONDS
+        self._is_backlog = self._intake.starting and (self._is_backlog or is_early)
+
     def _note(self, delivery: Delivery) -> None:
         events, now = delivery.fresh.events, time.time()
-        is_backlog = self._intake.starting and now < self._starting_until
-        if is_backlog:
-            self._starting_until = max(self._starting_until, now + 1)
         for place in [n for n, event in enumerate(events) if event.type == "attention.requested"]:
-            if not is_backlog or self._began < (events[place].timestamp or 0) < now + _SKEW_SECONDS:
+            if (
+                not self._is_backlog
+                or self._began < (events[place].timestamp or 0) < now + _SKEW_SECONDS
+            ):
                 self._news.append((events[place], delivery.fresh.lines[place]))
                 self._arrived.set()
 

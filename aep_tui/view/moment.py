@@ -37,7 +37,7 @@ class Moment:
         self.live: set[Session] = set()
         self.asking: dict[Session, list[Request]] = {}
         self.failures: dict[Session, int] = {}
-        self.gist = lru_cache(8192)(lambda index: Gist.of(journal.line(index)))
+        self.gist = lru_cache(2048)(lambda index: Gist.of(journal.line(index)))
         self._by_call: dict[Session, dict[tuple[Run, int] | None, list[Request]]] = {}
 
     @property

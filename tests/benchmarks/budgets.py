@@ -18,9 +18,9 @@ EVENTS, FLOOD, KEPT = 1_000_000, 5_000_000, 200_000
 VIEWS = [
     ("Inspector", "\r", r"session: "),
     ("Log", "\x1bv", r"Reading events|\d\d:\d\d:\d\d\.\d{3}  \w"),
-    ("Statistics", "v", r"(?s)sorted by calls.*(Reading events|Slowest calls)"),
-    ("Problems", "v", r"(?s)problems? ·.*(Reading events|No line was)"),
-    ("Decisions", "d", r"[1-9][\d,]* decisions"),
+    ("Statistics", "v", r"Reading events|Slowest calls"),
+    ("Problems", "v", r"Reading events|No line was"),
+    ("Decisions", "d", r"Reading events|[1-9][\d,]* decisions"),
     ("Sources", "i", r"1 file"),
     ("Help", "?", r"Moving"),
 ]

@@ -1,5 +1,6 @@
 """What the benchmarks share: inputs, and ways to time a program from outside."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -8,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from support.shared import run_tool
+from support.shared import ROOT, run_tool
 
 DATA = Path(
     os.environ.get("AEP_TUI_BENCHMARK_DATA") or Path(tempfile.gettempdir(), "aep-tui-bench")
@@ -20,6 +21,8 @@ _LOOP = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(l
 
 def isolate():
     """No program measured here may see the real home folder."""
+    # As `pip install` does for the peers. An editable install may have no bytecode.
+    compileall.compile_dir(ROOT / "aep_tui", quiet=1)
     os.environ["HOME"] = tempfile.mkdtemp(prefix="aep-tui-home-")
     for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "AEP_TOKEN", "NO_COLOR"):
         os.environ.pop(name, None)

@@ -119,7 +119,7 @@ def idle_cpu(terminal):
 
 
 def measure(viewer, source, whole, can_search):
-    runs = [on_whole_file(viewer, whole, can_search) for _ in range(3)]
+    runs = [on_whole_file(viewer, whole, can_search) for _ in range(5)]
     figures = {name: median(run[name] for run in runs) for name in runs[0]}
     return figures | on_growing_file(viewer, source) | on_finished_work(viewer, source)
 
