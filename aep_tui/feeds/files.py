@@ -7,6 +7,7 @@ changed last are held open and checked often; the rest are found by a slower sca
 import asyncio
 import contextlib
 import glob
+import math
 import os
 import re
 import stat
@@ -24,7 +25,7 @@ from aep_tui.text import count
 _HELD_OPEN = 16
 _BACKLOG_BYTES = 2**20
 _WARM_SECONDS = 600
-_BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.25
+_BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.1
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
 
 Inode = tuple[int, int]
@@ -56,7 +57,6 @@ class Files(Feed):
         self._held: dict[Inode, Tail] = {}
         self._unreadable: dict[str, str] = {}
         self._backlog: list[tuple[Tail, int]] = []
-        self._changed_at = 0.0
 
     @property
     def progress(self) -> float | None:
@@ -71,9 +71,9 @@ class Files(Feed):
             scan_due = await self._scan(intake)
             if self._unreadable and len(self._unreadable) >= len(self._tails) and not follow:
                 raise UserError(next(iter(self._unreadable.values())))
-            busy = 0
+            busy, grown_at = 0, -math.inf
             while follow:
-                warm = time.time() - self._changed_at < _WARM_SECONDS
+                warm = time.monotonic() - grown_at < _WARM_SECONDS
                 await asyncio.sleep(_BUSY_POLL if busy > 1 else _WARM_POLL if warm else _COLD_POLL)
                 grown = [
                     (inode, status)
@@ -82,6 +82,7 @@ class Files(Feed):
                 ]
                 busy = busy + 1 if grown else 0
                 if grown:
+                    grown_at = time.monotonic()
                     await self._read(grown, intake)
                 if time.monotonic() >= scan_due:
                     scan_due = await self._scan(intake)
@@ -126,7 +127,7 @@ class Files(Feed):
         if sum(abs(size - tail.offset) for tail, size in sizes) > _BACKLOG_BYTES:
             self._backlog = sizes if any(size for _, size in sizes) else []
             intake.report(self, FeedState.LOADING)
-        for inode, status in changed:
+        for inode, _ in changed:
             tail = self._tails[inode]
             try:
                 await tail.catch_up()
@@ -136,7 +137,6 @@ class Files(Feed):
             finally:
                 self._hold(inode)
             self._unreadable.pop(tail.path, None)
-            self._changed_at = max(self._changed_at, status.st_mtime)
         if self.state is FeedState.LOADING:
             await intake.caught_up(self)
         self._backlog = []

@@ -73,7 +73,7 @@ class Fold:
 
     def take(self, event: Event, index: int) -> None:
         run = self.runs.get(event.run) or self._run_named(event.run, index)
-        _HANDLERS.get(event.type, Fold._note)(self, event, index, run)
+        _HANDLERS.get(event.type, _NOTE)(self, event, index, run)
         data = event.data
         states_usage = data.input_tokens or data.output_tokens or data.cost
         if states_usage and event.type not in ENDS_WITH_TOTALS:
@@ -157,10 +157,6 @@ class Fold:
                 call.earlier = earlier if earlier.is_open else earlier.earlier
             pairing.by_call_id[call_id] = call
         pairing.by_request_id[event.id] = call
-        try:
-            pairing.by_run[run].append(call)
-        except KeyError:
-            pairing.by_run[run] = [call]
         run.heads.append(index)
         run.ends.append(NEVER)
         run.marks.append(OPEN_CALL)
@@ -243,6 +239,7 @@ def _span_key(event: Event, run: Run) -> tuple[Run | None, str | None]:
     return None, event.data.child.session if event.data.child else None
 
 
+_NOTE = Fold._note
 _HANDLERS: dict[str, Callable[[Fold, Event, int, Run], None]] = {
     "session.started": Fold._session_started,
     "session.ended": Fold._session_ended,

@@ -1,5 +1,8 @@
 """Which request a tool's end belongs to: by `call_id`, else by `cause`, else by name."""
 
+from collections import deque
+from itertools import islice
+
 from msgspec import Struct
 
 from aep_tui.model.run import OPEN_CALL, Run
@@ -22,13 +25,13 @@ class Call(Struct, eq=False, gc=False):
 class Pairing:
     """The calls of one session, told in `(epoch, seq)` order."""
 
-    __slots__ = ("_cursors", "by_call_id", "by_request_id", "by_run")
+    __slots__ = ("_by_name", "_indexed", "by_call_id", "by_request_id")
 
     def __init__(self) -> None:
         self.by_call_id: dict[str | None, Call] = {}
         self.by_request_id: dict[str | None, Call] = {}
-        self.by_run: dict[Run, list[Call]] = {}
-        self._cursors: dict[tuple[Run, str], int] = {}
+        self._by_name: dict[tuple[Run, str, bool], deque[Call]] = {}
+        self._indexed = 0
 
     def find(self, end: Event, run: Run) -> Call | None:
         """The call that `end` belongs to, which may have ended already."""
@@ -56,13 +59,16 @@ class Pairing:
         return same_run or elsewhere or (latest if run.name is None else None)
 
     def _oldest_open(self, run: Run, name: str, *, anonymous: bool) -> Call | None:
-        calls = self.by_run.get(run, [])
-        # Calls never reopen, so each search goes on from where the last one stopped.
-        key = run, f"{anonymous:d}{name}"
-        for cursor in range(self._cursors.get(key, 0), len(calls)):
-            call = calls[cursor]
-            if call.name == name and call.is_open and not (anonymous and call.call_id):
-                self._cursors[key] = cursor
-                return call
-        self._cursors[key] = len(calls)
-        return None
+        """With `anonymous`, only among calls that have no `call_id`."""
+        # Most emitters never need this, so it is indexed only now, and only what is new.
+        newest = islice(
+            reversed(self.by_request_id.values()), len(self.by_request_id) - self._indexed
+        )
+        for call in reversed([call for call in newest if call.is_open]):
+            for is_anonymous in {False, not call.call_id}:
+                self._by_name.setdefault((call.run, call.name, is_anonymous), deque()).append(call)
+        self._indexed = len(self.by_request_id)
+        calls = self._by_name.get((run, name, anonymous), deque())
+        while calls and not calls[0].is_open:
+            calls.popleft()
+        return calls[0] if calls else None

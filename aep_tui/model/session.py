@@ -45,8 +45,8 @@ class Session:
         self.events = array("q")
         """In the order of their arrival."""
         self.fold = Fold(index)
-        self.folded = 0
-        """How many of `events` are in the fold. After a late one, the rest wait for `refold`."""
+        self.folded: int | None = None
+        """After a late event, how many of `events` are in the fold. The rest wait for `refold`."""
         self.last: Event | None = None
         """The event that the fold ends with, while the fold can be continued."""
         self.in_order = True
@@ -55,27 +55,23 @@ class Session:
 
     @property
     def is_stale(self) -> bool:
-        return self.folded < len(self.events)
+        return self.folded is not None
 
     def take(self, event: Event, index: int) -> None:
         self.events.append(index)
-        last = self.last
+        last, seq = self.last, event.seq
         if last is None:
-            follows = len(self.events) == 1
-        else:
-            seq, previous = event.seq, last.seq
-            follows = (
-                seq is not None
-                and previous is not None
-                and seq > previous
-                and event.epoch == last.epoch
-            ) or event.order > last.order
-        if follows:
-            self.fold.take(event, index)
-            self.folded += 1
-            self.last = event
-        else:
-            self.last = None
+            if len(self.events) > 1:
+                self.folded = self.folded or len(self.events) - 1
+                return
+        elif (
+            not (seq and last.seq == seq - 1 and last.epoch == event.epoch)
+            and event.order <= last.order
+        ):
+            self.folded, self.last = len(self.events) - 1, None
+            return
+        self.last = event
+        self.fold.take(event, index)
 
     def refold(self, journal: Journal) -> Job:
         """Fold again from the journal, now that an event has come late."""
@@ -89,14 +85,16 @@ class Session:
     def adopt(self, fold: Fold, events: "array[int]", order: list[int], journal: Journal) -> None:
         """Replace the fold with one made of `events`, taken in `order`."""
         fold.inherit(self.fold)
-        self.events, self.fold, self.folded, self._past = events, fold, len(events), None
+        self.events, self.fold, self.folded, self._past = events, fold, None, None
         self.in_order = list(events) == order
         self.last = journal.event(order[-1])
         self.agent = journal.event(order[0]).agent
 
     def fold_at(self, upto: int, journal: Journal) -> Fold:
         """A fold that can be read at the moment `upto`, which must be after its first event."""
-        if upto > self.events[self.folded - 1] or (self.in_order and not self.fold.rewritten):
+        if upto > self.events[(self.folded or 0) - 1] or (
+            self.in_order and not self.fold.rewritten
+        ):
             return self.fold
         # Late events have reshaped the fold, so this moment needs one of its own.
         count = bisect_left(self.events, upto)

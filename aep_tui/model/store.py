@@ -57,40 +57,41 @@ class Store:
     def take(self, batch: Batch, origin: str = "") -> Batch:
         """Fold a batch, and return the events in it that were new."""
         self.skipped.add(origin, batch.skips)
-        lines: list[bytes] = []
-        events: list[Event] = []
         touched: set[Session] = set()
+        repeats: dict[int, int | None] = {}
         emitters, forgotten = self._emitters, self.forgotten.sessions
         index = first = self.journal.end
-        for line, event in zip(batch.lines, batch.events, strict=True):
-            emitter = emitters.get(event.source)
-            if emitter is None:
-                emitter = self._wake(event.source)
-            if (held := emitter.ids.get(event.id)) is not None:
-                original = events[held - first] if held >= first else self.journal.event(held)
-                self._duplicate(event, original, held)
+        # Every event comes through this loop, so the usual one does as little as it can.
+        for event in batch.events:
+            emitter = emitters.get(event.source) or self._wake(event.source)
+            if forgotten and event.id not in emitter.ids and event in self.forgotten:
+                repeats[index - first + len(repeats)] = None
                 continue
-            if forgotten and event in self.forgotten:
-                self.duplicates += 1
+            if (held := emitter.ids.setdefault(event.id, index)) != index:
+                repeats[index - first + len(repeats)] = held
                 continue
-            emitter.ids[event.id] = index
             session = emitter.sessions.get(event.session)
             if session is None or event.seq is None:
                 session = self._session_for(emitter, event, index)
             session.take(event, index)
             touched.add(session)
-            lines.append(self._guard(event, line) if event.type in _ASKS_OR_ANSWERS else line)
-            events.append(event)
+            if event.type in _ASKS_OR_ANSWERS:
+                self._guard(batch, index - first + len(repeats))
             index += 1
-        if lines:
-            self.journal.append(lines)
+        fresh = batch.without(repeats)
+        if fresh.lines:
+            self.journal.append(fresh.lines)
+        self.duplicates += len(repeats)
+        for place, original in repeats.items():
+            if original is not None and _differ(batch.events[place], self.journal.event(original)):
+                self.collisions.add(original)
         self.changed |= touched
         for session in touched:
             if session.last is None:
                 self.stale.add(session)
             elif session.fold.own.end != NEVER:
                 self._rest(session)
-        return Batch(lines, events)
+        return fresh
 
     def settle(self) -> Job:
         """Put in order every session that has had a late event."""
@@ -180,19 +181,14 @@ class Store:
         self.by_name.setdefault(session.name, []).append(session)
         return session
 
-    def _duplicate(self, event: Event, original: Event, index: int) -> None:
-        self.duplicates += 1
-        if _outline(event) != _outline(original):
-            self.collisions.add(index)
-
-    def _guard(self, event: Event, line: bytes) -> bytes:
+    def _guard(self, batch: Batch, place: int) -> None:
         """Keep the answers to `kind: auth` out of the journal, whoever repeats them."""
+        event = batch.events[place]
         if event.type not in _ANSWERS:
             if event.data.kind == "auth":
                 self._secrets.add((event.session, event.id))
-        elif not self._secrets.isdisjoint((event.session, n) for n in (event.subject, event.cause)):
-            return codec.encode(commands.masked(codec.parse(line)))
-        return line
+        elif self._secrets & {(event.session, event.subject), (event.session, event.cause)}:
+            batch.lines[place] = codec.encode(commands.masked(codec.parse(batch.lines[place])))
 
 
 def _kind_of(event: Event) -> Kind:
@@ -201,6 +197,12 @@ def _kind_of(event: Event) -> Kind:
     return Kind.COMMANDS if event.seq is None and is_foreign(event.type) else Kind.SESSION
 
 
-def _outline(event: Event) -> object:
-    """What two copies of an event share, even if a relay has stripped the payload from one."""
-    return event.type, event.session, event.epoch, event.seq, event.time
+def _differ(a: Event, b: Event) -> bool:
+    """Payloads are not compared: a relay may have stripped one copy of its own."""
+    return (a.type, a.session, a.epoch, a.seq, a.time) != (
+        b.type,
+        b.session,
+        b.epoch,
+        b.seq,
+        b.time,
+    )

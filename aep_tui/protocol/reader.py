@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from aep_tui.protocol import codec
@@ -42,6 +42,12 @@ class Batch:
     def add(self, line: bytes, event: Event) -> None:
         self.lines.append(line)
         self.events.append(event)
+
+    def without(self, places: Collection[int]) -> "Batch":
+        if not places:
+            return self
+        kept = [place not in places for place in range(len(self.lines))]
+        return Batch(list(compress(self.lines, kept)), list(compress(self.events, kept)))
 
     def skip(self, piece: Piece, reason: Reason) -> None:
         self.skips.append(Skip(piece.line, reason, piece.text[:200], piece.spans))

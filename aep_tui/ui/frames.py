@@ -16,8 +16,8 @@ class Tempo(Enum):
     STILL = auto()
     TICKING = auto()
     """Clocks on the screen are running."""
-    ANIMATED = auto()
-    """A load or a replay, which should look smooth."""
+    PLAYING = auto()
+    LOADING = auto()
     FLOODED = auto()
     """More is arriving than anyone can read, so frames are rationed for the sake of SSH."""
 
@@ -39,21 +39,24 @@ class Frames:
 
     async def run(self, paint: Callable[[], Awaitable[float]], tempo: Callable[[], Tempo]) -> None:
         """`paint` returns the processor time that it took."""
+        written = 0
         while True:
             if self._traffic.is_stalled:  # frames would only pile up; events are still taken in
                 await asyncio.sleep(_ANIMATION)
                 continue
             self._wanted.clear()
             self._urgent.clear()
-            written, cost = self._traffic.written, await paint()
+            cost = await paint()
             self.count += 1
             await _wait(self._urgent, _SHORTEST)
-            if (now := tempo()) is Tempo.ANIMATED:
-                await _wait(self._urgent, max(_ANIMATION, cost * 8) - _SHORTEST)
+            spent, written = self._traffic.written - written, self._traffic.written
+            if (now := tempo()) in (Tempo.LOADING, Tempo.PLAYING):
+                interval = _ANIMATION if now is Tempo.PLAYING else _ANIMATION * 2.5
+                await _wait(self._urgent, max(interval, cost * 8) - _SHORTEST)
                 continue
             rest = cost / _SHARE_OF_CPU
             if now is Tempo.FLOODED:
-                rest = max(rest, _TICK / 2, (self._traffic.written - written) / _BYTES_PER_SECOND)
+                rest = max(rest, _TICK / 2, spent / _BYTES_PER_SECOND)
             await self._rest(min(rest, _LONGEST) - _SHORTEST)
             await _wait(self._wanted, None if now is Tempo.STILL else _TICK - _SHORTEST)
 

@@ -54,12 +54,13 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self._top = TopLine(viewer)
         self._rule = ViewRule(viewer)
         self._computed_for: object = None
+        self._milestones = False, False
 
     def compose(self) -> ComposeResult:
         yield from (self._top, self._rule, self.stage, self._scrubber, self._panel, self.footer)
 
     def on_mount(self) -> None:
-        self.app.setup.intake.on_change.append(self.frames.request)
+        self.app.setup.intake.on_change.append(self._intake_changed)
         self.run_worker(self.frames.run(self._frame, self._tempo))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -135,14 +136,23 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         if self.viewer.is_present:
             self.app.show_waiting(self.desk.waiting)
 
+    def _intake_changed(self) -> None:
+        """The first rows, and the end of a load, are not kept waiting for the next frame."""
+        intake = self.app.setup.intake
+        milestones = bool(intake.store.journal.end), intake.starting
+        (self.frames.request if milestones == self._milestones else self.frames.hurry)()
+        self._milestones = milestones
+
     def _is_unsettled(self) -> bool:
         is_busy = self.stage.view.progress is not None or self.viewer.is_reshaping
         is_typing = self.footer.is_asking or self.desk.selected
         return bool(is_busy or self._finder.errand) and not is_typing
 
     def _tempo(self) -> Tempo:
-        if self.viewer.playhead.is_playing or self.app.setup.intake.starting:
-            return Tempo.ANIMATED
+        if self.viewer.playhead.is_playing:
+            return Tempo.PLAYING
+        if self.app.setup.intake.starting:
+            return Tempo.LOADING
         if self._top.is_flooded:
             return Tempo.FLOODED
         has_clocks = self.viewer.moment.live or self.desk.pending or self._top.is_moving
