@@ -27,8 +27,10 @@ class Palette:
             style = self._styles.get((role, ground)) or self._style(role, ground)
             # Spaces look the same in any colour, and every change of colour costs bytes.
             last = segments[-1] if segments else None
-            if last and (last.style is style or (not role and text.isspace() and _is_flat(last))):
+            if last and (last.style == style or (text.isspace() and _are_flat(last.style, style))):
                 segments[-1] = Segment(last.text + text, last.style)
+            elif last and last.text.isspace() and _are_flat(last.style, style):
+                segments[-1] = Segment(last.text + text, style)
             elif text:
                 segments.append(Segment(text, style))
         return Strip(segments, width)
@@ -66,8 +68,8 @@ class Palette:
         return style
 
 
-def _is_flat(segment: Segment) -> bool:
-    return not (segment.style and (segment.style.reverse or segment.style.underline))
+def _are_flat(*styles: Style | None) -> bool:
+    return not any(style and (style.reverse or style.underline) for style in styles)
 
 
 class AsciiFilter(LineFilter):
