@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import zipfile
@@ -21,6 +22,7 @@ from aep_tui.cli.watch import parse_keep
 from aep_tui.feeds.files import Files
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.sockets import Socket
+from aep_tui.keys import ACTIONS
 from aep_tui.model.store import Store
 
 INCIDENT = ROOT / "samples/incident.jsonl"
@@ -123,6 +125,21 @@ def test_a_mistake_gets_one_sentence(arguments, status, words):
     Path("utf16.jsonl").write_text(INCIDENT.read_text(), encoding="utf-16")
     done = cli(*arguments)
     assert (done.returncode, words in done.err, done.err.count("\n")) == (status, True, 1)
+
+
+def test_the_samples_folder_and_the_manuals_config_and_theme_are_valid(config):
+    manual = (ROOT / "docs/configuration.md").read_text()
+    settings, theme = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    config.write_text(settings)
+    (config.parent / "themes/mine.toml").write_text(theme)
+    assert summary("--strict", ROOT / "samples")["faults"] == []
+    with Terminal(AEP_TUI, INCIDENT, "--theme", "mine", "--filter", "@broken") as terminal:
+        terminal.wait_for("(?s)rows shown.*Ctrl.S search")
+
+
+def test_the_manual_lists_every_key():
+    manual = (ROOT / "docs/keys-and-filters.md").read_text()
+    assert [a.id for a in ACTIONS if f"| {a.description} |" not in manual] == []
 
 
 def test_keep_takes_events_and_sizes():

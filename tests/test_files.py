@@ -127,7 +127,7 @@ async def test_a_file_that_is_not_held_open_is_followed_when_it_is_rotated_out_o
 
 def test_in_a_folder_other_files_are_read_only_if_they_hold_events(log):
     append(log.with_name("dump.txt"), EVENTS[5:])
-    append(log.with_name("README.md"), b"# Logs\n")
+    append(log.with_name("README.md"), b'# Logs\nEach has "aep": "0.1".\n')
     (log.parent / "loop").symlink_to(log.parent)
     os.mkfifo(log.with_name("pipe.jsonl"))
     report = summary(log.parent)

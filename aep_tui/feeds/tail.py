@@ -1,6 +1,7 @@
 """Following one file, by its inode rather than its name, through whatever is done to it."""
 
 import os
+import re
 
 import aiofiles.base
 
@@ -8,6 +9,7 @@ from aep_tui.feeds.intake import Intake, Stream
 
 _CHUNK = 2**20
 _FINGERPRINT = 1024
+_LOOKS_RIGHT = re.compile(rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"aep', re.DOTALL)
 
 
 class Tail:
@@ -44,7 +46,9 @@ class Tail:
             if chunk is None:
                 self.end()  # events that come twice are dropped by their ids
                 continue
-            if not chunk or (self._sniff and not self.offset and b'"aep' not in chunk[:4096]):
+            if not chunk or (
+                self._sniff and not self.offset and not _LOOKS_RIGHT.match(chunk[:4096])
+            ):
                 break
             self._head += chunk[: _FINGERPRINT - len(self._head)]
             self._tail = (self._tail + chunk[-_FINGERPRINT:])[-_FINGERPRINT:]

@@ -27,7 +27,7 @@ class Skipped:
     def likely_cause(self) -> str:
         """What to tell somebody whose input held no events at all."""
         if not self._reasons:
-            return "The input is empty."
+            return "The input is empty, or no file matched."
         # One line that names a format says more than a thousand lines of its contents.
         reason = max(self._reasons, key=lambda r: (r not in _VAGUE, self._reasons[r]))
         return f"What was read is {reason.cause}: {reason.cure}."
