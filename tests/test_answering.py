@@ -7,6 +7,7 @@ import pytest
 from support.events import EVERY_FIELD, Agent, jsonl
 from support.running import Wire, holding, on_screen, until, watching
 
+from aep_tui.control import desk
 from aep_tui.control.keystrokes import Keystrokes
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked
@@ -408,7 +409,7 @@ async def test_2_however_a_card_is_replaced_hasty_keys_do_not_answer_the_next(
         await person.burst("a")
         await person.burst("1", "enter")
         await person.rest()
-        await person.sees("only just appeared")
+        await person.sees("has been resolved" if keys_before == ["a"] else "only just appeared")
         assert not wire.sent
 
 
@@ -439,3 +440,27 @@ async def test_4_a_call_that_comes_after_its_request_is_shown_and_undoes_the_pic
         await wire.emit(call)
         await person.sees("│ $ rm -rf /prod")
         assert "Allow ✓" not in person.text
+
+
+@pytest.mark.parametrize("reaction_seconds", [0, 0.5])
+async def test_2_words_for_a_request_that_has_closed_are_never_commands(
+    agent, monkeypatch, reaction_seconds
+):
+    monkeypatch.setattr(desk, "_REACTION_SECONDS", reaction_seconds)
+    async with on_screen(
+        wire := Wire(first := agent.ask("First?"), agent.ask("Second?"))
+    ) as person:
+        await person.press("a", "2")
+        await wire.emit(agent.follow("timeout", first))
+        await person.look()
+        await person.press("r", *"quit" * 8, "a", "1", "enter")
+        await person.rest()
+        assert (wire.sent, person.screen.desk.selected.ask.id) == ([], first["id"])
+
+
+async def test_2_an_answer_begun_just_after_the_last_card_went_is_not_taken_as_commands(agent):
+    async with on_screen(wire := Wire(request := agent.ask(kind="input", options=None))) as person:
+        await wire.emit(agent.follow("timeout", request))
+        await person.look()
+        await person.press("a", *"vzq")
+        assert (person.screen.stage.view.id, person.screen.viewer.is_present) == ("tree", True)

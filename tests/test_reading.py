@@ -156,7 +156,7 @@ def test_nesting_past_the_limit_is_refused_and_less_is_kept():
             .replace(b",}", b"}")
         )
 
-    events, skips = read(nested(100_000) + nested(500))
+    events, skips = read(nested(2_000_000) + nested(500))
     assert (len(events), [skip.reason for skip in skips]) == (1, [Reason.TOO_DEEP])
 
 

@@ -262,7 +262,7 @@ async def test_cancel_and_pause_are_offered_only_where_the_roster_accepts_them(r
             await person.sees("C cancel  P pause  ? help")
             await person.press("R")
             await person.sees("No roster says that this agent accepts control.resume")
-            await person.press("C", "enter", "P")
+            await person.press("C", "enter", "P", "y")
             await until(lambda: emitter.commands)
             await emitter.send(
                 agent.emit(

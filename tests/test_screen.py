@@ -18,6 +18,7 @@ from aep_tui.feeds.files import Files
 from aep_tui.model.eviction import Keep
 from aep_tui.pacing import finish
 from aep_tui.ui import card, ink
+from aep_tui.ui.frames import Tempo
 from aep_tui.ui.rows import paint_row
 from aep_tui.ui.setup import Replay
 from aep_tui.ui.typeset import typeset
@@ -77,7 +78,7 @@ async def test_only_visible_rows_are_drawn():
         await person.press("g", "pagedown", "pagedown", "pageup")
         assert person.screen.stage.view.top == person.screen.stage.view.page - 2
         assert person.screen.stage.view.line_count > 5000
-        assert person.screen.viewer.moment.gist.cache_info().currsize < 400
+        assert person.screen.viewer.moment.gist.cache_info().misses < 1000  # of 10,000
 
 
 async def test_the_mouse_selects_folds_inspects_scrolls_and_switches_views():
@@ -242,6 +243,17 @@ async def test_megabytes_are_set_a_screen_at_a_time():
         await person.sees("THE END")
 
 
+@pytest.mark.parametrize("depth", [300, 940, 1020])
+async def test_the_deepest_payload_that_is_let_in_can_be_inspected(depth, tmp_path):
+    line = jsonl([Agent().call(args={"x": "HERE"})]).replace(b'"HERE"', b"[" * depth + b"]" * depth)
+    (path := tmp_path / "deep.jsonl").write_bytes(line)
+    async with on_screen(Files([str(path)])) as person:
+        await person.press("enter")
+        await person.sees("x:")
+        await person.press("r", "v", "v", "v")
+        await person.sees("No line was skipped")
+
+
 async def test_help_and_the_palette_list_every_action():
     async with on_screen(incident(), size=(120, 70)) as person:
         offered = {command.title for command in person.app.get_system_commands(person.screen)}
@@ -305,6 +317,14 @@ async def test_a_frozen_view_takes_events_in_and_returns_to_the_present():
         assert "Two" not in person.text
         await person.press("z")
         await person.sees("Three")
+
+
+async def test_clocks_run_again_after_a_freeze():
+    async with on_screen(Wire(Agent().call())) as person:
+        await person.press("z")
+        await until(lambda: person.screen.frames.tempo is Tempo.STILL)
+        person.post("z")
+        await until(lambda: person.screen.frames.tempo is Tempo.TICKING)
 
 
 async def test_the_screen_says_when_it_is_loading_behind_or_has_dropped_history():

@@ -35,6 +35,7 @@ def show(
     _take_keyboard()
     # Textual waits for its next frame before painting a key's effect.
     os.environ.setdefault("TEXTUAL_FPS", "500")
+    os.environ.setdefault("ESCDELAY", "40")  # or Esc and the next key are read as one Alt chord
     from aep_tui.ui.app import AepApp
 
     app = AepApp(setup)

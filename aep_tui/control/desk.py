@@ -33,6 +33,7 @@ class Desk:
         self._drawn: Hashable = None
         self._drawn_at = 0.0
         self._wary_until = 0.0
+        self._is_answering_nothing = False
 
     @property
     def card(self) -> Pending | None:
@@ -125,6 +126,25 @@ class Desk:
             )
         elif self.pending:
             self.select(self.pending[0])
+
+    def absorbs(self, typed_at: float) -> bool:
+        """Whether a key is part of an answer to a card that has just gone or changed.
+
+        Such keys must not be taken as commands, for as long as they keep coming.
+        """
+        if typed_at >= self._wary_until or not (self.selected or self._is_answering_nothing):
+            self._is_answering_nothing = False
+            return False
+        self._wary_until = max(self._wary_until, typed_at + _REACTION_SECONDS / 2)
+        self.editable_draft(typed_at)
+        return True
+
+    def open(self) -> bool:
+        """Select the card that is showing, if there is one."""
+        self.select(None)
+        self.select(self.card)
+        self._is_answering_nothing = self.selected is None
+        return self.selected is not None
 
     def editable_draft(self, typed_at: float) -> Draft | None:
         """The draft, if a key read at that time may change it."""

@@ -1,5 +1,6 @@
 """One line of JSON to an event, and back. Strict first, since that is fast; then generous."""
 
+import contextlib
 import hashlib
 import json
 import math
@@ -35,7 +36,12 @@ def parse(line: bytes) -> Any:
 
 def parse_exactly(line: bytes) -> Any:
     """Slower than `parse`, which rounds an integer beyond 64 bits: for what a person approves."""
-    return json.loads(line.decode(errors="replace"), strict=False)
+    try:
+        return json.loads(line.decode(errors="replace"), strict=False)
+    except RecursionError:  # it may have been let in from a shallower stack than this one
+        with contextlib.suppress(orjson.JSONDecodeError):
+            return orjson.loads(line)
+        raise
 
 
 def encode(record: object) -> bytes:

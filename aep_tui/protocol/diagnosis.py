@@ -15,7 +15,7 @@ class Reason(Enum):
     NOT_AN_EVENT = "JSON, but not an event", "an event has aep, id, type, time, source and agent"
     OTHER_VERSION = "another major version of AEP", "this viewer reads 0.x"
     TOO_LONG = "longer than 64 MiB", "for a large array, pipe it through jq -c '.[]'"
-    TOO_DEEP = "nested more than about 900 levels deep", "flatten the payload"
+    TOO_DEEP = "nested too deeply", "flatten the payload"
     DAMAGED = "compressed data that is damaged or cut short", "copy the file again"
     UTF_16 = "UTF-16 or UTF-32 text", "convert it to UTF-8, as with iconv -f UTF-16 -t UTF-8"
     ARCHIVE = "an archive that is not gzip or Zstandard", "unpack it first"

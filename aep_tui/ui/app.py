@@ -184,5 +184,9 @@ class AepApp(App[None], inherit_bindings=False):
         self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
         super()._handle_exception(error)
 
-    def _print_error_renderables(self) -> None:
+    def _fatal_error(self) -> None:
         """Textual's crash report shows local variables, which hold tokens and payloads."""
+        self._close_messages_no_wait()
+
+    def _print_error_renderables(self) -> None:
+        """Nor may the report of a failed worker be printed."""

@@ -87,15 +87,11 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
     def on_resize(self) -> None:
         self.redraw()
 
-    def _open(self) -> bool:
-        """Select the card that is showing."""
-        self.desk.select(None)
-        self._select(self.desk.card)
-        return self.desk.selected is not None
-
     def type_key(self, event: events.Key) -> bool:
         """While words are being typed, letters are text and never commands."""
         draft = self.desk.draft
+        if (event.is_printable or event.key == "enter") and self.desk.absorbs(event.time):
+            return self._changed()
         if not (draft and draft.is_typing):
             return False
         if event.key in ("up", "down") and draft.question.fields:
@@ -130,7 +126,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             self._select(
                 next((p for p in self.desk.pending if p.request.asked == int(numbers[0])), None)
             )
-        elif (self.desk.selected or self._open()) and (
+        elif (self.desk.selected or self.desk.open()) and (
             draft := self.desk.editable_draft(message.clicked_at)
         ):
             draft.go(int(numbers[0]))
@@ -139,7 +135,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
 
     def on_click(self) -> None:
         if self.desk.selected is None:
-            self._open()
+            self._select(self.desk.card)
 
     def action_pick(self) -> None:
         if draft := self._draft():
@@ -157,8 +153,8 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             draft.pick(draft.pointer)
 
     def action_words(self) -> None:
-        # Even too early, or the words that follow would be taken as commands.
-        if self.desk.draft and self.desk.can_draft:
+        # Even where they can go nowhere, or the words that follow would be taken as commands.
+        if self.desk.draft:
             self.desk.draft.begin_typing()
 
     def action_next_field(self, step: int = 1) -> None:
@@ -206,7 +202,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
     def action_attention(self) -> None:
         if self.app.setup.intake.starting and not self.desk.pending:
             raise UserError("Still loading: requests can be answered once the backlog is in.")
-        if not self._open():
+        if not self.desk.open():
             raise UserError("Nobody is waiting.")
 
     def action_undismiss(self) -> None:

@@ -25,6 +25,7 @@ class Tempo(Enum):
 class Frames:
     def __init__(self, traffic: Traffic) -> None:
         self.count = 0
+        self.tempo = Tempo.STILL
         self._traffic = traffic
         self._wanted = asyncio.Event()
         self._urgent = asyncio.Event()
@@ -50,7 +51,8 @@ class Frames:
             self.count += 1
             await _wait(self._urgent, _SHORTEST)
             spent, written = self._traffic.written - written, self._traffic.written
-            if (now := tempo()) in (Tempo.LOADING, Tempo.PLAYING):
+            now = self.tempo = tempo()
+            if now in (Tempo.LOADING, Tempo.PLAYING):
                 interval = _ANIMATION if now is Tempo.PLAYING else _ANIMATION * 2.5
                 await _wait(self._urgent, max(interval, cost * 8) - _SHORTEST)
                 continue

@@ -121,6 +121,8 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         needs_work = viewer.filter or viewer.search or stage.view is not stage.tree_view
         if needs_work or viewer.playhead.is_playing or self._is_unsettled():
             self.frames.hurry()
+        elif self._tempo() is not self.frames.tempo:
+            self.frames.request()
 
     def redraw(self) -> None:
         self._panel.redraw()

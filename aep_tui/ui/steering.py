@@ -31,25 +31,19 @@ class Steering:
     def action_cancel(self) -> None:
         session, run, _ = self._target(CANCEL)
         what = "the whole of" if run is None else f"run {one_line(run, 40)} of"
-        self._footer.confirm(
-            f"Cancel {what} {_name(session)}?", lambda: self._send(session, CANCEL, run)
-        )
+        question = f"Cancel {what} {_name(session)}?"
+        self._footer.confirm(question, lambda: self._send(session, CANCEL, run))
 
     def action_pause(self) -> None:
-        self._nudge(PAUSE)
+        self._ask("Pause", PAUSE)
 
     def action_resume(self) -> None:
-        self._nudge(RESUME)
+        self._ask("Resume", RESUME)
 
-    def _nudge(self, command: str) -> None:
+    def _ask(self, verb: str, command: str) -> None:
+        """Always, since a cursor that is following may have just moved to another agent."""
         session = self._target(command).session
-        is_moving = self._stage.view.is_following and len(self._stage.viewer.moment.live) > 1
-        if is_moving or len(self._stage.app.keystrokes.burst) > 1:
-            # The cursor may have moved by itself a moment ago, or this may be pasted text.
-            question = f"{command.removeprefix('control.').capitalize()} {_name(session)}?"
-            self._footer.confirm(question, lambda: self._send(session, command))
-        elif not self._stage.app.keystrokes.doubt():
-            self._send(session, command)
+        self._footer.confirm(f"{verb} {_name(session)}?", lambda: self._send(session, command))
 
     def _target(self, command: str) -> Row:
         row = self._stage.selected_row()

@@ -105,7 +105,7 @@ def payload(event: Record) -> Iterator[Passage]:
 def fields(named: Record) -> Iterator[Passage]:
     for name, item in named.items():
         shown = value(item)
-        if len(shown.text) < 300 and (isinstance(item, dict | list) or "\n" not in shown.text):
+        if len(shown.text) < 300 and (shown.syntax == "json" or "\n" not in shown.text):
             brief = item if isinstance(item, str) and item else json.dumps(item, ensure_ascii=False)
             yield Passage(f"{name}: {brief}", "field")
         else:
@@ -118,7 +118,10 @@ def value(item: object, syntax: str | None = None) -> Passage:
         if item.startswith(("*** Begin Patch", "diff --git", "--- ")):
             return Passage(item, syntax="diff")
         return Passage(item, syntax=syntax) if item else Passage("(empty)", "dim")
-    return Passage(indented(codec.encode(item)), syntax="json")
+    try:
+        return Passage(indented(codec.encode(item)), syntax="json")
+    except RecursionError:
+        return Passage("nested too deeply to show here;\nit is in the raw event", "failed")
 
 
 def indented(line: bytes) -> str:

@@ -129,7 +129,7 @@ class Person:
         drawn = asyncio.Event()
         await self.pilot.pause(0)
         self.app.screen.call_after_refresh(drawn.set)
-        await drawn.wait()
+        await asyncio.wait_for(drawn.wait(), 15)
 
     async def sees(self, words, timeout=10):
         with contextlib.suppress(AssertionError):
@@ -177,7 +177,7 @@ class Person:
     async def _handled(self):
         handled = asyncio.Event()
         self.app.call_later(handled.set)
-        await handled.wait()
+        await asyncio.wait_for(handled.wait(), 15)
 
 
 @contextlib.asynccontextmanager
