@@ -1,6 +1,7 @@
 """Long work shares the event loop with the keyboard, in slices."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
@@ -24,6 +25,15 @@ class Pacer:
             for _ in range(_TURNS):
                 await asyncio.sleep(0)
             self._until = perf_counter() + SLICE_SECONDS
+
+
+def spare_the_collector() -> None:
+    """Exempt what has been built so far from the search for cycles, which would stall the screen.
+
+    The model and the views have no cycles, so their reference counts still free them.
+    """
+    gc.collect(1)
+    gc.freeze()
 
 
 async def drive(job: Job, report: Callable[[float], None] | None = None) -> Any:

@@ -13,7 +13,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Channel, Feed, FeedState
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.store import Store
-from aep_tui.pacing import Pacer, drive
+from aep_tui.pacing import Pacer, drive, spare_the_collector
 from aep_tui.protocol.reader import Batch, Reader
 
 _ROOM_BYTES = 2**20
@@ -220,7 +220,5 @@ class Intake:
             await drive(evict(store, self._keep))
             self.changed()
         if store.journal.end - self._frozen_at > _FREEZE_EVERY:
-            # The model has no cycles, and scanning it for them would stall the screen.
             self._frozen_at = store.journal.end
-            gc.collect(1)
-            gc.freeze()
+            spare_the_collector()

@@ -19,7 +19,7 @@ from aep_tui.control.outbox import Outbox
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import FeedState
 from aep_tui.model.merge import merge_by_time
-from aep_tui.pacing import drive
+from aep_tui.pacing import drive, spare_the_collector
 from aep_tui.text import one_line
 from aep_tui.theme import Themes
 from aep_tui.ui import escapes, keymap
@@ -157,6 +157,7 @@ class AepApp(App[None], inherit_bindings=False):
         viewer = self._viewer()
         viewer.playhead.speed, viewer.playhead.is_merged = replay.speed, True
         viewer.playhead.go(0)
+        spare_the_collector()
         if replay.at:
             viewer.playhead.go_to(replay.at, utc=viewer.utc)
         self.push_screen(MainScreen(viewer))

@@ -13,7 +13,7 @@ from textual.screen import Screen
 from aep_tui.control.desk import Desk
 from aep_tui.control.outbox import Outbox
 from aep_tui.errors import UserError
-from aep_tui.pacing import Job, drive
+from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.ui import hints, keymap
 from aep_tui.ui.attention import AttentionPanel
 from aep_tui.ui.bars import TopLine, ViewRule
@@ -190,7 +190,9 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
             if monotonic() >= due:
                 due = monotonic() + _PATIENCE_SECONDS
                 self._rule.progress = done
-                view.progress = None if view.progress is None else done
+                if view.progress is not None:
+                    view.progress = done
+                    spare_the_collector()
                 self.viewer.catch_up()
                 self.redraw()
 

@@ -1,4 +1,4 @@
-"""Run from `tests/`: python -m benchmarks peers|budgets|wide"""
+"""Run from `tests/`: python -m benchmarks SUITE"""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ import shutil
 from benchmarks import budgets, harness, peers, wide
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("suite", choices=["peers", "budgets", "wide"])
+parser.add_argument("suite", choices=["peers", "budgets", "sources", "views", "others"])
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
 parser.add_argument("--lnav", default=shutil.which("lnav"), help="the path of lnav")
@@ -20,5 +20,8 @@ if options.suite == "peers":
     peers.main(options.seed, options.toolong, options.lnav)
 elif options.suite == "budgets":
     budgets.main(options.seed, options.quick)
+elif options.suite == "others":
+    figures = wide.others(options.seed, environment)
+    harness.print_table(["", "Seconds"], [(name, f"{seconds:.2f}") for name, seconds in figures])
 else:
-    wide.main(options.seed, options.quick, environment)
+    wide.grid(getattr(wide, options.suite), options.seed, options.quick)

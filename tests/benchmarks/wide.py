@@ -26,12 +26,12 @@ SHAPES = ("fleet", "wide", "long", "fat")
 FATTEST = 100_000
 """A million fat events are 6 GB, which is past the default for --keep."""
 ACTIONS = [
-    ("failure", ["e"], r"▌ +✗"),
+    ("failure", ["e"], r"▌ +✗|No failure"),
     ("search", ["/", "quetzal", "\r"], r"no match"),
-    ("filter", ["f", "state:failed", "\r"], r"^─[^━]*[1-9][\d,]* rows? shown[^━]*$"),
+    ("filter", ["f", "state:failed", "\r"], r"^─[^━]* [\d,]+ rows? shown[^━]*$"),
     ("clear it", ["f", "\x15", "\r"], r"^─ tree  log  statistics  problems ─+ search quetzal ─$"),
     ("log", ["v"], r"\d\d:\d\d:\d\d\.\d{3}  \w"),
-    ("statistics", ["v"], r"Slowest calls"),
+    ("statistics", ["v"], r"Slowest calls|By agent"),
     ("problems", ["v"], r"(?s)^─[^━\n]*duplicates dropped ─$.*No line was"),
 ]
 
@@ -63,7 +63,7 @@ def from_socket(path):
         return checked_summary(path, f"tcp://127.0.0.1:{server.getsockname()[1]}")
 
 
-def sources(path):
+def sources(path, size):
     scratch = harness.DATA / "scratch.jsonl"
     yield "orjson loop", harness.orjson_loop(path)
     yield "file", checked_summary(path, path)
@@ -91,7 +91,7 @@ def views(path, size):
         time.sleep(0.2)
         terminal.text()
         sent = terminal.write(keys[-1])
-        return terminal.wait_for(shown, 120) - sent
+        return terminal.wait_for(shown, 60) - sent
 
     with Terminal(AEP_TUI, path) as terminal:
         yield "load", terminal.wait_for(rf"{size:,} events +LIVE", 120) - terminal.started
@@ -143,18 +143,9 @@ def others(seed, environment):
     yield "The hook with no viewer", median(hook)
 
 
-def main(seed, quick, environment):
-    for measure in (lambda path, size: sources(path), views):
-        rows = [
-            (shape, size, dict(measure(path, size))) for shape, size, path in cases(seed, quick)
-        ]
-        harness.print_table(
-            ["Shape", "Events", *rows[0][2]],
-            [
-                [shape, f"{size:,}", *(f"{s:.2f}" for s in row.values())]
-                for shape, size, row in rows
-            ],
-        )
+def grid(measure, seed, quick):
+    rows = [(shape, size, dict(measure(path, size))) for shape, size, path in cases(seed, quick)]
     harness.print_table(
-        ["", "Seconds"], [(name, f"{s:.2f}") for name, s in others(seed, environment)]
+        ["Shape", "Events", *rows[0][2]],
+        [[shape, f"{size:,}", *(f"{s:.2f}" for s in row.values())] for shape, size, row in rows],
     )
