@@ -26,7 +26,7 @@ SHAPES = ("fleet", "wide", "long", "fat")
 FATTEST = 100_000
 """A million fat events are 6 GB, which is past the default for --keep."""
 ACTIONS = [
-    ("failure", ["e"], r"▌ +✗|No failure"),
+    ("failure", ["e"], r"▌[ ▸]+✗|No failure"),
     ("search", ["/", "quetzal", "\r"], r"no match"),
     ("filter", ["f", "state:failed", "\r"], r"^─[^━]* [\d,]+ rows? shown[^━]*$"),
     ("clear it", ["f", "\x15", "\r"], r"^─ tree  log  statistics  problems ─+ search quetzal ─$"),
