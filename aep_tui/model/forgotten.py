@@ -1,5 +1,6 @@
 """What is remembered of evicted events, so that the totals stay right."""
 
+import marshal
 from array import array
 from collections import Counter
 from collections.abc import Iterable
@@ -43,14 +44,14 @@ class Forgotten:
         self._failures = array("q")
         self._failure_count = 0
         self.totals: Counter[str] = Counter()
-        self.sessions: dict[int, tuple[float, tuple[Span, ...]]] = {}
+        self.sessions: dict[int, bytes] = {}
         """The latest time and the positions that have gone, by the hash of `(source, session)`."""
         self._unnumbered: dict[int, None] = {}
 
     def __contains__(self, event: Event) -> bool:
         if event.seq is None:
             return hash((event.source, event.id)) in self._unnumbered
-        latest, spans = self.sessions.get(hash((event.source, event.session)), (0, ()))
+        latest, spans = self._recall(hash((event.source, event.session)))
         # A later event on an old position is new: an emitter has restarted in the same epoch.
         return (event.timestamp or 0) <= latest and any(
             epoch == event.epoch and low <= event.seq <= high for epoch, low, high in spans
@@ -74,7 +75,7 @@ class Forgotten:
         key = _key(session)
         if session.kind is Kind.SESSION and key not in self.sessions:
             self.totals["sessions"] += 1
-        latest, known = self.sessions.get(key, (0, ()))
+        latest, known = self._recall(key)
         spans = list(known)
         for event in events:
             self.events, latest = self.events + 1, max(latest, event.timestamp or 0)
@@ -82,9 +83,13 @@ class Forgotten:
                 self._unnumbered[hash((event.source, event.id))] = None
             else:
                 spans.append((event.epoch, event.seq, event.seq))
-        self.sessions[key] = latest, _merged(spans)
+        self.sessions[key] = marshal.dumps((latest, _merged(spans)))
         if len(self._unnumbered) > 2 * _UNNUMBERED_KEPT:
             self._unnumbered = dict.fromkeys(list(self._unnumbered)[-_UNNUMBERED_KEPT:])
+
+    def _recall(self, key: int) -> tuple[float, tuple[Span, ...]]:
+        """These are kept for good, and packed they take a third of the room."""
+        return marshal.loads(self.sessions[key]) if key in self.sessions else (0, ())
 
     def tally(self, sessions: Iterable[Session]) -> Counter[str]:
         """What sessions add to the totals, beyond what was counted when parts of them went."""
