@@ -90,6 +90,12 @@ class Intake:
         """Whether a feed is taking in its first backlog: the past, rather than news."""
         return any(f.state is FeedState.LOADING and f not in self._loaded for f in self.feeds)
 
+    @property
+    def progress(self) -> float | None:
+        """How much has been read of the backlogs whose size is known, if any is being read."""
+        known = [done for feed in self.feeds if (done := feed.progress) is not None]
+        return sum(known) / len(known) if known else None
+
     def open(self, name: str, channel: Channel | None = None, *, again: bool = False) -> Stream:
         """Begin a stream. `channel` is the way back to whoever is writing it.
 

@@ -10,7 +10,7 @@ from aep_tui.control.desk import Desk
 from aep_tui.control.draft import Draft
 from aep_tui.control.outbox import Phase
 from aep_tui.errors import UserError
-from aep_tui.text import one_line
+from aep_tui.text import count, one_line
 from aep_tui.ui import card, ink
 from aep_tui.ui.canvas import Canvas, OfApp
 from aep_tui.ui.document import Document
@@ -67,15 +67,7 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             body_height = min(self._body.line_count, max(spare, 1) if is_active else listed + 1)
             if (unread := self._body.line_count - self._body.top - body_height) > 0:
                 key = self.app.key_for("read_on" if is_active else "attention")
-                below.insert(
-                    0,
-                    [
-                        (
-                            f"   ↓ {unread:,} more {'line' if unread == 1 else 'lines'}: {key}",
-                            "waiting",
-                        )
-                    ],
-                )
+                below.insert(0, [(f"   ↓ {count(unread, 'more line')}: {key}", "waiting")])
         self._above.show(above)
         self._below.show(below)
         self._above.set_height(len(above))
@@ -256,13 +248,14 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         desk = self.desk
         attempt, obstacle = desk.attempt(shown.ask), desk.obstacle(shown.ask)
         draft = desk.draft or Draft(shown.question)
-        lines, wanted = card.controls(draft, width, is_active=desk.can_draft)
+        can_draft = desk.can_draft
+        lines, wanted = card.controls(draft, width, is_active=can_draft)
         if desk.selected is None and shown.question.fields:
             lines = []
         top = max(min(wanted - most // 2, len(lines) - most), 0)
         more = [[("   ↓ more", "dim")]] if top + most < len(lines) else []
         said = desk.message or (attempt.detail if attempt else "")
-        if obstacle and not desk.can_draft:
+        if obstacle and not can_draft:
             said = ""
         note = ink.joined(
             [[(said, "failed")] if said else [], [(str(obstacle), "dim")] if obstacle else []],

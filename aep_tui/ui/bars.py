@@ -69,9 +69,7 @@ class TopLine(Canvas):
 
     def _activity(self, room: int) -> Line:
         """A progress bar during a long load; otherwise, events a second."""
-        known = [done for feed in self._setup.intake.feeds if (done := feed.progress) is not None]
-        if known and room >= 4:
-            done = sum(known) / len(known)
+        if (done := self._setup.intake.progress) is not None and room >= 4:
             return [*ink.bar(done, max(min(room - 5, 20), 0)), (f" {done:.0%}", "dim")]
         if not (self.is_moving and self._viewer.is_present) or room < 12:
             return []

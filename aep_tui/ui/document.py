@@ -30,11 +30,6 @@ class Document(Scroller):
     def line_count(self) -> int:
         return len(self._lines)
 
-    @property
-    def unread(self) -> int:
-        """How many lines lie below the last one shown."""
-        return max(self.line_count - self.top - self.size.height, 0)
-
     def load(
         self,
         subject: Hashable,

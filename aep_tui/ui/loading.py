@@ -23,8 +23,7 @@ class LoadingScreen(OfApp, Screen[None]):
 
     def _redraw(self) -> None:
         intake = self.app.setup.intake
-        read = [done for feed in intake.feeds if (done := feed.progress) is not None]
         doing = "Reading" if self.merged is None else "Merging by time"
-        done = sum(read) / max(len(read), 1) if self.merged is None else self.merged
+        done = (intake.progress or 0) if self.merged is None else self.merged
         words = [(f"{doing}  ", "bold"), (f"{intake.store.journal.end:,} so far", "dim")]
         self.query_one(Canvas).show([words, ink.bar(done, 40)])

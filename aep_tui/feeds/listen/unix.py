@@ -24,8 +24,8 @@ _HTTP_REQUEST = re.compile(rb"(GET|POST) /")
 class UnixListener(Feed):
     channel_type = LineChannel
 
-    def __init__(self, path: str, label: str = "") -> None:
-        super().__init__(f"unix://{path}", label or f"listen:{os.path.basename(path)}")
+    def __init__(self, path: str) -> None:
+        super().__init__(f"unix://{path}", f"listen:{os.path.basename(path)}")
         self._path = path
         self._collector: Collector | None = None
         self._writers: set[asyncio.StreamWriter] = set()
