@@ -5,11 +5,19 @@ from aep_tui.adapters.codex import Codex
 from aep_tui.protocol import cloudevents
 from aep_tui.protocol.event import Record
 
+HOMES = {
+    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", ["projects"]),
+    "codex": ("CODEX_HOME", "~/.codex", ["sessions", "archived_sessions"]),
+}
+"""For each agent: the variable that moves its folder, its default, and where transcripts lie."""
+
 
 class Translator:
     """Finds the adapter for each record of one stream."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "") -> None:
+        """`name` is the stream's: for a file, its path."""
+        self._name = name
         self._adapters = ClaudeCode(), Codex()
         self._is_transcript = False
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import click
 
 from aep_tui import config as configuration
+from aep_tui.adapters import HOMES
 from aep_tui.config import Config, NamedSource
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.feed import Feed
@@ -116,14 +117,13 @@ class Inputs:
         def place(variable: str, default: str, *below: str) -> str:
             return str(Path(os.environ.get(variable) or default, *below).expanduser())
 
-        places = {
-            "logs": place("AEP_LOG_DIR", "~/.aep/logs"),
-            "claude": place("CLAUDE_CONFIG_DIR", "~/.claude", "projects"),
-            "codex": place("CODEX_HOME", "~/.codex", "sessions"),
+        places = {"logs": [place("AEP_LOG_DIR", "~/.aep/logs")]} | {
+            label: [place(variable, default, folder) for folder in folders]
+            for label, (variable, default, folders) in HOMES.items()
         }
         return [
-            Files([path], label, newer_than=oldest, excluded=excluded, only_jsonl=label != "logs")
-            for label, path in places.items()
+            Files(paths, label, newer_than=oldest, excluded=excluded, only_jsonl=label != "logs")
+            for label, paths in places.items()
         ]
 
 

@@ -35,7 +35,7 @@ class Stream:
         self.name = name
         self.channel = channel
         self._intake = intake
-        self._reader = Reader(Translator())
+        self._reader = Reader(Translator(name))
 
     def push(self, chunk: bytes) -> None:
         """Queue bytes without waiting: for a sender that drops events when it is kept waiting."""
@@ -119,6 +119,11 @@ class Intake:
         self.notices.append(sentence)
         for listener in self.on_notice:
             listener(sentence)
+
+    def problem(self, where: str, what: str) -> None:
+        """List something under problems that is not a line of the input."""
+        self.store.skipped.mishaps.append((where, what))
+        self.changed()
 
     def changed(self) -> None:
         for listener in self.on_change:

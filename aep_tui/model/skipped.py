@@ -15,6 +15,8 @@ class Skipped:
         self.count = 0
         self.latest: deque[tuple[str, Skip]] = deque(maxlen=_KEPT)
         """Each with the name of the file or stream that it was in."""
+        self.mishaps: deque[tuple[str, str]] = deque(maxlen=_KEPT)
+        """Where and what, of whatever else kept events from being taken in or shown."""
         self._reasons: Counter[Reason] = Counter()
 
     def add(self, origin: str, skips: list[Skip]) -> None:

@@ -168,7 +168,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         cost = thread_time() - began
         await self._work(viewer.sift(), stage.tree_view)
         view = stage.view
-        state = view, viewer.version, viewer.store.skipped.count
+        state = view, viewer.version, viewer.store.skipped.count, len(viewer.store.skipped.mishaps)
         if state != self._computed_for or view.progress is not None:
             await self._work(takewhile(lambda _: stage.view is view, view.compute()), view)
             self._computed_for = state if stage.view is view else None

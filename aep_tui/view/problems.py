@@ -59,6 +59,8 @@ class Problems:
         ]
 
     def _skipped(self) -> Iterator[Problem]:
+        for where, what in self._moment.store.skipped.mishaps:
+            yield Problem(one_line(where), one_line(what))
         for origin, skip in self._moment.store.skipped.latest:
             excerpt = one_line(skip.excerpt.decode(errors="replace"), 80)
             what = f"{skip.reason.cause}: {excerpt}" if excerpt else skip.reason.cause
