@@ -125,6 +125,11 @@ class Intake:
         self.store.skipped.mishaps.append((where, what))
         self.changed()
 
+    def mishap(self, where: str, error: Exception) -> None:
+        """Log an exception that cost only `where`, and list it once, without its message."""
+        if self.store.skipped.mishap(where, error):
+            self.changed()
+
     def changed(self) -> None:
         for listener in self.on_change:
             listener()

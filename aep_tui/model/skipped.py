@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 
+from aep_tui.mishaps import describe
 from aep_tui.protocol.diagnosis import Reason
 from aep_tui.protocol.reader import Skip
 
@@ -18,6 +19,7 @@ class Skipped:
         self.mishaps: deque[tuple[str, str]] = deque(maxlen=_KEPT)
         """Where and what, of whatever else kept events from being taken in or shown."""
         self._reasons: Counter[Reason] = Counter()
+        self._faults: set[str] = set()
 
     def add(self, origin: str, skips: list[Skip]) -> None:
         for skip in skips:
@@ -25,6 +27,14 @@ class Skipped:
             if not (skip.reason in _ONCE and self._reasons[skip.reason]):
                 self.latest.append((origin, skip))
             self._reasons[skip.reason] += 1
+
+    def mishap(self, where: str, error: Exception) -> bool:
+        """Log a fault of our own, and list it unless it has been. True if it is new."""
+        fault = describe(error)
+        if is_new := fault not in self._faults:
+            self._faults.add(fault)
+            self.mishaps.append((where, f"{Reason.OUR_FAULT.cause}: {fault}"))
+        return is_new
 
     def likely_cause(self) -> str:
         """What to tell somebody whose input held no events at all."""

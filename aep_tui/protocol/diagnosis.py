@@ -26,6 +26,7 @@ class Reason(Enum):
     AG_UI = "AG-UI events", "they need an AEP adapter"
     CLOUD_EVENTS = "a CloudEvent that does not carry AEP", "its type must begin with dev.aep."
     WRAPPED = "an event wrapped in other JSON", "unwrap it with jq -c"
+    OUR_FAULT = "something that aep-tui failed on", "please report it, with the log from --debug"
 
     def __init__(self, cause: str, cure: str) -> None:
         self.cause = cause
