@@ -12,7 +12,9 @@ from aep_tui import text
 from aep_tui.cli.inputs import Inputs, source_options
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
-from aep_tui.model.forgotten import TALLIES
+from aep_tui.model.forgotten import RUNS, TALLIES
+from aep_tui.model.journal import NEVER
+from aep_tui.model.state import State
 from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
 from aep_tui.pacing import finish
@@ -35,7 +37,11 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
     asyncio.run(intake.run(follow=False))
     intake.require_sources()
     moment = Moment(intake.store)
-    moment.update(session for session in intake.store.sessions if strict or session.fold.requests)
+    moment.update(
+        session
+        for session in intake.store.sessions
+        if strict or session.fold.requests or session.fold.parent or session.fold.children
+    )
     report = summarize(moment)
     if strict:
         finish((problems := Problems(moment)).compute())
@@ -50,6 +56,11 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
 
 def summarize(moment: Moment) -> Record:
     store, totals = moment.store, moment.store.totals()
+    for child in moment.family.stops:  # only its parent may have said that a run is over
+        for run in child.fold.runs.values():
+            if run.end == NEVER and (tally := RUNS.get(moment.run_end(child, run)[1])):
+                totals[RUNS[State.RUNNING]] -= 1
+                totals[tally] += 1
     report: Record = {
         "events": store.journal.end,
         "duplicates": store.duplicates,
@@ -98,7 +109,7 @@ def _lines(report: Record) -> Iterator[str]:
     yield "\nWaiting:" if report["waiting"] else "\nNobody is waiting."
     for request in report["waiting"]:
         who = one_line(f"{request['agent']} on {host_of(request['source'])}, {request['session']}")
-        over = " (expired, or its session has ended)" if request["over"] else ""
+        over = " (expired, or its run or session has ended)" if request["over"] else ""
         options = f" [{'/'.join(request['options'])}]" if request["options"] else ""
         yield f"  {one_line(request['id'])}  {who}{over}"
         yield (

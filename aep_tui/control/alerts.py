@@ -72,6 +72,8 @@ class Alerts:
         if session is None or session.fold.own.end != NEVER:
             return False
         request = session.fold.requests.get(event.id)
+        if request and session.fold.cut_off(request) != NEVER:
+            return False
         is_open = request.waits(NEVER) if request else session.is_stale
         return is_open and not Question.of(codec.parse(line)).has_expired(time.time())
 

@@ -60,6 +60,8 @@ class Rules:
         if closed := _CLOSED.get(request.state(NEVER)):
             raise Blocked(closed)
         self._check_session(session)
+        if session.fold.cut_off(request) != NEVER:
+            raise Blocked("Its run has ended.")
         question = Question.of(self._store.journal.record(request.asked))
         if question.has_expired(time.time()):
             raise Blocked("This request has expired.")
@@ -80,7 +82,7 @@ class Rules:
                 "There is no way back to this agent: add the relay that it is connected to, "
                 "or use --reply-to."
             )
-        return self._first_usable(channels, session, RESPOND)
+        return self._first_usable(channels, session, RESPOND, request_id)
 
     def channel_for_steering(self, session: Session, command_type: str) -> Channel:
         """Cancel, pause and resume go only where a roster says that they are accepted."""
@@ -100,8 +102,10 @@ class Rules:
         if session.fold.own.end != NEVER:
             raise Blocked("The session has ended.")
 
-    def _first_usable(self, channels: list[Channel], session: Session, kind: str) -> Channel:
-        if self._intake.loading or session.is_stale:
+    def _first_usable(
+        self, channels: list[Channel], session: Session, kind: str, request_id: str | None = None
+    ) -> Channel:
+        if self._intake.loading or session.may_change(request_id):
             raise NotYet("Still loading: what comes next may show that this is over.")
         for channel in channels[:-1]:
             with contextlib.suppress(Blocked):

@@ -93,6 +93,7 @@ def _finished(session: Session, before: int) -> list[list[int]]:
     if is_last_resort and fold.own.end != NEVER and not is_asking_still:
         return [list(session.events)]
     pinned = {request.call for request in asking}  # what a pending request is about
+    resumptions = {life.resumed for life in fold.lives}  # or what they cut short would revive
     lone = {index for index, oddity in fold.oddities if oddity is Oddity.NO_START}
     lone.update(request.head for request in fold.requests.values() if request.asked == NEVER)
     groups = [[index] for index in fold.rowless]
@@ -101,6 +102,8 @@ def _finished(session: Session, before: int) -> list[list[int]]:
         for slot, head in enumerate(run.heads):
             if request := fold.asks.get(head):
                 rows += [request.events] if request.closed != NEVER else []
+            elif head in resumptions:
+                continue
             elif run.row_state(slot, NEVER) is not State.RUNNING and (run, slot) not in pinned:
                 rows.append(list({head, run.ends[slot]} - {NEVER}))
         # The first run stays, since its prompt may be all the name that the session has.

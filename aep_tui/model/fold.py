@@ -6,14 +6,16 @@ and its result cannot depend on the order in which they arrived.
 
 from collections.abc import Callable
 from enum import Enum
+from typing import NamedTuple
 
 from aep_tui.model import run as marks
 from aep_tui.model.journal import NEVER
 from aep_tui.model.pairing import Call, Pairing
 from aep_tui.model.request import Request
 from aep_tui.model.run import OPEN_CALL, Run
+from aep_tui.model.spans import Spans, Stop, outcome_of
 from aep_tui.model.state import DECLARED, State
-from aep_tui.model.usage import Usage
+from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import Event, Relative
 
 _CALL_ENDS = {
@@ -34,12 +36,25 @@ class Oddity(Enum):
     NO_START = "an end with no start"
 
 
+class Life(NamedTuple):
+    """A session up to one of its ends."""
+
+    end: int
+    outcome: State
+    stated: Usage
+    """What its end says that it spent."""
+    resumed: int = NEVER
+    summed: Usage = NOTHING
+    """What the session's other events had spent when it was resumed."""
+
+
 class Fold:
     __slots__ = (
         "_spans",
         "asks",
         "children",
         "failures",
+        "lives",
         "oddities",
         "own",
         "pairing",
@@ -49,11 +64,14 @@ class Fold:
         "rowless",
         "runs",
         "runs_evicted",
+        "stops",
     )
 
     def __init__(self, first: int) -> None:
         self.own = Run(None, first)
         """The session's start and end, and the rows that belong to no run."""
+        self.lives: list[Life] = []
+        """Those after which it started again. `own.end` is the end of the present one."""
         self.runs: dict[str | None, Run] = {}
         self.runs_evicted = 0
         self.requests: dict[str, Request] = {}
@@ -66,10 +84,12 @@ class Fold:
         self.parent: Relative | None = None
         self.children: dict[str, tuple[int, Run]] = {}
         """The sessions it says it delegated to, with the event and the run that did."""
+        self.stops: dict[str, tuple[Stop, ...]] = {}
+        """When it says that each of them stopped."""
         self.rewritten = False
         """Whether a row was changed in a way that its past cannot be read from."""
         self.pairing = Pairing()
-        self._spans: dict[tuple[Run | None, str | None], tuple[Run, int]] = {}
+        self._spans = Spans()
 
     def take(self, event: Event, index: int) -> None:
         run = self.runs.get(event.run) or self._run_named(event.run, index)
@@ -78,6 +98,35 @@ class Fold:
         states_usage = data.input_tokens or data.output_tokens or data.cost
         if states_usage and event.type not in ENDS_WITH_TOTALS:
             run.spend(index, Usage.of(data))
+
+    def cut_off(self, request: Request) -> int:
+        """The event that ended a request's run or its life of the session, or NEVER."""
+        return self.cut_at(request.run, request.slot)
+
+    def cut_at(self, run: Run, slot: int) -> int:
+        """Likewise for any row. A run's end does not cut off what began after it."""
+        return min(run.cut_at(slot), self.own.end)
+
+    def life(self, upto: int) -> Life:
+        """The one that the session is in at this moment, or has last ended."""
+        for life in self.lives:
+            if life.resumed >= upto:
+                return life
+        return Life(self.own.end, self.own.outcome, self.own.end_usage)
+
+    def usage(self, upto: int) -> Usage:
+        """For each life, its end's figures where it has them, else the sum of its other events."""
+        total = counted = NOTHING
+        for life in self.lives:
+            if life.resumed < upto and life.stated is not NOTHING:
+                total += life.stated.otherwise(life.summed.beyond(counted))
+                counted = life.summed
+        life, rest = self.life(upto), self._summed(upto).beyond(counted)
+        return total + (life.stated.otherwise(rest) if life.end < upto else rest)
+
+    def _summed(self, upto: int) -> Usage:
+        runs = (run.usage(upto) for run in self.runs.values() if run.first < upto)
+        return sum(runs, self.own.spent(upto))
 
     def inherit(self, earlier: "Fold") -> None:
         """Take over from an earlier fold of this session what its events can no longer tell."""
@@ -111,10 +160,25 @@ class Fold:
         run.add(marks.NOTE, index)
 
     def _session_started(self, event: Event, index: int, run: Run) -> None:
-        if self.own.start != NEVER:  # restarted, in a new epoch
-            return self._note(event, index, run)
-        self.own.start, self.parent = index, event.data.parent
-        return None
+        if self.own.end != NEVER:
+            self._resume(index)
+        elif self.own.start != NEVER or self.lives:  # restarted, in a new epoch
+            self._note(event, index, run)
+        else:
+            self.own.start, self.parent = index, event.data.parent
+
+    def _resume(self, index: int) -> None:
+        """The row that tells of it holds the earlier end too."""
+        own = self.own
+        summed = NOTHING if own.end_usage is NOTHING else self._summed(NEVER)
+        self.lives.append(Life(own.end, own.outcome, own.end_usage, index, summed))
+        own.cut(own.end)
+        for run in self.runs.values():
+            run.cut(own.end)
+            run.abandoned = own.end if run.abandoned == NEVER else run.abandoned
+        own.add(marks.NOTE, index, own.end)
+        own.end, own.outcome, own.end_usage = NEVER, State.RUNNING, NOTHING
+        self.pairing, self._spans = Pairing(), Spans()
 
     def _session_ended(self, event: Event, index: int, run: Run) -> None:
         self._end(self.own, event, index, _SESSION_OUTCOMES.get(event.data.reason, State.DONE))
@@ -138,10 +202,12 @@ class Fold:
             self._second_end(index, run)
             return
         run.end, run.outcome, run.end_usage = index, outcome, Usage.of(event.data)
+        if run is not self.own and self.own.end == NEVER:
+            run.cut(index)
         # A session that ends in error after a failure is telling of that same failure.
         if outcome is State.FAILED and not (run is self.own and self.failures):
             self.failures.append(index)
-        if run.start == NEVER:
+        if run.start == NEVER and not (run is self.own and self.lives):
             self.oddities.append((index, Oddity.NO_START))
 
     # Nine events in ten are a tool's request or its end, so these two avoid every call they can.
@@ -152,7 +218,7 @@ class Fold:
         call = Call(run, len(run.marks), (tool and tool.name) or event.subject or "", call_id)
         if call_id:
             if earlier := pairing.by_call_id.get(call_id):
-                if self._adopts(earlier, event, index, run):
+                if earlier.lone_end and self._adopts(earlier, event, index, run):
                     return
                 call.earlier = earlier if earlier.is_open else earlier.earlier
             pairing.by_call_id[call_id] = call
@@ -164,7 +230,13 @@ class Fold:
     def _tool_ended(self, event: Event, index: int, run: Run) -> None:
         tool, mark = event.data.tool, _CALL_ENDS[event.type]
         call = self.pairing.by_call_id.get(tool.call_id) if tool else None
-        if call is None or call.run is not run or call.earlier:
+        if (
+            call is None
+            or call.run is not run
+            or call.earlier
+            or run.marks[call.slot] != OPEN_CALL
+            or mark == marks.DENIED
+        ):
             call = self.pairing.find(event, run) or self._lone_end(event, index, run)
         run, slot = call.run, call.slot
         if run.marks[slot] != OPEN_CALL:
@@ -178,8 +250,10 @@ class Fold:
     def _lone_end(self, event: Event, index: int, run: Run) -> Call:
         """An end with no request is a call of its own."""
         call_id = event.data.tool.call_id if event.data.tool else None
-        call = Call(run, run.add(OPEN_CALL, index), event.tool_name, call_id)
+        call = Call(run, run.add(OPEN_CALL, index), event.tool_name, call_id, lone_end=event)
         if call_id:
+            if earlier := self.pairing.by_call_id.get(call_id):
+                call.earlier = earlier if earlier.is_open else earlier.earlier
             self.pairing.by_call_id[call_id] = call
         if event.type != "tool.denied":  # policy may refuse a call before it is ever requested
             self.oddities.append((index, Oddity.NO_START))
@@ -187,34 +261,44 @@ class Fold:
 
     def _adopts(self, call: Call, request: Event, index: int, run: Run) -> bool:
         """Give a lone end its request, where an emitter numbered the two the wrong way round."""
-        if call.run is not run or run.heads[call.slot] != run.ends[call.slot]:
+        if call.run is not run or not call.may_adopt(request):
             return False
-        run.heads[call.slot] = index
+        run.heads[call.slot], call.lone_end = index, None
         self.pairing.by_request_id[request.id] = call
         self.rewritten = True
         return True
 
     def _span_started(self, event: Event, index: int, run: Run) -> None:
-        self._spans[_span_key(event, run)] = run, run.add(marks.SPAN, index)
-        if event.data.child and event.data.child.session:
-            self.children.setdefault(event.data.child.session, (index, run))
+        self._spans.begin(event, run, run.add(marks.SPAN, index))
+        if child := event.data.child and event.data.child.session:
+            self.children.setdefault(child, (index, run))
 
     def _span_ended(self, event: Event, index: int, run: Run) -> None:
-        if span := self._spans.pop(_span_key(event, run), None):
-            span[0].ends[span[1]] = index
-        else:
-            run.add(marks.SPAN, index, index)
+        span, outcome = self._spans.finish(event, run), outcome_of(event)
+        run, slot = (span.run, span.slot) if span else (run, run.add(marks.SPAN, index))
+        run.ends[slot] = index
+        if outcome is not State.DONE:
+            run.span_outcomes[slot] = outcome
+        if outcome is State.FAILED:
+            self.failures.append(index)
+        child = event.data.child and event.data.child.session
+        if child and event.type == "delegation.subagent.stopped":
+            self.children.setdefault(child, (index, run))
+            self.stops[child] = *self.stops.get(child, ()), Stop(index, event.timestamp, outcome)
+
+    def _verdict(self, event: Event, index: int, run: Run) -> None:
+        (self._error if event.data.failed else self._note)(event, index, run)
 
     def _request(self, request_id: str, index: int, run: Run) -> Request:
         if request_id not in self.requests:
-            self.requests[request_id] = self.asks[index] = Request(request_id, run, index, [])
-            run.add(marks.REQUEST, index)
+            request = Request(request_id, run, run.add(marks.REQUEST, index), index, [])
+            self.requests[request_id] = self.asks[index] = request
         self.requests[request_id].events.append(index)
         return self.requests[request_id]
 
     def _attention_requested(self, event: Event, index: int, run: Run) -> None:
         request = self._request(event.id, index, run)
-        request.asked = index
+        request.asked, request.cause = index, event.cause
         if call := self.pairing.by_request_id.get(event.cause):
             request.call = call.run, call.slot
 
@@ -230,13 +314,6 @@ class Fold:
                 request.answered = index
         elif request.closed == NEVER:
             request.closed, request.outcome = index, DECLARED[event.type]
-
-
-def _span_key(event: Event, run: Run) -> tuple[Run | None, str | None]:
-    """A step is known by its name in its run; a subagent may outlive the run that began it."""
-    if event.type.startswith("run.step."):
-        return run, event.step
-    return None, event.data.child.session if event.data.child else None
 
 
 _NOTE = Fold._note
@@ -260,6 +337,7 @@ _HANDLERS: dict[str, Callable[[Fold, Event, int, Run], None]] = {
     "attention.resolved": Fold._attention_followed,
     "attention.timeout": Fold._attention_followed,
     "error.raised": Fold._error,
+    "x.antigravity.step.completed": Fold._verdict,
     "control.accepted": Fold._rowless,
     "agent.heartbeat": Fold._rowless,
     "x.aep-tui.usage.reported": Fold._rowless,

@@ -11,7 +11,7 @@ from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
 from aep_tui.protocol.event import Event
 
-_RUNS = {
+RUNS = {
     State.RUNNING: "runs.open",
     State.DONE: "runs.finished",
     State.FAILED: "runs.failed",
@@ -29,7 +29,7 @@ _ATTENTION = {
     State.DONE: "attention.resolved",
     State.TIMEOUT: "attention.timeout",
 }
-TALLIES = [*_RUNS.values(), *_TOOLS.values(), *_ATTENTION.values()]
+TALLIES = [*RUNS.values(), *_TOOLS.values(), *_ATTENTION.values()]
 
 _UNNUMBERED_KEPT = 200_000
 _FAILURES_KEPT = 50_000
@@ -112,7 +112,7 @@ class Forgotten:
         return Counter(
             {"sessions": new_sessions}
             | {name: rows.count(mark) for mark, name in _TOOLS.items()}
-            | {name: runs.count(state) for state, name in _RUNS.items()}
+            | {name: runs.count(state) for state, name in RUNS.items()}
             | {name: requests.count(state) for state, name in _ATTENTION.items()}
         )
 

@@ -16,10 +16,21 @@ class Call(Struct, eq=False, gc=False):
     call_id: str | None
     earlier: "Call | None" = None
     """A call with the same `call_id` that was still open when this one began."""
+    lone_end: Event | None = None
+    """Its end, while it has no request."""
 
     @property
     def is_open(self) -> bool:
         return self.run.marks[self.slot] == OPEN_CALL
+
+    def is_named(self, name: str) -> bool:
+        return self.name == name or not (self.name and name)
+
+    def may_adopt(self, request: Event) -> bool:
+        """Whether it is an end that an emitter numbered before this, its own request."""
+        if (end := self.lone_end) is None or end.cause:
+            return end is not None and end.cause == request.id
+        return end.type != "tool.denied" and self.is_named(request.tool_name)
 
 
 class Pairing:
@@ -36,7 +47,7 @@ class Pairing:
     def find(self, end: Event, run: Run) -> Call | None:
         """The call that `end` belongs to, which may have ended already."""
         call_id = end.data.tool and end.data.tool.call_id
-        if call_id and (call := self._with_call_id(call_id, run)):
+        if call_id and (call := self._with_call_id(call_id, end, run)):
             return call
         # Two different call ids are two different calls, whatever else they share.
         call = self.by_request_id.get(end.cause)
@@ -44,19 +55,25 @@ class Pairing:
             return call
         return self._oldest_open(run, end.tool_name, anonymous=bool(call_id))
 
-    def _with_call_id(self, call_id: str, run: Run) -> Call | None:
-        """Emitters reuse ids such as `call-1`, so the same run and an open call are preferred."""
+    def _with_call_id(self, call_id: str, end: Event, run: Run) -> Call | None:
+        """Emitters reuse ids such as `call-1`. Of the open calls with one, `cause` decides, then
+        the run, then the name, and then the oldest is taken."""
         latest = call = self.by_call_id.get(call_id)
-        same_run = elsewhere = None
+        caused, name, sharing = self.by_request_id.get(end.cause), end.tool_name, []
+        if caused and caused.call_id == call_id and caused.is_open:
+            return caused
+        # Policy may refuse a call that was never requested, under the id of another tool's.
+        is_denial = end.type == "tool.denied"
         while call:
-            if call.is_open and call.run is run:
-                same_run = call
-            elif call.is_open:
-                elsewhere = call
+            if call.is_open and (call.is_named(name) or not is_denial):
+                sharing.append(call)
             call = call.earlier
-        if same_run is None and latest and latest.run is run:
-            return latest
-        return same_run or elsewhere or (latest if run.name is None else None)
+        best = max(reversed(sharing), key=lambda c: (c.run is run, c.name == name), default=None)
+        if best and best.run is run:
+            return best
+        if latest is None or not latest.is_named(name) or (is_denial and latest.lone_end):
+            return best
+        return latest if latest.run is run else best or (latest if run.name is None else None)
 
     def _oldest_open(self, run: Run, name: str, *, anonymous: bool) -> Call | None:
         """With `anonymous`, only among calls that have no `call_id`."""

@@ -10,6 +10,7 @@ from aep_tui.model.state import State
 class Request(Struct, eq=False, gc=False):
     id: str
     run: Run
+    slot: int
     head: int
     """The first event about it, which need not be the request: that may have been missed."""
     events: list[int]
@@ -17,6 +18,7 @@ class Request(Struct, eq=False, gc=False):
     answered: int = NEVER
     closed: int = NEVER
     outcome: State = State.WAITING
+    cause: str | None = None
     call: tuple[Run, int] | None = None
     """The run and slot of the tool call that it is about."""
 

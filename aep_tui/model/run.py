@@ -22,7 +22,9 @@ class Run:
     """One run; or, with no name, whatever a session did outside its runs."""
 
     __slots__ = (
+        "_cuts",
         "_spent",
+        "abandoned",
         "carried",
         "end",
         "end_usage",
@@ -34,6 +36,7 @@ class Run:
         "number",
         "outcome",
         "place",
+        "span_outcomes",
         "start",
     )
 
@@ -45,6 +48,8 @@ class Run:
         self.place = place
         """How many of its session's own rows come before it."""
         self.start = self.end = NEVER
+        self.abandoned = NEVER
+        """The end of the life that its session was in, once that session has been resumed."""
         self.outcome = State.RUNNING
         self.end_usage = self.carried = NOTHING
         """`carried` is what events spent that have since been evicted."""
@@ -52,6 +57,9 @@ class Run:
         """For each row, the event that began it."""
         self.ends = array("q")
         self.marks = bytearray()
+        self.span_outcomes: dict[int, State] = {}
+        """By slot, for the steps and subagents that did not end well."""
+        self._cuts: tuple[tuple[int, int], ...] = ()
         self._spent: list[tuple[int, Usage]] | None = None
 
     def add(self, mark: int, head: int, end: int = NEVER) -> int:
@@ -60,6 +68,14 @@ class Run:
         self.ends.append(end)
         self.marks.append(mark)
         return len(self.marks) - 1
+
+    def cut(self, end: int) -> None:
+        """The event `end` cuts short whatever is open among the rows so far."""
+        if len(self.marks) > (self._cuts[-1][0] if self._cuts else 0):
+            self._cuts += ((len(self.marks), end),)
+
+    def cut_at(self, slot: int) -> int:
+        return next((end for rows, end in self._cuts if slot < rows), NEVER)
 
     def spend(self, index: int, usage: Usage) -> None:
         """Keep a running total, so that any past total is one lookup."""
@@ -83,6 +99,8 @@ class Run:
     def failures(self, upto: int) -> int:
         rows = self.rows(upto)
         failed, slot = self.marks.count(ERROR, 0, rows), -1
+        for span, outcome in self.span_outcomes.items():
+            failed += outcome is State.FAILED and self.ends[span] < upto
         if upto == NEVER:
             return failed + self.marks.count(FAILED)
         while (slot := self.marks.find(FAILED, slot + 1, rows)) >= 0:
@@ -94,7 +112,9 @@ class Run:
         mark = self.marks[slot]
         if mark > SPAN:
             return State.FAILED if mark == ERROR else State.NOTE
-        return _ENDED[mark] if self.ends[slot] < upto else State.RUNNING
+        if self.ends[slot] >= upto:
+            return State.RUNNING
+        return self.span_outcomes.get(slot, _ENDED[mark])
 
     def spent(self, upto: int) -> Usage:
         """The sum over its events other than its end."""

@@ -1,16 +1,18 @@
 """A session: its events as they arrived, and their fold."""
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Generator, Sequence
 from enum import Enum
 
-from aep_tui.model.fold import Fold
+from aep_tui.model.fold import ENDS_WITH_TOTALS, Fold
 from aep_tui.model.journal import Journal
 from aep_tui.pacing import Job, finish
+from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
 
 _STEP = 500
+_EVERYTHING = ""
 
 
 class Kind(Enum):
@@ -23,12 +25,14 @@ class Kind(Enum):
 
 class Session:
     __slots__ = (
+        "_doubts",
+        "_late",
+        "_order",
         "_past",
         "agent",
         "born",
         "events",
         "fold",
-        "folded",
         "in_order",
         "kind",
         "last",
@@ -45,56 +49,94 @@ class Session:
         self.events = array("q")
         """In the order of their arrival."""
         self.fold = Fold(index)
-        self.folded: int | None = None
-        """After a late event, how many of `events` are in the fold. The rest wait for `refold`."""
         self.last: Event | None = None
         """The event that the fold ends with, while the fold can be continued."""
         self.in_order = True
         """Whether the fold's order is the order of arrival, so that its past can be read off."""
+        self._late: list[int] = []
+        """Events that wait for `refold`. Those that come in order meanwhile are folded at once."""
+        self._doubts: set[str | None] | None = None
+        """The requests, calls and runs that they speak of."""
+        self._order: Sequence[int] = ()
+        """The events of the last `refold`, by position."""
         self._past: tuple[int, Fold] | None = None
 
     @property
     def is_stale(self) -> bool:
-        return self.folded is not None
+        return bool(self._late)
+
+    def may_change(self, request_id: str | None = None) -> bool:
+        """Whether a late event that is not yet folded could end the session or, given a request,
+        change whether that is open or what it is about."""
+        if self._doubts is None:
+            return False
+        request = self.fold.requests.get(request_id) if request_id else None
+        about = (request.cause, request.run.name) if request else ()
+        return not self._doubts.isdisjoint({_EVERYTHING, request_id, *about} - {None})
 
     def take(self, event: Event, index: int) -> None:
         self.events.append(index)
         last, seq = self.last, event.seq
         if last is None:
             if len(self.events) > 1:
-                self.folded = self.folded or len(self.events) - 1
+                self._put_off(event, index)
                 return
         elif (
             not (seq and last.seq == seq - 1 and last.epoch == event.epoch)
             and event.order <= last.order
         ):
-            self.folded, self.last = len(self.events) - 1, None
+            self._put_off(event, index)
             return
         self.last = event
         self.fold.take(event, index)
 
+    def _put_off(self, event: Event, index: int) -> None:
+        self._late.append(index)
+        doubts = self._doubts = self._doubts or set()
+        if event.type in ("session.started", "session.ended"):
+            doubts.add(_EVERYTHING)
+        elif event.type in ENDS_WITH_TOTALS:
+            doubts.add(event.run)
+        elif event.type in ("tool.requested", "attention.requested"):
+            doubts.add(event.id)
+        elif event.type.startswith("attention."):
+            doubts.update((event.subject, event.cause))
+
     def refold(self, journal: Journal) -> Job:
-        """Fold again from the journal, now that an event has come late."""
+        """Fold again from the journal, now that events have come late."""
         arrived = self.events[:]
-        fold, order = yield from fold_in_order(journal, arrived)
+        order = yield from self._ordered(journal, arrived)
+        fold = yield from _fold(journal, order, arrived[0])
         since = self.events[len(arrived) :]
         self.adopt(fold, arrived, order, journal)
         for index in since:
             self.take(journal.event(index), index)
 
+    def _ordered(
+        self, journal: Journal, arrived: Sequence[int]
+    ) -> Generator[float, None, list[int]]:
+        """The others are in order already, so a few late events are placed by bisection."""
+        late = set(self._late)
+        if len(late) * len(arrived).bit_length() > len(arrived):
+            return (yield from sort_by_position(journal, arrived))
+        order = [*self._order, *(i for i in arrived[len(self._order) :] if i not in late)]
+        for index in late:
+            insort(order, index, key=lambda other: journal.event(other).order)
+            yield 0.0
+        return order
+
     def adopt(self, fold: Fold, events: "array[int]", order: list[int], journal: Journal) -> None:
         """Replace the fold with one made of `events`, taken in `order`."""
         fold.inherit(self.fold)
-        self.events, self.fold, self.folded, self._past = events, fold, None, None
+        self.events, self.fold, self._past = events, fold, None
+        self._late, self._doubts, self._order = [], None, array("q", order)
         self.in_order = list(events) == order
         self.last = journal.event(order[-1])
         self.agent = journal.event(order[0]).agent
 
     def fold_at(self, upto: int, journal: Journal) -> Fold:
         """A fold that can be read at the moment `upto`, which must be after its first event."""
-        if upto > self.events[(self.folded or 0) - 1] or (
-            self.in_order and not self.fold.rewritten
-        ):
+        if upto > self.events[-1] or (self.in_order and not self.fold.rewritten):
             return self.fold
         # Late events have reshaped the fold, so this moment needs one of its own.
         count = bisect_left(self.events, upto)
@@ -106,7 +148,7 @@ class Session:
 def sort_by_position(journal: Journal, indices: Sequence[int]) -> Generator[float, None, list[int]]:
     keyed = []
     for start in range(0, len(indices), _STEP):
-        keyed += [(journal.event(index).order, index) for index in indices[start : start + _STEP]]
+        keyed += [(event.order, i) for event, i in _read(journal, indices[start : start + _STEP])]
         yield start / len(indices)
     keyed.sort()
     return [index for _, index in keyed]
@@ -116,9 +158,24 @@ def fold_in_order(
     journal: Journal, indices: Sequence[int]
 ) -> Generator[float, None, tuple[Fold, list[int]]]:
     order = yield from sort_by_position(journal, indices)
-    fold = Fold(indices[0])
+    return (yield from _fold(journal, order, indices[0])), order
+
+
+def _fold(journal: Journal, order: list[int], first: int) -> Generator[float, None, Fold]:
+    fold = Fold(first)
     for start in range(0, len(order), _STEP):
-        for index in order[start : start + _STEP]:
-            fold.take(journal.event(index), index)
+        for event, index in _read(journal, order[start : start + _STEP]):
+            fold.take(event, index)
         yield start / len(order)
-    return fold, order
+    return fold
+
+
+def _read(journal: Journal, indices: Sequence[int]) -> list[tuple[Event, int]]:
+    """Where most of them lie together, one read is far quicker than one for each."""
+    lines: dict[int, bytes] = {}
+    low = min(indices)
+    near = [index for index in indices if index < low + 4 * len(indices)]
+    if len(near) > _STEP // 2:
+        for block in journal.blocks(low, max(near) + 1):
+            lines.update(zip(block.indices, block.lines(), strict=True))
+    return [(codec.decode(lines.get(index) or journal.line(index)), index) for index in indices]

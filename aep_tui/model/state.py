@@ -17,7 +17,7 @@ class State(StrEnum):
     DENIED = "denied"
     TIMEOUT = "timeout"
     CUT_SHORT = "cut-short"
-    """Still open when its session ended."""
+    """Still open when its run or its session ended."""
     NOTE = "note"
     """An event that neither begins nor ends anything."""
 

@@ -87,7 +87,7 @@ class Store:
                 self.collisions.add(original)
         self.changed |= touched
         for session in touched:
-            if session.last is None:
+            if session.is_stale:
                 self.stale.add(session)
             elif session.fold.own.end != NEVER:
                 self._rest(session)

@@ -29,6 +29,7 @@ class Usage(Struct, frozen=True, gc=False):
                 costs = ((cost.currency or "", cost.total),)
             elif stated := [part for part in parts if part is not None]:
                 costs = ((cost.currency or "", sum(stated)),)
+        costs = tuple(cost for cost in costs if abs(cost[1]) < _MOST)  # or a sum could overflow
         return cls(_plausible(data.input_tokens), _plausible(data.output_tokens), costs)
 
     @classmethod
@@ -59,6 +60,17 @@ class Usage(Struct, frozen=True, gc=False):
             _add(self.input_tokens, other.input_tokens),
             _add(self.output_tokens, other.output_tokens),
             costs,
+        )
+
+    def beyond(self, other: "Usage") -> "Usage":
+        """By how much each of these figures exceeds `other`'s."""
+        if self is NOTHING or other is NOTHING:
+            return self
+        paid = dict(other.costs)
+        return Usage(
+            self.input_tokens and max(self.input_tokens - (other.input_tokens or 0), 0),
+            self.output_tokens and max(self.output_tokens - (other.output_tokens or 0), 0),
+            tuple((name, max(amount - paid.get(name, 0), 0)) for name, amount in self.costs),
         )
 
     def otherwise(self, other: "Usage") -> "Usage":

@@ -109,6 +109,9 @@ def _data(data: Record) -> Data:
         kind=_text(data.get("kind")),
         reason=_text(data.get("reason")),
         cwd=_text(data.get("cwd")),
+        status=_text(data.get("status")),
+        agent_type=_text(data.get("agent_type")),
+        failed=data.get("failed") is True,
     )
 
 

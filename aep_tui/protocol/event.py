@@ -70,6 +70,9 @@ class Data(Struct, frozen=True, gc=False):
     kind: str | None = None
     reason: str | None = None
     cwd: str | None = None
+    status: str | int | None = None
+    agent_type: str | None = None
+    failed: bool | int | None = None
 
 
 class Event(Struct, gc=False):

@@ -39,6 +39,7 @@ _LABELS = {
     "run.step.finished": "step",
     "delegation.subagent.started": "delegates",
     "delegation.subagent.stopped": "delegates",
+    "session.started": "resumed",
     "x.aep-tui.message.replied": "reply",
     "x.aep-tui.message.prompted": "prompt",
 }
@@ -90,7 +91,7 @@ class Captions:
         """When a session or a run began and ended, or else now."""
         moment = self.moment
         began = moment.gist(run.start if run.start < moment.upto else run.first).time
-        ended = self._ended(session, run.end)
+        ended = self._ended(self._end_of(session, run))
         return None if began is None or ended is None else (began, ended)
 
     def waterfall(self, session: Session, run: Run) -> Interval | None:
@@ -114,15 +115,16 @@ class Captions:
         if is_subagent := session in moment.family.parents:
             caption.place = "subagent"
         is_done_helping = is_subagent and caption.state is State.IDLE
-        self._time(caption, self.window(session, own), own.end)
+        end = self._end_of(session, own)
+        self._time(caption, self.window(session, own), end)
         latest = moment.gist(moment.latest(session)).time
         if latest and caption.state in (State.RUNNING, State.IDLE):
             if (quiet := self.now - latest) >= _QUIET_SECONDS and not is_done_helping:
                 caption.outcome = f"quiet for {age(quiet)}"
             if caption.interval and caption.state is State.IDLE:
                 caption.seconds, caption.is_growing = latest - caption.interval[0], False
-        elif own.end < moment.upto and caption.state is not State.DONE:
-            caption.outcome = self._summary(own.end)
+        elif end < moment.upto and caption.state is not State.DONE:
+            caption.outcome = self._summary(end)
         caption.usage = moment.usage(session)
         self._roll_up(caption, [session, *moment.family.descendants(session)])
         return caption
@@ -140,7 +142,7 @@ class Captions:
         caption.usage = run.usage(moment.upto)
         self._roll_up(caption, list(moment.family.descendants(session, run.name)))
         caption.failures += run.failures(moment.upto)
-        caption.asking += sum(request.run is run for request in self._asking(session))
+        caption.asking += sum(request.run is run for request in moment.waiting(session))
         return caption
 
     def _leaf(self, session: Session, run: Run, slot: int) -> Caption:
@@ -153,7 +155,7 @@ class Captions:
         if run.marks[slot] > marks.SPAN:
             caption.interval = None if head.time is None else (head.time, head.time)
             return caption
-        ended = self._ended(session, end)
+        ended = self._ended(end, moment.cut_at(session, run, slot))
         self._time(caption, (head.time, ended) if head.time and ended else None, end)
         if end == run.heads[slot]:
             caption.summary, caption.outcome = "", head.summary
@@ -207,14 +209,19 @@ class Captions:
 
     def _wait(self, session: Session, request: Request) -> Interval | None:
         began = self.moment.gist(request.asked).time if request.asked < self.moment.upto else None
-        ended = self._ended(session, min(request.answered, request.closed))
+        cut = self.moment.cut_at(session, request.run, request.slot)
+        ended = self._ended(min(request.answered, request.closed), cut)
         return None if began is None or ended is None else (began, ended)
 
-    def _ended(self, session: Session, end: int) -> float | None:
+    def _end_of(self, session: Session, run: Run) -> int:
+        if run.name is None:
+            return self.moment.fold(session).life(self.moment.upto).end
+        return self.moment.run_end(session, run)[0]
+
+    def _ended(self, *ends: int) -> float | None:
+        """The time of the first of these that has happened, or else now."""
         moment = self.moment
-        if end >= moment.upto:
-            end = moment.fold(session).own.end
-        return moment.gist(end).time if end < moment.upto else self.now
+        return next((moment.gist(end).time for end in ends if end < moment.upto), self.now)
 
     def _time(self, caption: Caption, interval: Interval | None, end: int) -> None:
         """An emitter's own figure is preferred to the gap between two timestamps."""
@@ -228,9 +235,6 @@ class Captions:
     def _summary(self, index: int) -> str:
         return self.moment.gist(index).summary if index < self.moment.upto else ""
 
-    def _asking(self, session: Session) -> list[Request]:
-        return [] if self.moment.has_ended(session) else self.moment.asking.get(session, [])
-
     def _roll_up(self, caption: Caption, sessions: list[Session]) -> None:
         caption.failures = sum(self.moment.failures.get(session, 0) for session in sessions)
-        caption.asking = sum(len(self._asking(session)) for session in sessions)
+        caption.asking = sum(len(self.moment.waiting(session)) for session in sessions)

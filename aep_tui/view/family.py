@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
+from aep_tui.model.spans import Stop
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import Event, Relative
 
 _DEEPEST = 12
 
-_Claims = tuple[Relative | None, tuple[tuple[str, str | None], ...]]
-"""The parent that a session names, and the children, each with the run that began it."""
+_Claims = tuple[Relative | None, tuple[tuple[str, str | None, tuple[Stop, ...]], ...]]
+"""The parent that a session names; and the children, each with its run and its stops."""
 
 
 class Family:
@@ -22,6 +23,8 @@ class Family:
         self.parents: dict[Session, tuple[Session, str | None]] = {}
         """With the run that the child belongs under."""
         self.children: dict[Session, list[Session]] = {}
+        self.stops: dict[Session, tuple[Stop, ...]] = {}
+        """When each child's parent has said that it stopped."""
         self._store = store
         self._upto = NEVER
         self._claims: dict[Session, _Claims] = {}
@@ -29,7 +32,7 @@ class Family:
         self._candidates: set[Session] = set()
 
     def update(self, sessions: set[Session], upto: int) -> set[Session]:
-        """Take in what has changed in these sessions, and return those whose place has."""
+        """Take in what has changed in these sessions, and return those that it moves or stops."""
         self._upto, relink, store = upto, False, self._store
         for session in [
             s for s in sessions if s.fold.parent or s.fold.children or s in self._claims
@@ -89,28 +92,37 @@ class Family:
         if not session.events or session.events[0] >= upto:
             return None
         fold = session.fold_at(upto, self._store.journal)
-        begun = ((name, run.name) for name, (index, run) in fold.children.items() if index < upto)
+        begun = (
+            (name, run.name, tuple(stop for stop in fold.stops.get(name, ()) if stop.event < upto))
+            for name, (index, run) in fold.children.items()
+            if index < upto
+        )
         return fold.parent if fold.own.start < upto else None, tuple(begun)
 
     def _relink(self) -> set[Session]:
         before, self.parents, self.children = self.parents, {}, {}
+        stopped, self.stops = self.stops, {}
         claims = sorted(self._claims.items(), key=lambda item: (item[0].source, item[0].name))
         for session, (parent, _) in claims:
             if parent and session.events:
                 cause = self._store.journal.event(session.fold.own.start).cause
                 self._link(session, self._choose(parent.session, cause), parent.run)
         for session, (_, children) in claims:
-            for name, run in children:
-                self._link(self._choose(name), session, run)
+            for name, run, stops in children:
+                child = self._choose(name)
+                self._link(child, session, run)
+                if child and stops and self.parents.get(child, (None,))[0] is session:
+                    self.stops[child] = stops
         for child in [child for child in self.parents if self._depth(child) % _DEEPEST == 0]:
             del self.parents[child]  # an endless chain of agents starts again at the margin
         for child in sorted(self.parents, key=lambda child: child.events[0]):
             self.children.setdefault(self.parents[child][0], []).append(child)
         self._claimed = {parent.session for _, (parent, _) in claims if parent}
-        self._claimed.update(name for _, (_, children) in claims for name, _ in children)
+        self._claimed.update(name for _, (_, children) in claims for name, *_ in children)
         self._candidates = {s for name in self._claimed for s in self._named(name)}
         changes = before.items() ^ self.parents.items()
-        return {session for child, (parent, _) in changes for session in (child, parent)}
+        moved = {session for child, (parent, _) in changes for session in (child, parent)}
+        return moved | {child for child, _ in stopped.items() ^ self.stops.items()}
 
     def _link(self, child: Session | None, parent: Session | None, run: str | None) -> None:
         if not (child and parent and parent.events):

@@ -68,6 +68,10 @@ def _summarize(event_type: str, event: Record) -> str:
     if event_type == "tool.completed":
         status = dig(data, "status")
         return "" if status in (None, "success", "ok") else _brief(status)
+    if event_type.startswith(("run.step.", "delegation.subagent.")):
+        kind = next(filter(None, (dig(data, key) for key in ("name", "agent_type", "role"))), None)
+        name = event.get("step") or event.get("subject") or dig(data, "child", "session")
+        return ": ".join(_brief(part) for part in (kind or name, dig(data, "status")) if part)
     if isinstance(answer := dig(data, "answer"), dict):
         return ": ".join(_brief(part) for part in answer.values())
     if isinstance(error := dig(data, "error"), str):

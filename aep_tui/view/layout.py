@@ -87,7 +87,7 @@ class Layout:
         self, session: Session, run: Run, under: list[Session], depth: int
     ) -> list[Span]:
         moment, sifts = self.moment, self._sifts
-        is_open = sifts or (run.end >= moment.upto and not moment.has_ended(session))
+        is_open = sifts or moment.run_end(session, run)[0] >= moment.upto
         if (chosen := self._choice(session, run.name)) is not None:
             is_open = chosen
         if not (is_open or sifts):

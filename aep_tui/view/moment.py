@@ -11,11 +11,14 @@ from aep_tui.model.journal import NEVER
 from aep_tui.model.request import Request
 from aep_tui.model.run import Run
 from aep_tui.model.session import Kind, Session
+from aep_tui.model.spans import Stop
 from aep_tui.model.state import State
 from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
 from aep_tui.view.family import Family
 from aep_tui.view.gist import Gist
+
+_LIVE = (State.RUNNING, State.WAITING)
 
 
 class Row(NamedTuple):
@@ -57,6 +60,8 @@ class Moment:
     def update(self, sessions: Iterable[Session]) -> set[Session]:
         """Take in what has changed in these sessions, and return any others that it has moved."""
         upto, sessions = self.upto, set(sessions)
+        moved = self.family.update(sessions, upto)
+        sessions |= moved
         self.live -= sessions
         self._by_call.clear()
         for known in (self.asking, self.failures):
@@ -73,9 +78,9 @@ class Moment:
             for request in fold.requests.values():
                 if upto <= request.closed and request.waits(upto):
                     self.asking.setdefault(session, []).append(request)
-            if fold.own.end >= upto and self.session_state(session) is not State.IDLE:
+            if (fold.own.end >= upto or fold.lives) and self.session_state(session) in _LIVE:
                 self.live.add(session)
-        return self.family.update(sessions, upto)
+        return moved
 
     def exists(self, session: Session) -> bool:
         return bool(session.events) and session.events[0] < self.upto
@@ -96,43 +101,78 @@ class Moment:
         return events[bisect_left(events, self.upto) - 1] if events else NEVER
 
     def usage(self, session: Session) -> Usage:
-        own = self.fold(session).own
-        summed = sum((run.usage(self.upto) for run in self.runs(session)), own.spent(self.upto))
-        return own.end_usage.otherwise(summed) if own.end < self.upto else summed
+        return self.fold(session).usage(self.upto)
 
     def has_ended(self, session: Session) -> bool:
-        return self.fold(session).own.end < self.upto
+        return self.fold(session).life(self.upto).end < self.upto
+
+    def run_end(self, session: Session, run: Run) -> tuple[int, State]:
+        """The event that has ended a run, and how: its own, its parent's word, or its session's."""
+        if run.end < self.upto:
+            return run.end, run.outcome
+        if stop := self._stop(session, run):
+            return stop.event, stop.outcome
+        end = self.fold(session).own.end if run.abandoned == NEVER else run.abandoned
+        return (end, State.CUT_SHORT) if end < self.upto else (NEVER, State.RUNNING)
+
+    def cut_at(self, session: Session, run: Run, slot: int) -> int:
+        """The event after which a row is cut short if it is still open."""
+        end = self.fold(session).cut_at(run, slot)
+        stop = self._stop(session, run) if end >= self.upto else None
+        return stop.event if stop else end
+
+    def is_cut_off(self, session: Session, request: Request) -> bool:
+        return self.cut_at(session, request.run, request.slot) < self.upto
+
+    def waiting(self, session: Session) -> list[Request]:
+        """Those of `asking` that the agent still waits for."""
+        return [r for r in self.asking.get(session, ()) if not self.is_cut_off(session, r)]
 
     def session_state(self, session: Session) -> State:
-        fold, upto = self.fold(session), self.upto
         if session.kind is not Kind.SESSION:
             return State.IDLE
-        if fold.own.end < upto:
-            return fold.own.outcome
-        if session in self.asking:
+        fold, upto = self.fold(session), self.upto
+        life = fold.life(upto)
+        if life.end < upto:
+            return life.outcome
+        if session in self.asking and self.waiting(session):
             return State.WAITING
         runs = self.runs(session)
-        is_working = not runs or any(run.end >= upto for run in reversed(runs))
+        if not runs:
+            return State.IDLE if self._stop(session, fold.own) else State.RUNNING
+        unended = (run for run in reversed(runs) if run.end >= upto)
+        is_working = any(self.run_end(session, run)[0] == NEVER for run in unended)
         return State.RUNNING if is_working else State.IDLE
 
     def run_state(self, session: Session, run: Run) -> State:
-        if run.end < self.upto:
-            return run.outcome
-        if self.has_ended(session):
-            return State.CUT_SHORT
-        is_asking = any(request.run is run for request in self.asking.get(session, ()))
-        return State.WAITING if is_asking else State.RUNNING
+        state = self.run_end(session, run)[1]
+        if state is State.RUNNING and any(request.run is run for request in self.waiting(session)):
+            return State.WAITING
+        return state
 
     def row_state(self, session: Session, run: Run, slot: int) -> State:
         state = run.row_state(slot, self.upto)
         if request := self.request_at(session, run, slot):
             state = request.state(self.upto)
         elif state is State.RUNNING and any(
-            request.call == (run, slot) for request in self.asking.get(session, ())
+            request.call == (run, slot) and not self.is_cut_off(session, request)
+            for request in self.asking.get(session, ())
         ):
             state = State.WAITING
-        is_open = state in (State.RUNNING, State.WAITING)
-        return State.CUT_SHORT if is_open and self.has_ended(session) else state
+        is_cut = state in _LIVE and self.cut_at(session, run, slot) < self.upto
+        return State.CUT_SHORT if is_cut else state
+
+    def _stop(self, session: Session, run: Run) -> Stop | None:
+        """Its parent's word that a subagent stopped, unless this run began more work afterwards.
+
+        Sessions share no order, so that is judged by time.
+        """
+        if not (stops := self.family.stops.get(session)):
+            return None
+        rows = run.rows(self.upto)
+        latest = run.heads[rows - 1] if rows else run.start
+        worked = self.gist(latest).time if latest < self.upto else None
+        return next((s for s in stops if s.time is None or s.time >= (worked or 0)), None)
 
     def request_at(self, session: Session, run: Run, slot: int) -> Request | None:
         if run.marks[slot] != marks.REQUEST:

@@ -114,7 +114,9 @@ class Problems:
         for request in fold.requests.values():
             if request.asked >= upto:
                 continue
-            if fold.own.end < upto <= request.closed:
+            ends = (life.end for life in (*fold.lives, fold.life(upto)))
+            is_orphan = fold.life(upto).end < upto or fold.cut_off(request) in ends
+            if is_orphan and fold.cut_off(request) < upto <= request.closed:
                 yield self._at(request.asked, "the session ended with this request open")
             if request.answered < upto:
                 values = dig(journal.record(request.answered), "data", "answer", "values")

@@ -23,7 +23,7 @@ class Pending(NamedTuple):
     request: Request
     question: Question
     is_dead: bool
-    """It has expired or its session has ended, so nobody is waiting for it."""
+    """It has expired or its run or session has ended, so nobody is waiting for it."""
     call: int | None
     """The request of the tool call that it is about."""
 
@@ -53,7 +53,7 @@ class Queue:
                 question = known.get(index) or Question.of(moment.journal.record(index))
                 self._questions[index] = question
                 if ask not in self.dismissed:
-                    is_dead = moment.has_ended(session) or question.has_expired(now)
+                    is_dead = moment.is_cut_off(session, request) or question.has_expired(now)
                     call = request.call[0].heads[request.call[1]] if request.call else None
                     listed.append(Pending(ask, request, question, is_dead, call))
         return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))

@@ -32,7 +32,7 @@ class Sieve:
         if self.filter.picks_sessions:
             return self.filter.admits(moment.journal.line(session.events[0]))
         fold = moment.fold(session)
-        return self._pass((fold.own.start, fold.own.end, *fold.rowless)) and (
+        return self._pass((fold.own.start, fold.life(moment.upto).end, *fold.rowless)) and (
             moment.session_state(session) in self.filter.states
         )
 

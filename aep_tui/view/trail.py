@@ -27,7 +27,7 @@ def row_of(moment: Moment, index: int) -> Row | None:
         if request and (index in request.events or event.source != session.source):
             return Row(session, request.run.name, request.head)
     named = fold.runs.get(event.run, fold.own)
-    if index in (fold.own.start, fold.own.end) or event.source != session.source:
+    if index in (fold.own.start, fold.life(moment.upto).end) or event.source != session.source:
         return Row(session)
     if index in (named.start, named.end):
         return Row(session, named.name)
@@ -53,7 +53,7 @@ def events_of(moment: Moment, row: Row) -> list[int]:
     elif slot is None:
         rowless = [index for index in moment.fold(session).rowless if index < moment.upto]
         others = sorted([*rowless, *moment.family.commands_to(session)])[-_ROWLESS_SHOWN:]
-        indices = [run.start, *others, run.end]
+        indices = [run.start, *others, moment.fold(session).life(moment.upto).end]
     elif request := moment.request_at(session, run, slot):
         sent = (i for i in moment.family.commands_to(session) if row_of(moment, i) == row)
         indices = [request.events[0], *sent, *request.events[1:]]

@@ -19,7 +19,7 @@ from aep_tui.view.sieve import Sieve
 ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
     "first seen": lambda moment, session: (session.events[0],),
     "most urgent": lambda moment, session: (
-        session not in moment.asking or moment.has_ended(session),
+        not moment.waiting(session),
         session not in moment.live,
         -moment.failures.get(session, 0),
     ),

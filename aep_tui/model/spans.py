@@ -1,0 +1,77 @@
+"""Steps and subagents: which start an end belongs to, and what came of it."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from aep_tui.model.run import Run
+from aep_tui.model.state import State
+from aep_tui.protocol.event import Event
+
+# The standard leaves `status` to the emitter.
+_FAILED = ("error", "errored", "fail", "failed", "failure", "crashed", "timeout", "timed_out")
+_CANCELLED = ("cancelled", "canceled", "aborted", "interrupted", "killed")
+_OUTCOMES = dict.fromkeys(_FAILED, State.FAILED) | dict.fromkeys(_CANCELLED, State.CANCELLED)
+
+
+class Stop(NamedTuple):
+    """A parent's word that a child session has stopped."""
+
+    event: int
+    time: float | None
+    outcome: State
+
+
+class Span(NamedTuple):
+    run: Run
+    slot: int
+    names: tuple[str | None, ...]
+
+
+class Spans:
+    """The open steps and subagents of one session, told in `(epoch, seq)` order."""
+
+    __slots__ = ("_open",)
+
+    def __init__(self) -> None:
+        self._open: defaultdict[Run | None, dict[str | None, Span]] = defaultdict(dict)
+
+    def begin(self, start: Event, run: Run, slot: int) -> None:
+        self._open[_scope(start, run)][start.id] = Span(run, slot, _names(start))
+
+    def finish(self, end: Event, run: Run) -> Span | None:
+        """Take out the oldest of those that `end` names best. `cause` decides between equals."""
+        spans, names = self._open[_scope(end, run)], _names(end)
+        if end.cause in spans and _likeness(spans[end.cause].names[:1], names[:1]) is not None:
+            return spans.pop(end.cause)
+        best: tuple[list[bool], str | None] = [], None
+        for start, span in spans.items():
+            if span.names == names:
+                return spans.pop(start)
+            if (likeness := _likeness(span.names, names)) and likeness > best[0]:
+                best = likeness, start
+        return spans.pop(best[1], None)
+
+
+def outcome_of(end: Event) -> State:
+    return _OUTCOMES.get(str(end.data.status).lower(), State.DONE)
+
+
+def _scope(event: Event, run: Run) -> Run | None:
+    """A step is known only in its run; a subagent may outlive the run that began it."""
+    return run if event.type.startswith("run.step.") else None
+
+
+def _names(event: Event) -> tuple[str | None, ...]:
+    """The most telling first."""
+    if event.type.startswith("run.step."):
+        return event.step, event.subject
+    child = event.data.child
+    return child.session if child else None, event.subject, event.data.agent_type
+
+
+def _likeness(ours: tuple[str | None, ...], theirs: tuple[str | None, ...]) -> list[bool] | None:
+    """Which names they share; None if the most telling one that both state differs."""
+    pairs = list(zip(ours, theirs, strict=True))
+    if next((a != b for a, b in pairs if a and b), False):
+        return None
+    return [bool(a) and a == b for a, b in pairs]

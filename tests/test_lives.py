@@ -1,0 +1,93 @@
+"""What ends open work: a run's end, a session's end, and a parent's word. And resuming."""
+
+import itertools
+
+import pytest
+from support.events import Agent, load, rows, totals, unfold, view
+
+from aep_tui.control.rules import Blocked, Rules
+from aep_tui.feeds.intake import Intake
+from aep_tui.model.eviction import Keep, evict
+from aep_tui.pacing import finish
+
+TOKENS = "gen_ai.usage.input_tokens"
+
+
+def states(events, position=None):
+    viewer = unfold(view(events))
+    if position is not None:
+        viewer.playhead.go(position)
+    return [state for _, _, state in rows(viewer)], len(viewer.moment.live)
+
+
+def resumed():
+    agent = Agent()
+    agent.emit("session.started")
+    agent.ask("old", cause=agent.call(call_id="c")["id"])
+    agent.emit("session.ended", {TOKENS: 10})
+    agent.emit("session.started")
+    agent.emit("attention.requested", {"prompt": "new", TOKENS: 1}, run="r2")
+    return agent
+
+
+def test_a_resumed_session_is_live_and_its_earlier_work_stays_cut_short():
+    events = resumed().events
+    for order in (events, events[::-1]):
+        assert states(order) == (["waiting", *["cut-short"] * 3, "note", "waiting", "waiting"], 1)
+        report = totals(order)
+        assert [(r["prompt"], r["over"]) for r in report["waiting"]] == [
+            ("old", True),
+            ("new", False),
+        ]
+        assert report["tokens"]["input"] == 11
+
+
+def test_each_moment_of_a_resumed_session_is_as_it_was():
+    agent = resumed()
+    agent.emit("session.ended", {"reason": "error"})
+    moments = [states(agent.events, position) for position in range(1, 8)]
+    assert moments == [states(agent.events[:position]) for position in range(1, 8)]
+    sessions = [shown[0] for shown, _ in moments[2:]]
+    assert sessions == ["waiting", "done", "idle", "waiting", "failed"]
+
+
+def test_eviction_does_not_revive_a_request_of_an_earlier_life():
+    agent = resumed()
+    for _ in range(100):
+        agent.emit("progress.status")
+    finish(evict(store := load(agent.events), Keep(events=20)))
+    assert [request["over"] for request in totals(store)["waiting"]] == [True, False]
+
+
+def test_a_request_dies_with_its_run_unless_it_was_asked_afterwards():
+    agent = Agent()
+    agent.emit("run.step.started", run="r1", step="plan")
+    dead = agent.ask(cause=agent.call()["id"])
+    agent.emit("run.cancelled", run="r1")
+    assert states(agent.events) == (["idle", "cancelled", *["cut-short"] * 3], 0)
+    alive = agent.ask("Later?")
+    store = load(agent.events[::-1])
+    rules, (session,) = Rules(Intake(store)), store.sessions
+    assert rules.question(session, alive["id"]).prompt == "Later?"
+    with pytest.raises(Blocked, match="Its run has ended"):
+        rules.question(session, dead["id"])
+
+
+@pytest.mark.parametrize(
+    ("status", "tally", "state"),
+    [("ok", "finished", "done"), ("error", "failed", "failed"), ("cancelled",) * 3],
+)
+def test_a_subagents_run_ends_when_its_parent_says_that_it_stopped(status, tally, state):
+    parent, child = Agent(clock=200), Agent("kid", clock=100)
+    child.emit("run.started", run="r1")
+    child.call()
+    parent.emit("delegation.subagent.stopped", {"child": {"session": "kid"}, "status": status})
+    events = child.events + parent.events
+    for order in itertools.permutations(events):
+        assert {name: n for name, n in totals(order)["runs"].items() if n} == {tally: 1}
+        assert states(order) == (["running", "idle", state, "cut-short", state], 1)
+    assert states(events, 2) == (["running"] * 3, 1)
+    child.clock = 300
+    events.append(child.call())
+    assert (totals(events)["runs"]["open"], states(events)[1]) == (1, 2)
+    assert states(events, 3) == states(events[:3])
