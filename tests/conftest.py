@@ -61,7 +61,7 @@ def shared():
 
 
 @pytest.fixture
-def start_relay(shared, real_environment):
+def start_relay(real_environment):
     """Starts the protocol's reference relay."""
     _require("node")
     _require("npm")
@@ -75,9 +75,11 @@ def relay(start_relay):
 
 
 @pytest.fixture
-def nats_server(tmp_path):
+def nats_server(tmp_path, request):
+    """Its parameter, if it has one, is the token that it demands."""
+    program, token = _require("nats-server"), getattr(request, "param", None)
     with servers.Group() as group:
-        yield group.add(servers.Nats(_require("nats-server"), tmp_path / "jetstream"))
+        yield group.add(servers.Nats(program, tmp_path / "jetstream", token))
 
 
 def _require(program):

@@ -13,9 +13,10 @@ import aiohttp
 import nats
 
 from support.events import jsonl
-from support.shared import SHARED
+from support.shared import ROOT
 
 TOKEN = "s3cret-t0ken"
+TOOLS = ROOT / "tests/tools"
 
 
 def free_port():
@@ -54,7 +55,7 @@ class Server:
 class Relay(Server):
     def __init__(self, env, token=TOKEN, **limits):
         port = free_port()
-        command = [sys.executable, "-B", SHARED / "tools/reference_relay.py", port, token or ""]
+        command = [sys.executable, "-B", TOOLS / "reference_relay.py", port, token or ""]
         super().__init__(command, port, env | {k: str(v) for k, v in limits.items()})
         self.url, self.token = f"http://127.0.0.1:{port}", token
 
@@ -64,18 +65,22 @@ class Relay(Server):
 
 
 class Nats(Server):
-    def __init__(self, program, folder):
+    def __init__(self, program, folder, token=None):
         port = free_port()
-        super().__init__([program, "-js", "-a", "127.0.0.1", "-p", port, "-sd", folder], port)
-        self.url = f"nats://127.0.0.1:{port}"
+        command = [program, "-js", "-a", "127.0.0.1", "-p", port, "-sd", folder]
+        super().__init__(command + (["--auth", token] if token else []), port)
+        self.url, self._token = f"nats://127.0.0.1:{port}", token
 
-    async def publish(self, events):
-        client = await nats.connect(self.url)
-        jetstream = client.jetstream()
-        await jetstream.add_stream(name="AEP", subjects=["aep.>"])
-        for event in events:
-            await jetstream.publish("aep.events", json.dumps(event).encode())
-        await client.close()
+    @contextlib.asynccontextmanager
+    async def jetstream(self):
+        async with await nats.connect(self.url, token=self._token) as client:
+            yield client.jetstream()
+
+    async def publish(self, events, stream="AEP", holds="aep.>", subject="aep.events"):
+        async with self.jetstream() as jetstream:
+            await jetstream.add_stream(name=stream, subjects=[holds])
+            for event in events:
+                await jetstream.publish(subject, json.dumps(event).encode())
 
 
 def post(url, token, body):
@@ -133,9 +138,10 @@ class Emitter:
 
 
 class Cable:
-    """A TCP link to a port, which a test can cut or freeze."""
+    """A TCP link to a port, which a test can cut or freeze, of `rate` bytes a second."""
 
-    def __init__(self, port):
+    def __init__(self, port, rate=None):
+        self._rate = rate
         self._target, self.port = port, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.flowing = asyncio.Event()
@@ -169,3 +175,5 @@ class Cable:
                 await self.flowing.wait()
                 writer.write(chunk)
                 await writer.drain()
+                if self._rate:
+                    await asyncio.sleep(len(chunk) / self._rate)

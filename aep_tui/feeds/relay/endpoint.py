@@ -11,10 +11,11 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback
 from aep_tui.feeds.relay.link import Link
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import dig
+from aep_tui.protocol.event import Record, dig
 
 _HTTP_SCHEMES = {"ws": "http", "wss": "https"}
 _CLOSING = aiohttp.ClientWSTimeout(ws_close=0.5)
+_READING = aiohttp.ClientTimeout(total=60, connect=CONNECT_SECONDS, sock_read=CONNECT_SECONDS)
 
 
 class Endpoint:
@@ -36,12 +37,8 @@ class Endpoint:
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Link]:
         """Raises OSError if another try may work, and UserError if not."""
-        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
-        timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS)
         try:
-            async with aiohttp.ClientSession(
-                headers=headers, timeout=timeout, middlewares=[self._screen]
-            ) as client:
+            async with self._client() as client:
                 self._socket = self._socket or await self._discover(client)
                 # No size limit: one large event would otherwise close every connection made.
                 async with client.ws_connect(
@@ -59,6 +56,36 @@ class Endpoint:
                 raise
             # Not its text, which can quote the request and so the token.
             raise ConnectionError("the connection broke") from None
+
+    async def count_sessions(self) -> int | None:
+        """How many the relay holds. The standard has no way to ask; the reference relay has."""
+        try:
+            number = dig(codec.parse(await self._get("healthz", {}) or b""), "sessions")
+        except ValueError:
+            return None
+        return number if type(number) is int else None
+
+    async def envelopes(self, start: object, chosen: Record) -> bytes | None:
+        """A replay without payloads, as server-sent events."""
+        since = start if isinstance(start, str) else codec.encode(start).decode()
+        terms = {"from": since, "filter": codec.encode(chosen).decode()}
+        return await self._get("stream", terms | {"capture": "none", "live": "0"})
+
+    async def _get(self, name: str, query: dict[str, str]) -> bytes | None:
+        """What lies beside the socket under this name, if a relay has it."""
+        url = (self._socket or self._base).parent / name % query
+        try:
+            async with self._client() as client, client.get(url, timeout=_READING) as response:
+                return await response.read() if response.ok else None
+        except (aiohttp.ClientError, OSError, UserError):
+            return None
+
+    def _client(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {self._token}"} if self._token else {},
+            timeout=aiohttp.ClientTimeout(total=CONNECT_SECONDS),
+            middlewares=[self._screen],
+        )
 
     async def _screen(
         self, request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
@@ -116,14 +143,14 @@ class Redial:
     """A link for questions, opened again after a relay has closed it rather than send so much."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+        self.endpoint = endpoint
         self._stack = AsyncExitStack()
         self._link: Link | None = None
 
     async def link(self) -> Link:
         if self._link is None or self._link.is_broken:
             await self.aclose()
-            self._link = await self._stack.enter_async_context(self._endpoint.connect())
+            self._link = await self._stack.enter_async_context(self.endpoint.connect())
         return self._link
 
     async def aclose(self) -> None:

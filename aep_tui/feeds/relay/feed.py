@@ -14,10 +14,12 @@ from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.network import stay_connected
 from aep_tui.feeds.relay.channel import RelayChannel
 from aep_tui.feeds.relay.endpoint import Endpoint, Redial
-from aep_tui.feeds.relay.history import SAFE_BYTES, History
-from aep_tui.feeds.relay.link import Link
+from aep_tui.feeds.relay.history import History
+from aep_tui.feeds.relay.link import SAFE_BYTES, Link
 
 _PROBE_BYTES = 2**17
+# What waits at the relay can lie on both sides of a pong, and partly between two probes.
+_BEHIND_BYTES = (SAFE_BYTES - _PROBE_BYTES) // 2
 _PROBE = -1
 _ROSTER_SECONDS = 5.0
 _REST_SECONDS = 0.1
@@ -36,7 +38,7 @@ class Relay(Feed):
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         stream = intake.open(self.name, self._channel, again=True)
-        history = self._channel.history = History(self._queries, stream, intake.notice)
+        history = self._channel.history = History(self._queries, stream, intake)
 
         async def connect() -> None:
             try:
@@ -52,12 +54,9 @@ class Relay(Feed):
 
     async def _read_once(self, intake: Intake, history: History) -> None:
         intake.report(self, FeedState.LOADING)
-        await self._survey(history)
+        await history.survey(await self._channel.read_roster())
         await history.fetch_wanted()
-
-    async def _survey(self, history: History) -> None:
-        await history.survey()
-        history.wanted.update(await self._channel.read_roster())
+        history.admit_losses()
 
     async def _watch(self, intake: Intake, history: History) -> None:
         async with self._endpoint.connect() as live:
@@ -89,14 +88,14 @@ class Relay(Feed):
                 # What arrives between a ping and its pong was waiting at the relay. Too much of
                 # that means it may have dropped something, perhaps a whole session.
                 unprobed += len(line)
-                if probing and unprobed > SAFE_BYTES:
+                if probing and unprobed > _BEHIND_BYTES:
                     self._needs_survey = True
                     intake.report(self, FeedState.LOADING)
                 elif not probing and unprobed > _PROBE_BYTES:
                     unprobed, probing = len(line), True
                     await live.send({"type": "ping", "t": _PROBE})
             elif frame["type"] == "pong" and frame.get("t") == _PROBE:
-                self._needs_survey |= unprobed > SAFE_BYTES
+                self._needs_survey |= unprobed > _BEHIND_BYTES
                 unprobed, probing = 0, False
             elif frame["type"] == "error" and (
                 refused := self._channel.refusals.pop(str(frame.get("cause")), None)
@@ -114,11 +113,13 @@ class Relay(Feed):
                 if self._needs_survey:
                     self._needs_survey = False
                     intake.report(self, FeedState.LOADING)
-                    await self._survey(history)
+                    await history.survey(await self._channel.read_roster())
                 await history.fetch_wanted()
                 await self._channel.read_roster()
-            if self.state is FeedState.LOADING and not self._needs_survey:
-                await intake.caught_up(self)
+            if not self._needs_survey:  # or the next one may yet find what seems lost
+                history.admit_losses()
+                if self.state is FeedState.LOADING:
+                    await intake.caught_up(self)
             intake.changed()
             await asyncio.sleep(_REST_SECONDS)
             with contextlib.suppress(TimeoutError):

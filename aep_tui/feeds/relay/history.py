@@ -1,172 +1,233 @@
 """Getting everything that a relay holds, though it drops events when we fall behind.
 
-The reference relay silently drops `debug` and `info` events once 1 MiB waits for a client. So a
-replay is trusted only as far as its first `SAFE_BYTES`, and from there while `seq` has no gap.
-Whatever is beyond that is asked for again.
+A replay is trusted only as far as its first `SAFE_BYTES`, and from there while `seq` has no gap.
+Whatever is beyond that is asked for again: by position or, where that gets no further, by id.
 """
 
-import contextlib
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice, pairwise
 
-from aep_tui.feeds.intake import Stream
+from aep_tui.feeds.intake import Intake, Stream
 from aep_tui.feeds.relay.endpoint import Redial
-from aep_tui.feeds.relay.link import Link, ReplayRefused
-from aep_tui.protocol.event import Event
+from aep_tui.feeds.relay.link import SAFE_BYTES, ReplayRefused
+from aep_tui.feeds.relay.listing import Listing
+from aep_tui.feeds.relay.track import BEGINNING, Position, Track, before, position_of, resumable
+from aep_tui.protocol.event import Event, Record
 from aep_tui.text import count, one_line
 
-SAFE_BYTES = 2**19
-
 _GROUP = 40
-_BEGINNING = (0, -1)
-# Each of these is small enough to arrive whole when a replay of everything does not.
-_SURVEYS = [["session.started"], ["session.ended"], ["attention.*"], ["run.started"]]
+_IDS_AT_ONCE = 2000
+_SURVEY_TRIES = 4
+_SESSION_TRIES = 500
 
-Position = tuple[int, int]
+Starts = dict[str, Position]
 
 
 class History:
-    def __init__(self, queries: Redial, stream: Stream, notice: Callable[[str], None]) -> None:
-        self.wanted: set[str] = set()
-        """Sessions of which something may be missing."""
+    def __init__(self, queries: Redial, stream: Stream, intake: Intake) -> None:
+        self.wanted: Starts = {}
+        """Sessions of which something may be missing, and after which position."""
         self._queries = queries
         self._stream = stream
-        self._notice = notice
-        self._held: dict[str, Position] = {}
-        """For each session name, the position up to which nothing is missing."""
-        self._sources: dict[str, set[str]] = {}
-        self._unended: set[str] = set()
+        self._intake = intake
+        self._tracks: dict[str, Track] = {}
+        self._present: set[str] = set()
+        """The names heard from the relay since the last survey began."""
+        self._group = self._largest_group = _GROUP
         self._lost: set[str] = set()
-        self._group = _GROUP
+        self._cut_short: set[str] = set()
+        self._unfound = ""
+        self._admitted: set[str] = set()
 
     def saw_live(self, event: Event) -> None:
-        if (name := self._note(event)) is None:
+        if (track := self._note(event)) is None:
             return
-        if self._follows(event, self._held.get(name)):
-            self._held[name] = _position(event)
-        elif _position(event) > self._held.get(name, _BEGINNING):
-            self.wanted.add(name)
+        if track.follows(event, track.held):
+            track.advance(event)
+        elif position_of(event) > track.held:
+            self._want(str(event.session), before(track.held))
 
-    async def survey(self) -> None:
-        """Find out which sessions the relay holds, those that began while we were away too."""
-        unended, present = set(self._unended), set[str]()
-        self.wanted |= unended
-        for types in [None, *_SURVEYS]:
-            link = await self._queries.link()
-            if not link.offers("replay", "all"):
-                return
-            with contextlib.suppress(ConnectionError):
-                if await self._list(link, types, present) <= SAFE_BYTES and types is None:
-                    break
-        self.wanted |= present
-        self._lost |= unended - present
-        self._unended -= unended - present
-
-    async def _list(self, link: Link, types: list[str] | None, names: set[str]) -> int:
-        """Add the session names in one replay to `names`, and return its size."""
-        size = 0
-        async for message in link.replay("all", types):
-            size += len(message.line)
-            if message.event and (name := self._note(message.event)) is not None:
-                names.add(name)
-        return size
+    async def survey(self, claimed: Iterable[str]) -> None:
+        """Fetch whatever may have been missed, of sessions that began while we were away too."""
+        if not (link := await self._queries.link()).offers("replay"):
+            return
+        self._present.clear()
+        known = list(self._tracks)
+        await self._fetch_again(known)
+        for name in set(known) - self._present:
+            if not self._tracks.pop(name).has_ended:
+                self._lost.add(name)
+        await self._fetch_again(name for name in claimed if name not in self._tracks)
+        if link.offers("replay", "all"):
+            await self._find_sessions()
+            await self._fetch_again(n for n, t in self._tracks.items() if t.held == BEGINNING)
 
     async def fetch_wanted(self) -> None:
-        while self.wanted:
-            group = [name for name in self._sources if name in self.wanted][: self._group]
-            group = group or list(self.wanted)[: self._group]
-            self.wanted.difference_update(group)
-            try:
-                await self._fetch(group, self._held)
-            except BaseException as error:
-                self.wanted.update(group)
-                if not isinstance(error, ReplayRefused) or len(group) == 1:
-                    raise
-                self._group = len(group) // 2  # a relay may limit how many are asked for at once
-        if self._lost:
-            which = one_line(min(self._lost)) if len(self._lost) == 1 else ""
-            self._notice(
-                f"{self._stream.name} no longer holds some of the history of "
-                f"{which or count(len(self._lost), 'session')}; that part is gone for good."
-            )
-            self._lost.clear()
+        """Only what is wanted now, or a stream full of gaps would keep us here for ever."""
+        starts, self.wanted = self.wanted, {}
+        await self._fetch(starts)
 
     async def fetch_whole(self, name: str) -> None:
         """Positions belong to a name, so resuming can miss a second emitter that uses it."""
-        await self._fetch([name], {})
+        await self._fetch({name: BEGINNING})
 
-    async def _fetch(self, names: list[str], held: dict[str, Position]) -> None:
-        """Ask again from wherever each replay stopped being trustworthy, until one is whole."""
-        while (link := await self._queries.link()).offers("replay"):
-            asked = {name: held.get(name, _BEGINNING) for name in names}
-            reached: dict[str, Position] = {}
+    def admit_losses(self) -> None:
+        relay = self._stream.name
+        if self._lost:
+            self._intake.notice(
+                f"{relay} no longer holds some of the history of {_naming(self._lost)}; "
+                "that part is gone for good."
+            )
+        short = self._cut_short and f"events of {_naming(self._cut_short)} may be missing"
+        for loss in (self._unfound, short):
+            if loss and loss not in self._admitted:
+                self._admitted.add(loss)
+                what = f"drops part of its backlog on a link this slow, so {loss}"
+                self._intake.notice(f"{relay} {what}.")
+                self._intake.problem(relay, f"the relay {what}")
+        self._lost.clear()
+        self._cut_short.clear()
+
+    async def _find_sessions(self) -> None:
+        unfound = ""
+
+        async def has_all() -> bool:
+            nonlocal unfound
+            if (total := await self._queries.endpoint.count_sessions()) is None:
+                unfound = "whole sessions may be missing"
+                return False
+            unfound = f"only {len(self._present):,} of its {count(total, 'session')} were found"
+            return len(self._present) >= total
+
+        listing = Listing(self._queries, "all", self._note, by=("id", "run", "subject", "agent"))
+        self._unfound = "" if await listing.run(has_all, _SURVEY_TRIES) else unfound
+
+    def _want(self, name: str, start: Position) -> None:
+        self.wanted[name] = min(start, self.wanted.get(name, start))
+
+    async def _fetch_again(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._want(name, self._tracks.get(name, Track()).restart)
+        await self.fetch_wanted()
+
+    async def _fetch(self, starts: Starts) -> None:
+        while starts and (await self._queries.link()).offers("replay"):
+            asked = dict(islice(starts.items(), self._group))
             try:
-                is_whole = await self._replay(link, asked, reached, is_resuming=held is self._held)
-            except ConnectionError:
-                if not reached:
+                left = await self._fetch_some(asked)
+            except ReplayRefused:
+                if len(asked) == 1:
                     raise
-                is_whole = False
-            for name, (epoch, seq) in reached.items():
-                # Where emitters share a name, the cut may fall between two of one position.
-                back = not is_whole and self._is_shared(name) and (epoch, seq - 1) > asked[name]
-                held[name] = max((epoch, seq - back), held.get(name, _BEGINNING))
-            if is_whole or not reached:
-                return
+                # A relay may limit how many are asked for at once.
+                self._group = self._largest_group = len(asked) // 2
+            else:
+                starts = left | {name: at for name, at in starts.items() if name not in asked}
 
-    async def _replay(
-        self,
-        link: Link,
-        asked: dict[str, Position],
-        reached: dict[str, Position],
-        *,
-        is_resuming: bool,
-    ) -> bool:
-        """Take what can be trusted, noting how far that goes. True if it all could."""
-        start, size = [{"session": n, "epoch": at[0], "seq": at[1]} for n, at in asked.items()], 0
-        async for line, event, _ in link.replay(start):
+    async def _fetch_some(self, asked: Starts) -> Starts:
+        """Take one replay, and return what is left to ask for."""
+        reached: Starts = {}
+        try:
+            if (size := await self._replay(asked, reached)) <= SAFE_BYTES:
+                if size < SAFE_BYTES // 2:
+                    self._group = min(self._group * 2, self._largest_group)
+                return {}
+        except ConnectionError:
+            if not reached:
+                raise
+        # Where emitters share a name, the cut may fall between two of one position.
+        onward = {
+            name: resumable(before(at) if self._tracks[name].is_shared else at)
+            for name, at in reached.items()
+        }
+        if not onward or any(start <= asked[name] for name, start in onward.items()):
+            if len(asked) == 1:
+                await self._fetch_by_id(*next(iter(asked.items())))
+                return {}
+            self._group = len(asked) // 2
+        return {name: max(start, onward.get(name, start)) for name, start in asked.items()}
+
+    async def _replay(self, asked: Starts, reached: Starts) -> int:
+        """Take what can be trusted, noting how far that goes. Returns the size of it all."""
+        link, size = await self._queries.link(), 0
+        async for line, event, _ in link.replay(_as_sent(asked)):
             is_safe, size = size <= SAFE_BYTES, size + len(line)
-            name = self._note(event) if event else None
-            if event is None or name not in asked:
+            if event is None or (track := self._note(event)) is None or event.session not in asked:
                 continue
+            name = event.session
             last = reached.get(name, asked[name])
-            if is_safe or self._follows(event, last):
-                if is_resuming and name not in reached and _skips(event, last):
+            if is_safe or track.follows(event, last):
+                if name not in reached and track.has_lost(last, event):
                     self._lost.add(name)
-                reached[name] = max(last, _position(event))
+                reached[name] = max(last, position_of(event))
+                track.advance(event)
                 self._stream.push(line)
-        return size <= SAFE_BYTES
+        return size
 
-    def _note(self, event: Event) -> str | None:
-        """Remember who uses the event's session name, and return it if the event has a position."""
-        if event.session is None or event.seq is None:
+    async def _fetch_by_id(self, name: str, start: Position) -> None:
+        since = _as_sent({name: start})
+        listed: dict[str, dict[str, Event]] = defaultdict(dict)
+
+        def take(event: Event) -> None:
+            if event.session == name and self._note(event):
+                listed[event.source][event.id] = event
+
+        async def has_all() -> bool:
+            return all(_is_finished(events.values()) for events in listed.values())
+
+        listing = Listing(self._queries, since, take, by=("source", "run", "subject"))
+        is_whole = await listing.run(has_all, _SESSION_TRIES)
+        for source, events in listed.items():
+            had = self._tracks[name].ids.get(source, set())
+            ids = {e.id: None for e in sorted(events.values(), key=position_of) if e.id not in had}
+            while ids and await self._fetch_ids(since, source, ids):
+                pass
+            self._tracks[name].ids[source] = events.keys() - ids.keys()
+            is_whole = is_whole and not ids
+        if not is_whole:
+            self._cut_short.add(name)
+
+    async def _fetch_ids(self, since: object, source: str, ids: dict[str, None]) -> bool:
+        """Take some of these events, and strike them off. False if none came."""
+        link, number = await self._queries.link(), len(ids)
+        chosen = {"source": source, "id": list(islice(ids, _IDS_AT_ONCE))}
+        try:
+            async for line, event, _ in link.replay(since, chosen):
+                if event and event.id in ids and (track := self._note(event)):
+                    del ids[event.id]
+                    track.advance(event)
+                    self._stream.push(line)
+        except ConnectionError:
+            if len(ids) == number:
+                raise
+        return len(ids) < number
+
+    def _note(self, event: Event) -> Track | None:
+        """Remember who uses the event's session name, if the event has a position."""
+        if (name := event.session) is None or event.seq is None:
             return None
-        sources = self._sources.setdefault(event.session, set())
-        if event.source not in sources:
-            sources.add(event.source)
-            self._unended.add(event.session)
-            if self._held.pop(event.session, None):  # a newcomer starts below the position held
-                self.wanted.add(event.session)
-        if event.type == "session.ended":
-            self._unended.discard(event.session)
-        return event.session
-
-    def _is_shared(self, name: str | None) -> bool:
-        return len(self._sources.get(name or "", ())) > 1
-
-    def _follows(self, event: Event, last: Position | None) -> bool:
-        if self._is_shared(event.session):
-            return False
-        if last is None or last == _BEGINNING:
-            return event.seq == 0 and event.type == "session.started"
-        return _position(event) == (last[0], last[1] + 1)
+        self._present.add(name)
+        track = self._tracks.get(name) or self._tracks.setdefault(name, Track())
+        if event.source not in track.sources:
+            track.sources.add(event.source)
+            if track.held != BEGINNING:  # a newcomer starts below the position held
+                self._want(name, BEGINNING)
+        if position_of(event) >= track.held:
+            track.has_ended = event.type == "session.ended"
+        return track
 
 
-def _position(event: Event) -> Position:
-    return event.epoch, event.seq or 0
+def _as_sent(starts: Starts) -> list[Record]:
+    return [{"session": name, "epoch": epoch, "seq": seq} for name, (epoch, seq) in starts.items()]
 
 
-def _skips(event: Event, last: Position) -> bool:
-    """Whether a replay that begins with this event has lost what came after `last`."""
-    epoch, seq = _position(event)
-    if epoch == last[0] and last != _BEGINNING:
-        return seq > last[1] + 1
-    return seq > 1 and event.type != "session.started"  # some emitters count from 1
+def _is_finished(events: Iterable[Event]) -> bool:
+    """Whether one emitter's events run without a gap to the end of their session."""
+    ordered = sorted(events, key=position_of)
+    return ordered[-1].type == "session.ended" and all(
+        later == (epoch, seq + 1) for (epoch, seq), later in pairwise(map(position_of, ordered))
+    )
+
+
+def _naming(sessions: set[str]) -> str:
+    return one_line(min(sessions)) if len(sessions) == 1 else count(len(sessions), "session")

@@ -13,6 +13,8 @@ from aep_tui.text import one_line
 
 SILENCE_SECONDS = 15.0
 """After this long with nothing we ping; after as long again, the connection is dead."""
+SAFE_BYTES = 1_000_000
+"""The reference relay drops `debug` and `info` events once 1 MiB, with framing, waits for us."""
 
 
 class ReplayRefused(ConnectionError):
@@ -74,12 +76,14 @@ class Link:
         listed = entries if isinstance(entries, list) else []
         return [entry for entry in listed if isinstance(dig(entry, "session"), str)]
 
-    async def replay(self, start: object, types: list[str] | None = None) -> AsyncIterator[Message]:
+    async def replay(
+        self, start: object, chosen: Record | None = None, **options: str
+    ) -> AsyncIterator[Message]:
         """A replay has no end marker, but a ping sent after it is answered after it."""
         # Never an id used before: the reference relay would leak the old subscription.
         name = f"replay-{(serial := next(self._serial) + 1)}"
-        chosen = {"type": types} if types else {}
-        await self.send({"type": "subscribe", "id": name, "filter": chosen, "from": start})
+        terms = {"filter": chosen or {}, "from": start, **options}
+        await self.send({"type": "subscribe", "id": name, **terms})
         await self.send({"type": "unsubscribe", "id": name})
         await self.send({"type": "ping", "t": serial})
         refusal = None
