@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.events import Agent, jsonl, tidy_fleet, totals
 from support.running import cli, holding, summary, until, watching
-from support.servers import free_port
+from support.servers import TOKEN, free_port
 from support.shared import ROOT
 
 from aep_tui.control.outbox import Phase
@@ -158,3 +158,38 @@ async def test_a_nats_server_restarted_in_mid_stream_loses_and_doubles_nothing(n
 def test_a_nats_subject_with_no_stream_is_one_sentence(nats_server):
     done = cli("summary", f"{nats_server.url}/nothing")
     assert (done.returncode, "No JetStream stream" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize("wildcard", ["aep.>", "aep.*.events"])
+async def test_a_nats_wildcard_reads_every_stream_that_it_spans(nats_server, wildcard):
+    await nats_server.publish(EVENTS[::2], "A", "aep.a.>", "aep.a.events")
+    await nats_server.publish(EVENTS[1::2], "B", "aep.b.*", "aep.b.events")
+    await nats_server.publish([], "C", "aep.c.>")
+    await nats_server.publish([aside := Agent().ask()], "A", "aep.a.>", "aep.a.events.aside")
+    await nats_server.publish([Agent("other").ask()], "D", "other.>", "other.events")
+    expected = totals([*EVENTS, aside] if wildcard == "aep.>" else EVENTS)
+    assert await asyncio.to_thread(summary, f"{nats_server.url}/{wildcard}") == expected
+
+
+async def test_nats_streams_that_are_made_later_or_made_anew_are_read(nats_server, monkeypatch):
+    monkeypatch.setattr("aep_tui.feeds.nats._POLL_SECONDS", 0.05)
+    async with watching(feed := Nats(f"{nats_server.url}/aep.>", None)) as intake:
+        await until(lambda: "no JetStream stream" in feed.detail)
+        await nats_server.publish(EVENTS[:5], "A", "aep.a", "aep.a")
+        await holding(intake, 5)
+        await nats_server.publish(EVENTS[5:10], "B", "aep.b", "aep.b")
+        await holding(intake, 10)
+        async with nats_server.jetstream() as jetstream:
+            await jetstream.delete_stream("A")
+        await nats_server.publish(EVENTS[10:], "A", "aep.a", "aep.a")
+        await holding(intake, len(EVENTS))
+        assert totals(intake.store) == totals(EVENTS)
+
+
+@pytest.mark.parametrize("nats_server", [TOKEN], indirect=True)
+def test_aep_token_serves_a_lone_nats_server(nats_server):
+    asyncio.run(nats_server.publish(EVENTS))
+    address = f"{nats_server.url}/aep.>"
+    assert summary(address, env={"AEP_TOKEN": TOKEN}) == totals(EVENTS)
+    done = cli("summary", address, env={"AEP_TOKEN": "wrong-one"})
+    assert ("refused the token" in done.err, "wrong-one" in done.err) == (True, False)

@@ -77,7 +77,7 @@ class Inputs:
 
         sources = [self._source(name, secrets) for name in dict.fromkeys(given)]
         has_port = self.listen is not None and not self.listen.startswith("unix://")
-        takers = sum(s.is_relay or s.scheme == "nats" for s in sources) + has_port
+        takers = sum(map(_takes_token, sources)) + has_port
         if self.token_file and takers > 1:
             raise UsageError(
                 f"--token-file is for one relay: give each its own in {self.config.path}."
@@ -85,7 +85,7 @@ class Inputs:
         from_file = _read_token(self.token_file) if self.token_file else None
         lone = _checked(from_file or secrets["AEP_TOKEN"]) if takers == 1 else None
         sources = [
-            replace(s, token=from_file or s.token or (lone if s.is_relay else None))
+            replace(s, token=from_file or s.token or (lone if _takes_token(s) else None))
             for s in sources
         ]
         feeds = feeds_for(sources, replies=replies, excluded=excluded)
@@ -133,6 +133,10 @@ def is_piped() -> bool:
     except OSError:
         return False
     return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)
+
+
+def _takes_token(source: Source) -> bool:
+    return source.is_relay or source.scheme == "nats"
 
 
 def _token(named: NamedSource, secrets: dict[str, str]) -> str | None:

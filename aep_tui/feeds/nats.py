@@ -1,6 +1,9 @@
 """A JetStream subject: `nats://HOST/SUBJECT`. It is read only."""
 
+import asyncio
+import re
 import ssl
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -9,15 +12,28 @@ import nats.errors
 from nats.aio.client import Client
 from nats.js.api import ConsumerConfig, DeliverPolicy
 from nats.js.client import JetStreamContext
-from nats.js.errors import NotFoundError
+from nats.js.errors import APIError
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Feed, FeedState
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback, stay_connected
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import Record
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1.0
 _PING_SECONDS = 15
+_FILTER_REFUSED = 10093
+_WILDCARDS = {"*": r"[^.]+", ">": ".+"}
+
+
+@dataclass
+class _Place:
+    """How far one stream has been read."""
+
+    created: str
+    next: int = 0
+    """The stream sequence to go on from; 0 before anything has been read."""
 
 
 class Nats(Feed):
@@ -28,10 +44,9 @@ class Nats(Feed):
             raise UserError(f"{url} needs a host and a subject, as in nats://127.0.0.1/aep.>")
         super().__init__(url, label or address.netloc)
         self._token = token
-        self._next = 0
-        """The stream sequence to go on from; 0 before anything has been read."""
-        self._created: object = None
-        self._has_connected = False
+        words = (_WILDCARDS.get(word) or re.escape(word) for word in self._subject.split("."))
+        self._matches = re.compile(r"\.".join(words)).fullmatch
+        self._places: dict[str, _Place] = {}
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         await stay_connected(self, intake, partial(self._read, intake, follow), follow=follow)
@@ -40,11 +55,11 @@ class Nats(Feed):
         client = Client()
         try:
             await client.connect(f"nats://{self._address.netloc}", **self._options())
-            await self._consume(client, intake, follow)
-        except NotFoundError:
-            if self._has_connected:  # it may be on its way back
-                raise ConnectionError("its stream has gone") from None
-            raise UserError(f"No JetStream stream on {self.name} holds that subject.") from None
+            try:
+                async with asyncio.TaskGroup() as group:
+                    await self._read_streams(client, group, intake, follow)
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
         except nats.errors.Error as error:
             if "authorization" in str(error).lower():
                 raise UserError(f"{self.name} refused the token, or needs one.") from None
@@ -72,47 +87,94 @@ class Nats(Feed):
             return options | {"tls": ssl.create_default_context(), "tls_handshake_first": True}
         return options
 
-    async def _consume(self, client: Client, intake: Intake, follow: bool) -> None:
-        jetstream = client.jetstream()
-        name = await jetstream.find_stream_name_by_subject(self._subject)
-        await self._find_place(jetstream, name, intake)
-        self._has_connected = True
-        start = ConsumerConfig(opt_start_seq=max(self._next, 1))
-        subscription = await jetstream.subscribe(
-            self._subject,
-            stream=name,
-            ordered_consumer=True,
-            deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
-            config=start,
-        )
-        intake.report(self, FeedState.LOADING)
-        stream = intake.open(self.name)
-        consumer = await subscription.consumer_info()
-        has_backlog = bool(
-            consumer.num_pending or (consumer.delivered and consumer.delivered.consumer_seq)
-        )
-        while client.is_connected:
-            if not has_backlog and self.state is FeedState.LOADING:
+    async def _read_streams(
+        self, client: Client, group: asyncio.TaskGroup, intake: Intake, follow: bool
+    ) -> None:
+        """A wildcard can span streams, and streams come and go."""
+        reading: set[str] = set()
+        while True:
+            streams = await self._find_streams(client)
+            if not streams:
+                if follow:
+                    raise ConnectionError("no JetStream stream holds that subject just now")
+                raise UserError(f"No JetStream stream on {self.name} holds that subject.")
+            for name in reading:
+                if name not in streams or self._is_made_anew(name, streams[name]):
+                    raise ConnectionError("one of its streams has gone")
+            if backlogs := {name: asyncio.Event() for name in streams if name not in reading}:
+                intake.report(self, FeedState.LOADING)
+                for name, taken in backlogs.items():
+                    self._find_place(name, streams[name], intake)
+                    group.create_task(self._consume(client, name, intake, taken, follow))
+                reading.update(backlogs)
+                for taken in backlogs.values():
+                    await taken.wait()
                 await intake.caught_up(self)
-                if not follow:
-                    return
+            if not follow:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _find_streams(self, client: Client) -> dict[str, Record]:
+        """The library would name only the first, and its older versions leave `created` out."""
+        names = (await _ask(client, "NAMES", {"subject": self._subject}))["streams"]
+        return {name: await _ask(client, f"INFO.{name}", {}) for name in names or ()}
+
+    def _is_made_anew(self, name: str, info: Record) -> bool:
+        return bool(self._places[name].created != info["created"])
+
+    def _find_place(self, name: str, info: Record, intake: Intake) -> None:
+        place, state = self._places.setdefault(name, _Place(info["created"])), info["state"]
+        made_anew = self._is_made_anew(name, info) or state["last_seq"] < place.next - 1
+        if place.next and (made_anew or state["first_seq"] > place.next):
+            intake.notice(
+                f"{self.name} dropped messages while we were away; they are gone for good."
+            )
+        if made_anew:
+            self._places[name] = _Place(info["created"])
+
+    async def _consume(
+        self, client: Client, name: str, intake: Intake, taken: asyncio.Event, follow: bool
+    ) -> None:
+        """Sets `taken` once the stream's backlog is queued."""
+        place, stream = self._places[name], intake.open(self.name)
+        subscription = await self._subscribe(client, name, max(place.next, 1))
+        consumer = await subscription.consumer_info()
+        if not (consumer.num_pending or (consumer.delivered and consumer.delivered.consumer_seq)):
+            taken.set()
+        while follow or not taken.is_set():
+            if not client.is_connected:
+                raise ConnectionError("the server closed the connection")
             try:
                 message = await subscription.next_msg(_POLL_SECONDS)
             except TimeoutError:
                 continue
-            await stream.feed(message.data + b"\n")
-            self._next = message.metadata.sequence.stream + 1
-            has_backlog = message.metadata.num_pending > 0
-        raise ConnectionError("the server closed the connection")
+            place.next = message.metadata.sequence.stream + 1
+            if self._matches(message.subject):
+                await stream.feed(message.data + b"\n")
+            if not message.metadata.num_pending:
+                taken.set()
 
-    async def _find_place(self, jetstream: JetStreamContext, name: str, intake: Intake) -> None:
-        info = await jetstream.stream_info(name)
-        made_anew = info.state.last_seq < self._next - 1 or self._created not in (
-            None,
-            info.created,
+    async def _subscribe(
+        self, client: Client, name: str, start: int
+    ) -> JetStreamContext.PushSubscription:
+        subscribe = partial(
+            client.jetstream().subscribe,
+            stream=name,
+            ordered_consumer=True,
+            deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
         )
-        if self._next and (made_anew or info.state.first_seq > self._next):
-            intake.notice(
-                f"{self.name} dropped messages while we were away; they are gone for good."
-            )
-        self._next, self._created = 0 if made_anew else self._next, info.created
+        try:
+            return await subscribe(self._subject, config=ConsumerConfig(opt_start_seq=start))
+        except APIError as error:
+            if error.err_code != _FILTER_REFUSED:
+                raise
+        # An older server refuses a wildcard that only overlaps the stream's own.
+        return await subscribe(">", config=ConsumerConfig(opt_start_seq=start))
+
+
+async def _ask(client: Client, verb: str, request: Record) -> Record:
+    message = await client.request(f"$JS.API.STREAM.{verb}", codec.encode(request), CONNECT_SECONDS)
+    reply: Record = codec.parse(message.data)
+    if "error" in reply:
+        raise APIError(description=reply["error"].get("description"))
+    return reply
