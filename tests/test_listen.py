@@ -13,8 +13,8 @@ from aep_sdk.control import ControlTarget, open_duplex
 from aep_sdk.emit import Emitter as SdkEmitter
 from support.events import OPTIONS, Agent, jsonl
 from support.running import cli, holding, until, wait_until, watching
-from support.servers import TOKEN, Emitter, bearer, free_port
-from support.shared import AEP_TUI
+from support.servers import TOKEN, TOOLS, Emitter, bearer, free_port
+from support.shared import AEP_TUI, CONFORMANCE
 from support.terminal import Terminal
 
 from aep_tui.control.rules import Blocked
@@ -25,6 +25,15 @@ from aep_tui.feeds.sources import listener_for
 GOOD = bearer(TOKEN) | {"AEP-Version": "0.1", "Content-Type": "application/x-ndjson"}
 
 
+def reaching(host):
+    return {"Host": host, "Origin": f"http://{host}"}
+
+
+async def posted(listener, *events):
+    async with listener.client.post("/events", data=jsonl(events), headers=GOOD) as reply:
+        return reply.status
+
+
 @pytest.fixture
 async def listener():
     async with watching(feed := listener_for(str(free_port()), TOKEN)) as intake:
@@ -33,7 +42,7 @@ async def listener():
             yield intake
 
 
-def test_an_sdk_agent_is_answered_from_the_screen_with_a_generated_token(shared, sockets):
+def test_an_sdk_agent_is_answered_from_the_screen_with_a_generated_token(sockets):
     port = free_port()
     with Terminal(AEP_TUI, "--listen", port) as terminal:
         terminal.wait_for(f"token-{port}")
@@ -43,7 +52,7 @@ def test_an_sdk_agent_is_answered_from_the_screen_with_a_generated_token(shared,
         command = [
             sys.executable,
             "-B",
-            shared / "tools/sdk_agent.py",
+            TOOLS / "sdk_agent.py",
             "--",
             f"http://127.0.0.1:{port}",
             token,
@@ -83,9 +92,19 @@ def test_the_official_sdk_is_answered_with_no_relay_and_no_shared_tools():
     ("headers", "body", "status"),
     [
         (GOOD, None, 202),
+        (GOOD | {"Authorization": f"bearer {TOKEN}"}, None, 202),
+        (GOOD | {"Authorization": f"BEARER  {TOKEN}"}, None, 202),
+        (GOOD | {"Authorization": f"Basic {TOKEN}"}, None, 401),
+        (GOOD | bearer(TOKEN.upper()), None, 401),
         (GOOD | bearer("wrong"), None, 401),
         (GOOD | {"Authorization": ""}, None, 401),
         (GOOD | {"Origin": "https://page.invalid"}, None, 403),
+        (GOOD | reaching("localhost:9000"), None, 202),  # as through a tunnel
+        (GOOD | reaching("[::1]:9000"), None, 202),
+        (GOOD | reaching("localhost:9000") | bearer("wrong"), None, 401),
+        (GOOD | reaching("rebound.invalid:9000"), None, 403),
+        (GOOD | reaching("localhost.rebound.invalid"), None, 403),
+        (GOOD | reaching("localhost:9000") | {"Origin": "http://localhost:3000"}, None, 403),
         (GOOD | {"AEP-Version": "1.0"}, None, 426),
         (GOOD | {"Content-Type": "text/plain"}, None, 415),
         (GOOD, b"not json\n", 400),
@@ -99,6 +118,63 @@ async def test_post_uses_the_standards_status_codes(listener, monkeypatch, heade
     async with listener.client.post("/events", data=data, headers=headers) as reply:
         assert reply.status == status
     await holding(listener, 1 if status == 202 else 0)
+
+
+async def test_websocket_client_is_let_in_as_it_comes(listener):
+    import websocket
+
+    def emit(event):
+        url = listener.feeds[0].name.replace("http", "ws")
+        client = websocket.create_connection(
+            f"{url}/socket", header=bearer(TOKEN), http_no_proxy=["127.0.0.1"]
+        )
+        client.send(json.dumps({"type": "hello", "versions": ["0.1"], "role": "emitter"}))
+        client.recv()
+        client.send(json.dumps(event))
+        client.close()
+
+    await asyncio.to_thread(emit, Agent().ask())
+    await holding(listener, 1)
+
+
+async def test_of_the_standards_invalid_events_just_the_bad_envelopes_are_refused(listener, shared):
+    cases = json.loads((CONFORMANCE / "invalid.json").read_text())["cases"]
+    cases = [case for case in cases if "event" in case]
+    bad = [c["name"] for c in cases if c["rule"].startswith(("AEP-0001", "AEP-0004 §2.2"))]
+    statuses = {case["name"]: await posted(listener, case["event"]) for case in cases}
+    assert statuses == {name: 400 if name in bad else 202 for name in statuses}
+    assert len(bad) == len(listener.store.skipped.mishaps) == 16
+    await holding(listener, len(cases) - 16)
+
+
+@pytest.mark.parametrize("name", ["golden.jsonl", "golden-as-cloudevents.jsonl"])
+async def test_the_standards_valid_events_are_taken_on_both_bindings(listener, shared, name):
+    events = [json.loads(line) for line in (CONFORMANCE / name).read_text().splitlines()]
+    async with Emitter(listener.feeds[0].name, Agent()) as emitter:
+        await emitter.send(*events)
+    await holding(listener, len({(event["source"], event["id"]) for event in events}))
+    assert (await posted(listener, *events), list(listener.store.skipped.mishaps)) == (202, [])
+
+
+async def test_a_drafts_type_and_the_sdks_unescaped_source_are_taken(listener):
+    events = [Agent().emit("stream.delta", time="2016-12-31T23:59:60Z")]
+    SdkEmitter("my agent", "here", events.append).session("a b").emit("session.started")
+    assert await posted(listener, *events) == 202
+    await holding(listener, 2)
+
+
+async def test_a_bad_envelope_is_refused_and_listed_without_its_words(listener):
+    agent = Agent()
+    bad = agent.emit("attention.answered", {"answer": {"text": "hunter2"}}, severity="hunter2")
+    assert await posted(listener, agent.ask(), bad) == 400
+    async with listener.client.ws_connect("/socket", headers=GOOD) as socket:
+        for message in ({"type": "hello", "versions": ["0.1"]}, bad, agent.ask()):
+            await socket.send_json(message)
+        _, error = [await socket.receive_json() for _ in range(2)]
+        await holding(listener, 1)
+    assert (error["code"], error["cause"]) == ("invalid-event", bad["id"])
+    listed = [what for _, what in listener.store.skipped.mishaps]
+    assert [("severity should be" in w, "hunter2" in w) for w in listed] == [(True, False)] * 2
 
 
 async def test_discovery_offers_no_stream_and_a_subscriber_is_refused(listener):
@@ -187,6 +263,9 @@ async def test_a_unix_socket_is_private_and_takes_lines_and_http(sockets):
             ) as reply,
         ):
             assert reply.status == 202
+            page = GOOD | reaching("localhost")
+            async with client.get("http://localhost/events", headers=page) as refusal:
+                assert refusal.status == 403
         await holding(intake, 2)
         writer.close()
     assert not path.exists()

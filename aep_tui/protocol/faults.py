@@ -23,10 +23,12 @@ _CATEGORIES = (
     "agent|session|run|progress|tool|delegation|attention|resource|error|state|assessment"
     "|message|control"
 )
-_TYPE = re.compile(rf"({_CATEGORIES})(\.[a-z0-9_]+)+|x\.[a-z0-9_-]+(\.[a-z0-9_]+){{2,}}")
+_VENDOR_TYPE = r"x\.[a-z0-9_-]+(\.[a-z0-9_]+){2,}"
+_TYPE = re.compile(rf"({_CATEGORIES})(\.[a-z0-9_]+)+|{_VENDOR_TYPE}")
+_ANY_TYPE = re.compile(rf"(?!x\.)[a-z0-9_]+(\.[a-z0-9_]+)+|{_VENDOR_TYPE}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S*")
+_SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*:"
 
 Rule = tuple[str, Callable[[Any], object]]
 """What a value should be, and the test of that."""
@@ -53,13 +55,20 @@ _ENVELOPE: dict[str, Rule] = {
     "aep": _one_of(VERSION),
     "type": _matching("a core or vendor type", _TYPE),
     "time": ("RFC 3339", lambda v: _TIME.fullmatch(str(v)) and parse_time(v) is not None),
-    "source": _matching("a URI", _URI),
+    "source": _matching("a URI", re.compile(rf"{_SCHEME}\S*")),
     "seq": _COUNT,
     "epoch": _COUNT,
     "traceparent": _matching("a W3C trace context", _TRACEPARENT),
     "severity": _one_of(*SEVERITIES),
     "capture": _one_of(*CAPTURES),
     "data": _OBJECT,
+}
+# An unknown type must be tolerated (AEP-0001 §6), the official SDK puts names into `source`
+# unescaped, and a time may be RFC 3339 though this platform cannot count it.
+_ADMITTED = _ENVELOPE | {
+    "type": _matching("dotted lower-case words, four or more for a vendor", _ANY_TYPE),
+    "source": _matching("a URI", re.compile(rf"{_SCHEME}.*")),
+    "time": _matching("RFC 3339", _TIME),
 }
 _SHARED_FIELDS: dict[str, Rule] = {
     **dict.fromkeys([INPUT_TOKENS, OUTPUT_TOKENS, "duration_ms", "estimated_token_count"], _COUNT),
@@ -89,28 +98,36 @@ _REQUIRED_FIELDS: dict[str, dict[str, Rule]] = {
 }
 
 
-def missing_attributes(event: Record) -> Iterator[str]:
-    required = ["aep", "id", "type", "time", "source", "agent"]
-    if not str(event.get("type")).startswith("agent."):
-        required += ["session"] if is_foreign(str(event.get("type"))) else ["session", "seq"]
-    return (f"{name} is missing" for name in required if name not in event)
+def refusal(event: Record) -> str | None:
+    """Why a collector may not take this event (AEP-0003 §3.2). A payload is never the reason."""
+    return next(_envelope_faults(event, _ADMITTED), None)
 
 
 def faults(event: Record) -> Iterator[str]:
-    yield from missing_attributes(event)
-    event_type = event["type"]
-    forbidden = ("session", "run", "step", "seq") if event_type.startswith("agent.") else ()
-    for name in forbidden or (("seq",) if is_foreign(event_type) else ()):
+    yield from _envelope_faults(event, _ENVELOPE)
+    if isinstance(data := event.get("data"), dict) and not event["type"].startswith("x."):
+        yield from _payload_faults(event, data)
+
+
+def _envelope_faults(event: Record, rules: dict[str, Rule]) -> Iterator[str]:
+    required = ["aep", "id", "type", "time", "source", "agent"]
+    if (event_type := str(event.get("type"))).startswith("agent."):
+        forbidden = ["session", "run", "step", "seq"]
+    else:
+        forbidden = ["seq"] if is_foreign(event_type) else []
+        required += ["session"] if forbidden else ["session", "seq"]
+    for name in required:
+        if name not in event:
+            yield f"{name} is missing"
+    for name in forbidden:
         if name in event:
             yield f"{name} does not belong on this type"
     for name, value in event.items():
-        if name not in _ENVELOPE and not EXTENSION_NAME.fullmatch(name):
+        if name not in rules and not EXTENSION_NAME.fullmatch(name):
             yield f"{name} is not a legal attribute name"
-        what, holds = _ENVELOPE.get(name, _SCALAR)
+        what, holds = rules.get(name, _SCALAR)
         if not holds(value):
             yield f"{name} should be {what}"
-    if isinstance(data := event.get("data"), dict) and not event_type.startswith("x."):
-        yield from _payload_faults(event, data)
 
 
 def _payload_faults(event: Record, data: Record) -> Iterator[str]:

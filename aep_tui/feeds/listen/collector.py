@@ -1,6 +1,7 @@
 """The emitting half of AEP-0003 over HTTP: discovery, POST, and emitters' WebSockets."""
 
 import hmac
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,20 +10,22 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from aep_tui.adapters import Translator
 from aep_tui.feeds.feed import Channel
 from aep_tui.feeds.intake import Intake
-from aep_tui.feeds.network import CONNECTION_LIMIT
+from aep_tui.feeds.network import CONNECTION_LIMIT, is_loopback
 from aep_tui.pacing import Pacer
-from aep_tui.protocol import codec, frames
+from aep_tui.protocol import cloudevents, codec, frames
 from aep_tui.protocol.commands import Command
-from aep_tui.protocol.event import VERSION, Record, dig, is_foreign
-from aep_tui.protocol.faults import missing_attributes
+from aep_tui.protocol.event import VERSION, Event, Record, dig, is_foreign
+from aep_tui.protocol.faults import refusal
 from aep_tui.protocol.frames import Claim, Message
 from aep_tui.protocol.framing import LINE_LIMIT
 from aep_tui.protocol.reader import Reader
+from aep_tui.text import one_line
 
 BODY_LIMIT = LINE_LIMIT
 
 _HELLO_SECONDS = 10
 _HEARTBEAT_SECONDS = 30
+_BEARER = re.compile(r"^bearer +", re.IGNORECASE)
 _CONTENT_TYPES = {"application/json", "application/x-ndjson", "application/cloudevents+json"}
 _CAPABILITIES = {"capture": ["none", "metadata", "redacted", "full"], "control": {"accepts": []}}
 _DISCOVERY = {
@@ -68,8 +71,7 @@ class Collector(Channel):
         await self.server.shutdown(0.1)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        # Any web page can reach loopback. Browsers say where a request comes from; agents do not.
-        if "Origin" in request.headers:
+        if self._may_be_a_web_page(request):
             return _refusal(403, "forbidden", "requests from a browser are refused")
         if not self._is_authorized(request):
             return _refusal(401, "unauthorized", "a bearer token is required")
@@ -84,9 +86,21 @@ class Collector(Channel):
                 return await self._socket(request)
         return _refusal(404, "not-found", "this viewer takes events in and serves none")
 
+    def _may_be_a_web_page(self, request: web.BaseRequest) -> bool:
+        """Any page can reach loopback, but its browser names it. Some libraries name us instead.
+
+        We serve no pages, so that is safe, unless a page's own name was rebound to this machine.
+        Where there is no token to stand behind this check, it makes no exception.
+        """
+        if (origin := request.headers.get("Origin")) is None:
+            return False
+        host = request.headers.get("Host", "").lower()
+        is_ours = is_loopback(re.sub(r":\d+$", "", host).strip("[]"))
+        return not (self._token and is_ours and origin.lower() == f"http://{host}")
+
     def _is_authorized(self, request: web.BaseRequest) -> bool:
         header = request.headers.get("Authorization", "")
-        given = header.removeprefix("Bearer ") or request.query.get("access_token", "")
+        given = _BEARER.sub("", header) or request.query.get("access_token", "")
         return self._token is None or hmac.compare_digest(
             given.encode(errors="replace"), self._token.encode()
         )
@@ -109,8 +123,10 @@ class Collector(Channel):
         lines: list[bytes] = []
         for batch in reader.read_all(body):
             faults = [f"line {skip.line} is {skip.reason.cause}" for skip in batch.skips]
-            faults += [f for line in batch.lines for f in missing_attributes(codec.parse(line))]
+            faults += filter(None, map(_fault, batch.lines, batch.events))
             if faults:
+                for fault in dict.fromkeys(faults):
+                    self._intake.problem(self.name, f"refused a POST: {fault}")
                 return _refusal(400, "invalid-event", faults[0])
             lines += batch.lines
             await pacer.breathe()
@@ -141,6 +157,12 @@ class Collector(Channel):
                 await _close(socket, {"code": "binary-unsupported"}, WSCloseCode.UNSUPPORTED_DATA)
                 return
             line, event, frame = Message.of(received.data)
+            if event and (fault := _fault(line, event)):
+                # The standard has no frame for this. It is the reference relay's.
+                self._intake.problem(self.name, f"refused an event: {fault}")
+                error = {"type": "error", "code": "invalid-event", "cause": event.id}
+                await socket.send_json(error | {"detail": fault})
+                continue
             if event and event.session is not None and not is_foreign(event.type):
                 emitter.sessions.add(event.session)
             if not frame:
@@ -148,8 +170,16 @@ class Collector(Channel):
             elif frame["type"] == "ping":
                 await socket.send_json({"type": "pong", "t": frame.get("t")})
             elif frame["type"] in ("subscribe", "roster"):
-                refusal = {"type": "error", "id": frame.get("id"), "code": "unauthorized"}
-                await socket.send_json(refusal | {"detail": "this viewer serves no events"})
+                denial = {"type": "error", "id": frame.get("id"), "code": "unauthorized"}
+                await socket.send_json(denial | {"detail": "this viewer serves no events"})
+
+
+def _fault(line: bytes, event: Event) -> str | None:
+    """What is wrong with its envelope. Of the event's words, only names are quoted."""
+    record = codec.parse(line)
+    if (why := refusal((cloudevents.translate(record) or [record])[0])) is None:
+        return None
+    return f"{one_line(why, 100)}, in {one_line(event.type, 60)} from {one_line(event.agent, 60)}"
 
 
 async def _greet(socket: web.WebSocketResponse) -> _Emitter | None:
