@@ -32,7 +32,7 @@ class Saver:
     def action_save(self) -> None:
         events = self._events()
         name = self._viewer.moment.gist(events[0]).event.id
-        self._stage.run_worker(self._write(events, name))
+        self._stage.run_worker(self._write(events, name, exact=True))
 
     def action_export(self) -> None:
         row = self._stage.selected_row()
@@ -52,9 +52,11 @@ class Saver:
         await drive(export.shown(self._viewer.outline, indices))
         await self._write(sorted(indices), "filtered")
 
-    async def _write(self, indices: Sequence[int], name: str) -> None:
+    async def _write(self, indices: Sequence[int], name: str, *, exact: bool = False) -> None:
         try:
-            path = await export.save(self._viewer.store.journal, indices, name)
-            self._footer.say(f"Saved {count(len(indices), 'event')} to {path}")
+            journal = self._viewer.store.journal
+            path, secrets = await export.save(journal, indices, name, exact=exact)
+            masked = "" if exact else f", with {count(secrets, 'secret')} masked,"
+            self._footer.say(f"Saved {count(len(indices), 'event')}{masked} to {path}")
         except UserError as error:
             self._footer.say(str(error))

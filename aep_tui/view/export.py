@@ -1,4 +1,4 @@
-"""Events saved to a new private file, in their original bytes."""
+"""Events saved to a new private file, in their original bytes or with credentials masked."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aep_tui import private
 from aep_tui.errors import UserError
+from aep_tui.masking import mask_json
 from aep_tui.model.journal import Journal
 from aep_tui.model.run import Run
 from aep_tui.model.session import Session
@@ -58,14 +59,23 @@ def _of_run(moment: Moment, session: Session, run: Run) -> Iterable[int]:
             yield index
 
 
-async def save(journal: Journal, indices: Sequence[int], name: str) -> Path:
-    """Write a file in the current folder. `name` may be anything an emitter chose."""
+async def save(
+    journal: Journal, indices: Sequence[int], name: str, *, exact: bool
+) -> tuple[Path, int]:
+    """Write a file in the current folder, and count the secrets that were masked in it.
+
+    `name` may be anything an emitter chose.
+    """
+    secrets = 0
     stem, pacer = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60], Pacer()
     try:
         with private.create(Path(f"aep-{stem or 'events'}.jsonl")) as file:
             for index in indices:
-                file.write(journal.line(index) + b"\n")
+                line = journal.line(index)
+                line, masked = (line, 0) if exact else mask_json(line)
+                file.write(line + b"\n")
+                secrets += masked
                 await pacer.breathe()
     except OSError as error:
         raise UserError(f"Cannot save in the current folder: {error.strerror}.") from None
-    return Path(file.name)
+    return Path(file.name), secrets

@@ -1,0 +1,160 @@
+"""Credentials masked in text and in JSON, for files that are made to be passed on.
+
+A credential is known by its shape, or by the name that it is given. Every repeat in a pattern is
+bounded or never gives back, and cannot begin again inside itself, so the time is linear.
+"""
+
+import json
+import re
+
+MASK = "********"
+"""Unlike bullets, it leaves a URI valid."""
+
+# The start of a word, also after an escape that is spelled out or a colour code.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm))"
+_TOKENS = [
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
+    r"AIza[\w-]{35,}+|ya29\.[\w.-]{20,}+|GOCSPX-[\w-]{20,}+",  # Google
+    r"[\w~.-]{3}\dQ~[\w~.-]{31,34}+",  # Azure
+    r"gh[pousr]_\w{30,}+|github_pat_\w{30,}+|gl(?:pat|rt|dt|ptt|cbt|oas)-[\w.-]{20,}+",
+    r"(?:xox[abeprs]|xapp)-\d[\w-]{9,}+",  # Slack
+    r"[sr]k_(?:live|test)_\w{16,}+|whsec_[\w+/=]{20,}+",  # Stripe
+    r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}+|sk-[A-Za-z0-9]{32,}+",  # Anthropic, OpenAI
+    r"npm_[A-Za-z0-9]{36,}+|pypi-AgE[\w-]{20,}+|hf_[A-Za-z0-9]{34,}+",
+]
+# In each of these, group 1 is the credential.
+_SHAPES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in [
+        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+        r"(?=[\s\S]{0,160}?[A-Za-z0-9+/]{20})((?:[^-]++|-(?!----))++)",
+        rf"{_START}({'|'.join(_TOKENS)})",
+        r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+)",  # JWT
+        r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)",
+        r"[?&]sig=([\w%+/=]{20,}+)",  # Azure
+        r"""(?i:authorization)\\{0,8}["']?\]? ?[:=,] {0,4}\\{0,8}["']?"""
+        r"(?i:bearer|basic|token) {1,4}([\w.~+/=-]{4,}+)",
+        r"\b(?i:bearer) {1,4}(?=[A-Za-z_.-]{0,64}\d|\w{24})([\w.~+/=-]{12,}+)",
+        r""":\\?/\\?/[^\s:/@"']{0,128}+:(?![$<{%*])([^\s/"'?#]{1,256})@""",
+        r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,64}+:(?![$<{*])([^\s"'\\]++)""",
+    ]
+]
+_NAME = (
+    r"(?P<name>pass(?:word|wd|phrase)|[_.]pass|secret(?:_key_base)?|authorization|cookie"
+    r"|(?<!page)(?<!page_)(?<!next)(?<!next_)token"
+    r"|(?:api|access|account|private|secret|signing|encryption|subscription)[_-]?key)"
+)
+_IS_NAMED = re.compile(_NAME + "$", re.IGNORECASE)
+_ASSIGNMENT = re.compile(
+    rf"""(?P<flag>--[a-z-]{{0,30}}?)?{_NAME}(?:\\{{0,8}}["']\]?)?"""
+    r"(?P<sign>[ \t]{0,16}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,16}|(?(flag) |(?!)))"
+    r"""(?:(?P<quote>\\{0,8}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)"""
+    r"""|(?P<bare>[^\s"'\\,;&`]++))""",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"\$[{(A-Za-z_]|[<{]|%[(s]|[*•.…]+$|(?i:none|null|nil|true|false|undefined|bearer|basic)\W*$"
+)
+_CODE = re.compile(r"[\w.:<>&*|?!]*[(\[{]|[-~/|>]|[A-Za-z_]\w*(\.[A-Za-z_]+)+\W*$")
+_VARIABLE = re.compile(r"[A-Za-z_]+\W*")
+_NOT_A_PASSWORD = re.compile(r"(?i:pass|secret|key|str|bytes|any|text|required|optional)|\W|_")
+_HINTS = (
+    *("pass", "secret", "token", "key", "cookie", "authorization", "bearer", "@", "curl ", "sig="),
+    *("akia", "asia", "aiza", "ya29", "gocspx", "q~", "gh", "gl", "xox", "xapp", "k_", "whsec"),
+    *("sk-", "npm_", "pypi-", "hf_", "eyj", "slack", "github_pat"),
+)
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_VALUE = re.compile(rf"(?P<key>{_STRING}\s*+:\s*+)?(?P<value>{_STRING}|-?\d[\d.eE+-]*+|[\[\]{{}}])")
+_IDS = {"id", "session", "run", "step", "subject", "cause", "call_id"}
+
+
+def mask_text(text: str) -> tuple[str, int]:
+    """The text without its credentials, and how many there were."""
+    return _mask(text, by_name=True)
+
+
+def mask_json(line: bytes) -> tuple[bytes, int]:
+    """The same for valid JSON, which stays so. Only a string that held one is spelled anew."""
+    total, list_key, last_name = 0, "", ""
+
+    def replace(match: re.Match[str]) -> str:
+        nonlocal total, list_key, last_name
+        key, spelled = match["key"] or "", match["value"]
+        shown_key, key_count = _mask(name := _unquote(key.rstrip(": \t\r\n")), by_name=False)
+        if key_count:
+            key, total = json.dumps(shown_key) + ":", total + key_count
+        if spelled in "[]{}":
+            list_key, last_name = name.removesuffix("s") if spelled == "[" else "", ""
+            return key + spelled
+        value = _unquote(spelled)
+        # As in {"name": "DB_PASSWORD", "value": …} and ["--password", …].
+        label = last_name if name == "value" else name or last_name or list_key
+        last_name = value if name in ("name", "key") or (not name and value[:2] == "--") else ""
+        named = _IS_NAMED.search(label[-40:])
+        is_count = spelled[0] != '"' and named and "token" in named[0].lower()
+        if named and not is_count and _may_be_secret(named[0], value):
+            masked, count = MASK, 1
+        else:  # ids that were masked for a mere likeness would run together
+            masked, count = _mask(value, by_name=name not in _IDS)
+        total += count
+        return key + (json.dumps(masked) if count else spelled)
+
+    text = _VALUE.sub(replace, line.decode(errors="surrogateescape"))
+    return text.encode(errors="surrogateescape"), total
+
+
+def _unquote(spelled: str) -> str:
+    return json.loads(spelled, strict=False) if "\\" in spelled else spelled.strip('"')
+
+
+def _mask(text: str, *, by_name: bool) -> tuple[str, int]:
+    lower = text.lower()
+    if len(text) < 8 or not any(hint in lower for hint in _HINTS):
+        return text, 0
+    count = 0
+
+    def hide(match: re.Match[str], group: int | str = 1) -> str:
+        nonlocal count
+        count += match[group] != MASK
+        start, end = match.span(group)
+        return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+
+    for shape in _SHAPES:
+        text = shape.sub(hide, text)
+    kept, done, at = [], 0, 0
+    while by_name and (match := _ASSIGNMENT.search(text, at)):
+        group = "quoted" if match["quote"] else "bare"
+        if _is_credential(match):
+            kept += [text[done : match.start(group)], MASK]
+            done, count = match.end(group), count + 1
+        # What is not one may still hold one, but a long value is not read again and again.
+        at = max(done, match.start(group), match.end() - 200)
+    return "".join([*kept, text[done:]]), count
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    if not value.strip() or _PLACEHOLDER.match(value):
+        return False
+    if name.lower() in ("token", "cookie"):  # parsers and language models have tokens too
+        is_word = " " not in value or name.lower() == "cookie"
+        return is_word and len(value) >= (16 if value.isalpha() else 6)
+    return True
+
+
+def _is_credential(match: re.Match[str]) -> bool:
+    """Whether what is assigned is a value, rather than code that yields one."""
+    name, sign, bare = match["name"], match["sign"], match["bare"]
+    if not bare:
+        return MASK not in match["quoted"] and _may_be_secret(name, match["quoted"])
+    if MASK in bare or not _may_be_secret(name, bare):
+        return False
+    if sign == "=" and (name.isupper() or match["flag"]):  # the environment, or an option
+        return "(" not in bare
+    if _CODE.match(bare[:200]):
+        return False
+    if not _VARIABLE.fullmatch(bare):
+        return any(map(str.isalnum, bare))
+    # A bare word is a variable or prose, unless it is all that a line of settings says.
+    is_last = match.string[match.end() : match.end() + 1] in ("", "\n", "\r", "\\", ";", "&", '"')
+    return is_last and sign in ("=", ": ", " ") and not _NOT_A_PASSWORD.search(bare)
