@@ -12,9 +12,12 @@ from support.shared import CONFORMANCE
 from support.strategies import odd_events
 
 from aep_tui.adapters import Translator
-from aep_tui.protocol import reader
+from aep_tui.protocol import nesting, reader
+from aep_tui.protocol.compression import Inflater
 from aep_tui.protocol.diagnosis import Reason
+from aep_tui.protocol.question import Question
 from aep_tui.protocol.reader import Reader
+from aep_tui.view.gist import Gist
 
 try:
     from compression import zstd
@@ -49,6 +52,18 @@ FORMS = {
     + b"]",
     "sse": b": ping\n\n"
     + b"".join(b"event: x\ndata: " + line + b"id: s:0:1\n\n" for line in LINES),
+    "sse with several data lines": b"".join(
+        b"data: " + json.dumps(e, indent=2).encode().replace(b"\n", b"\n: ping\ndata: ") + b"\n\n"
+        for e in EVENTS
+    ),
+    "sse with several data lines, unindented": b"".join(
+        b"data:" + json.dumps(e, indent=0).encode().replace(b"\n", b"\r\ndata:") + b"\r\n\r\n"
+        for e in EVENTS
+    ),
+    "zstandard among skippable frames": b"".join(
+        bytes([first]) + b"*M\x18\x02\0\0\0ab" + zstd.compress(part)
+        for first, part in [(0x5B, CLEAN[:99]), (0x50, CLEAN[99:])]
+    ),
     "gzip in two members": gzip.compress(CLEAN[:99]) + gzip.compress(CLEAN[99:]),
     "zstandard": zstd.compress(CLEAN),
     "kubectl --prefix": b"".join(b"[pod/a/b] 2026-01-01T00:00:00Z " + line for line in LINES),
@@ -158,6 +173,52 @@ def test_nesting_past_the_limit_is_refused_and_less_is_kept():
 
     events, skips = read(nested(2_000_000) + nested(500))
     assert (len(events), [skip.reason for skip in skips]) == (1, [Reason.TOO_DEEP])
+
+
+@pytest.mark.parametrize("depth", [101, 950, 1010, 20_000])
+def test_a_deep_payload_is_kept_whole_and_parsed_only_to_the_limit(depth):
+    deep = b'{"a":' * depth + b'"]}"' + b"}" * depth
+    line = jsonl([Agent().ask("DEEP", options=[{"id": "a", "label": "DEEP"}], last=1)])
+    journal = load(line := line.replace(b'"DEEP"', deep)).journal
+    assert journal.line(0) + b"\n" == line
+    assert Question.of(journal.record(0)).prompt.count("{") == nesting.LIMIT - 2
+    assert (nesting.CUT in str(journal.record(0)), journal.record(0)["data"]["last"]) == (True, 1)
+
+
+@given(st.integers(-(2**70), 2**70) | st.integers(2**63, 10**20) | st.integers(10**30, 10**400))
+def test_no_integer_is_rounded(number):
+    line = jsonl([Agent().call(args={"order": number})])
+    assert Gist.of(line).summary == f"order={str(number)[:200]}"
+    carried = json.loads(line) | {"specversion": "1.0", "type": "dev.aep.tool.requested"}
+    del carried["aep"], carried["agent"]
+    assert load([carried]).journal.record(0)["data"]["args"] == {"order": number}
+
+
+def test_an_integer_too_long_for_python_is_shown_by_its_digits():
+    line = jsonl([Agent().call(args={"order": 77777})]).replace(b"77777", b"7" * 5000)
+    assert Gist.of(line).summary == "order=" + "7" * 200
+
+
+@pytest.mark.parametrize("form", ["array", "no line feeds", "old mac"])
+def test_a_long_line_of_events_is_read_a_little_at_a_time(form, monkeypatch):
+    expected = read(CLEAN)
+    for size in range(700, 740):
+        monkeypatch.setattr(reader, "_BATCH_BYTES", size)
+        monkeypatch.setattr(reader, "LINE_LIMIT", 2000)
+        assert max(len(batch.events) for batch in Reader().read_all(FORMS[form])) < 7
+        assert read(FORMS[form]) == expected
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])
+def test_highly_compressed_input_is_unpacked_a_little_at_a_time(compress):
+    sizes = [len(plain) for plain in Inflater().feed(compress(b" " * 2**23))]
+    assert (sum(sizes), max(sizes)) == (2**23, 2**20)
+
+
+@pytest.mark.parametrize("junk", [b"[" * 50, b"]" * 50, b"[]," * 9])
+def test_a_line_of_brackets_is_skipped(junk):
+    events, skips = read(junk + b"\n[]\n" + CLEAN)
+    assert (len(events), [skip.line for skip in skips]) == (len(EVENTS), [1])
 
 
 def test_a_compressed_file_that_is_cut_short_keeps_what_it_can_and_says_so():

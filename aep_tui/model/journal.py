@@ -129,7 +129,7 @@ class Journal:
         return codec.decode(self.line(index))
 
     def record(self, index: int) -> Record:
-        record: Record = codec.parse_exactly(self.line(index))
+        record: Record = codec.parse(self.line(index))
         return record
 
     def rank(self, index: int) -> int:

@@ -1,6 +1,5 @@
 """One line of JSON to an event, and back. Strict first, since that is fast; then generous."""
 
-import contextlib
 import hashlib
 import json
 import math
@@ -9,6 +8,7 @@ from typing import Any
 import msgspec
 import orjson
 
+from aep_tui.protocol import nesting
 from aep_tui.protocol.event import (
     INPUT_TOKENS,
     OUTPUT_TOKENS,
@@ -25,23 +25,36 @@ decode_strictly = msgspec.json.Decoder(Event).decode
 REFUSALS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 """What `decode_strictly` raises."""
 
+_decode_anything = msgspec.json.Decoder().decode  # unlike orjson, it rounds no integer
+
 
 def parse(line: bytes) -> Any:
-    """Parse JSON as Python programs write it, NaN and half a surrogate pair included."""
+    """Parse JSON as Python programs write it, NaN and half a surrogate pair included.
+
+    What lies deeper than `nesting.LIMIT` is cut off, so the result is safe to recurse into.
+    """
     try:
-        return orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return parse_exactly(line)
+        value = _load(line)
+    except RecursionError:
+        return _load(nesting.cut(line))
+    return _load(nesting.cut(line)) if nesting.is_too_deep(value, line) else value
 
 
-def parse_exactly(line: bytes) -> Any:
-    """Slower than `parse`, which rounds an integer beyond 64 bits: for what a person approves."""
+parse_exactly = parse
+
+
+def _load(line: bytes) -> Any:
     try:
-        return json.loads(line.decode(errors="replace"), strict=False)
-    except RecursionError:  # it may have been let in from a shallower stack than this one
-        with contextlib.suppress(orjson.JSONDecodeError):
-            return orjson.loads(line)
-        raise
+        return _decode_anything(line)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return json.loads(line.decode(errors="replace"), strict=False, parse_int=_whole_number)
+
+
+def _whole_number(digits: str) -> int | str:
+    try:
+        return int(digits)
+    except ValueError:  # Python converts no more than 4,300 digits
+        return digits
 
 
 def encode(record: object) -> bytes:

@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-# Small, so that one step of a highly compressed stream cannot fill the memory.
 _STEP = 4096
+_PLAIN_BYTES = 2**20  # one step of a highly compressed stream could otherwise fill the memory
+_WINDOW_BITS = 31  # what `zstd --long=31` declares. Only the part that is used takes memory.
 
 
 def _zstandard() -> Any:
@@ -14,12 +15,14 @@ def _zstandard() -> Any:
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.ZstdDecompressor()
+    return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: _WINDOW_BITS})
 
 
 _FORMATS: dict[bytes, Callable[[], Any]] = {
     b"\x1f\x8b": lambda: zlib.decompressobj(wbits=31),
     b"\x28\xb5\x2f\xfd": _zstandard,
+    # Skippable frames, with which pzstd begins.
+    **{bytes([first]) + b"\x2a\x4d\x18": _zstandard for first in range(0x50, 0x60)},
 }
 
 
@@ -56,12 +59,16 @@ class Inflater:
                 yield from self._unpack(self._format, chunk[start : start + _STEP])
 
     def _unpack(self, begin: Callable[[], Any], packed: bytes) -> Iterator[bytes]:
-        while packed:  # files joined with `cat` hold several members
+        is_full = False
+        while packed or is_full:  # files joined with `cat` hold several members
             member = self._member or begin()
             try:
-                plain = member.decompress(packed)
+                plain = member.decompress(packed, _PLAIN_BYTES)
             except Exception as error:  # each library has an error class of its own
                 self._damaged, self._member = True, None
                 raise Damaged from error
-            self._member, packed = (None, member.unused_data) if member.eof else (member, b"")
+            is_full = len(plain) == _PLAIN_BYTES and not member.eof
+            # zlib hands back the input that it has not got to, where Zstandard keeps it.
+            packed = member.unused_data if member.eof else getattr(member, "unconsumed_tail", b"")
+            self._member = None if member.eof else member
             yield plain

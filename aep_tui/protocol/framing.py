@@ -11,8 +11,12 @@ from typing import NamedTuple
 LINE_LIMIT = 64 * 2**20
 
 _BOM = b"\xef\xbb\xbf"
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[{}"]', re.DOTALL)
+_IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+# It stops at a brace, at the end, or at the quote of a string that does not close.
+_TO_BRACE = re.compile(rb'(?:[^{}"]++|"%b")*+' % _IN_STRING.pattern, re.DOTALL)
 _PUNCTUATION = b"[], \t\r\x1e" + _BOM
+_BETWEEN = re.compile(b"[%b]*+" % re.escape(_PUNCTUATION))
+_BRACKETS_ALONE = 4  # more, with no object among them, are not the edges of an array
 _SSE_FIELD = re.compile(rb"(event|id|retry)?:[^{]*$")
 _CONTINUATION = re.compile(
     rb'["{}\[\],:]|(-?[\d.eE+-]+|true|false|null|NaN|-?Infinity)\s*([,\]}]|$)'
@@ -33,7 +37,7 @@ class Framer:
 
     def __init__(self) -> None:
         self._held: list[bytes] = []
-        self._is_flat = False
+        self._is_flat = self._is_sse = False
         self._first_line = self._indent = self._depth = self._size = 0
 
     @property
@@ -46,17 +50,22 @@ class Framer:
 
     def take(self, number: int, line: bytes) -> Iterator[Piece]:
         line = line.removeprefix(_BOM)
-        text = line.strip()
-        if not text:
+        if _SSE_FIELD.match(line.strip()) and (self._is_sse or not self._held):
             return
-        indent = len(line) - len(line.lstrip())
-        if self._held and self._breaks_off(text, indent):
+        is_sse = line.lstrip().startswith(b"data:")
+        if is_sse:  # one Server-Sent Event may have several such lines, which are joined
+            line = line.lstrip().removeprefix(b"data:").removeprefix(b" ")
+        text, indent = line.strip(), len(line) - len(line.lstrip())
+        if not text:
+            if self._is_sse and not is_sse:  # the blank line that ends one
+                yield from self.release()
+            return
+        if self._held and (is_sse != self._is_sse or self._breaks_off(text, indent)):
             yield from self.release()
         if not self._held:
             if _SSE_FIELD.match(text):
                 return
-            text = text.removeprefix(b"data:").lstrip()
-            self._indent = indent
+            self._indent, self._is_sse = indent, is_sse
         yield from self._scan(number, text)
 
     def release(self) -> Iterator[Piece]:
@@ -74,30 +83,71 @@ class Framer:
         return begins_another or not _CONTINUATION.match(text) or self._size > LINE_LIMIT
 
     def _scan(self, number: int, text: bytes) -> Iterator[Piece]:
-        start = 0
-        for token in _TOKEN.finditer(text):
-            mark = token[0]
+        start = at = 0
+        while True:
+            at = _skip(_TO_BRACE if self._depth else _BETWEEN, text, at)
+            mark = text[at : at + 1]
+            if not mark or (self._depth == 0 and mark != b"{"):
+                break
             if self._depth == 0:
-                if mark != b"{" or text[start : token.start()].strip(_PUNCTUATION):
-                    break
-                start, self._first_line = token.start(), number
+                start, self._first_line = at, number
             if mark == b'"':  # a string that never closes: the line was torn
                 self._held.append(text[start:])
                 yield self._piece()
                 return
-            self._depth += (mark == b"{") - (mark == b"}")
+            at += 1
+            self._depth += 1 if mark == b"{" else -1
             if self._depth == 0:
-                self._held.append(text[start : token.end()])
-                start = token.end()
+                self._held.append(text[start:at])
+                start = at
                 yield self._piece()
         rest = text[start:]
         if self._depth:
             self._held.append(rest)
             self._size += len(rest)
-        elif rest.strip(_PUNCTUATION):
+        elif at < len(text) or rest.count(b"[") + rest.count(b"]") > _BRACKETS_ALONE:
             yield Piece(number, rest)
 
     def _piece(self) -> Piece:
         piece = Piece(self._first_line, b" ".join(self._held), len(self._held))
         self._held, self._depth, self._size = [], 0, 0
         return piece
+
+
+class Peeler:
+    """Takes whole objects off the front of one long line while the rest is still coming.
+
+    So an array on one line is read a little at a time, like any other input.
+    """
+
+    def __init__(self) -> None:
+        self._start = self._at = self._depth = 0
+        self._in_string = self._has_peeled = False
+
+    def peel(self, line: bytearray) -> Iterator[bytes]:
+        """Each object that has closed, which is removed from `line`."""
+        if self._at and not self._has_peeled and line.startswith(b"{"):
+            return  # one large object, which is quicker to parse than to scan
+        while True:
+            pattern = _IN_STRING if self._in_string else _TO_BRACE if self._depth else _BETWEEN
+            self._at = _skip(pattern, line, self._at)
+            mark = bytes(line[self._at : self._at + 1])
+            if mark in (b"", b"\\") or (self._depth == 0 and mark != b"{"):
+                return
+            if self._depth == 0:
+                self._start = self._at
+            self._at += 1
+            if mark == b'"':
+                self._in_string = not self._in_string
+                continue
+            self._depth += 1 if mark == b"{" else -1
+            if self._depth == 0:
+                yield bytes(line[self._start : self._at])
+                del line[: self._at]
+                self._at, self._has_peeled = 0, True
+
+
+def _skip(pattern: re.Pattern[bytes], text: bytes | bytearray, at: int) -> int:
+    match = pattern.match(text, at)
+    assert match  # each of them matches nothing, too
+    return match.end()

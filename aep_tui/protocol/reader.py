@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from itertools import compress, islice
 from typing import NamedTuple
 
-from aep_tui.protocol import codec
+from aep_tui.mishaps import describe
+from aep_tui.protocol import answers, codec
 from aep_tui.protocol.compression import Damaged, Inflater
 from aep_tui.protocol.diagnosis import Reason, diagnose
 from aep_tui.protocol.event import Event, Record
-from aep_tui.protocol.framing import LINE_LIMIT, Framer, Piece
+from aep_tui.protocol.framing import LINE_LIMIT, Framer, Peeler, Piece
 
 Translate = Callable[[Record], list[Record] | None]
 """Turns a foreign record into the events it stands for; None if it is not understood."""
@@ -50,7 +51,10 @@ class Batch:
         return Batch(list(compress(self.lines, kept)), list(compress(self.events, kept)))
 
     def skip(self, piece: Piece, reason: Reason) -> None:
-        self.skips.append(Skip(piece.line, reason, piece.text[:200], piece.spans))
+        self.skips.append(Skip(piece.line, reason, answers.excerpt(piece.text), piece.spans))
+
+    def fail(self, piece: Piece, error: Exception) -> None:
+        self.skips.append(Skip(piece.line, Reason.OUR_FAULT, describe(error).encode(), piece.spans))
 
 
 class Reader:
@@ -63,6 +67,7 @@ class Reader:
         self._line = 1
         self._partial = bytearray()
         self._overlong = False
+        self._peeler: Peeler | None = None
 
     def feed(self, chunk: bytes) -> Iterator[Batch]:
         """Batches that are each quick to fold, however large the chunk."""
@@ -91,7 +96,7 @@ class Reader:
                 codec.parse(line.removeprefix(b"\xef\xbb\xbf").removeprefix(b"data:"))
             except (ValueError, RecursionError):
                 return Batch()
-        self._partial.clear()
+        self._partial, self._peeler = bytearray(), None
         return self._read_slowly([line], self._line)
 
     def close(self) -> Batch:
@@ -107,10 +112,20 @@ class Reader:
         refused = self._extend_partial(lines[0] if lines else rest)
         if lines:
             lines[0] = bytes(self._partial)
-            self._partial, self._overlong = bytearray(rest), False
-        first, self._line = self._line, self._line + len(lines)
-        batch = self._read(lines, first)
+            self._partial, self._overlong, self._peeler = bytearray(rest), False, None
+            batch = self._read(lines, self._line)
+            self._line += len(lines)
+        else:
+            batch = self._peel()
         batch.skips[:0] = refused
+        return batch
+
+    def _peel(self) -> Batch:
+        batch = Batch()
+        if len(self._partial) >= _BATCH_BYTES and not self._framer.holding:
+            self._peeler = self._peeler or Peeler()
+        for text in self._peeler.peel(self._partial) if self._peeler else ():
+            self._read_piece(Piece(self._line, text), batch)
         return batch
 
     def _extend_partial(self, text: bytes) -> list[Skip]:
@@ -118,8 +133,8 @@ class Reader:
             self._partial += text
         if len(self._partial) <= LINE_LIMIT:
             return []
-        refusal = Skip(self._line, Reason.TOO_LONG, bytes(self._partial[:200]))
-        self._partial, self._overlong = bytearray(), True
+        refusal = Skip(self._line, Reason.TOO_LONG, answers.excerpt(bytes(self._partial[:200])))
+        self._partial, self._overlong, self._peeler = bytearray(), True, None
         return [refusal]
 
     def _read(self, lines: list[bytes], first: int) -> Batch:
@@ -138,10 +153,16 @@ class Reader:
                 try:
                     self._read_object(Piece(number, line), batch)
                     continue
-                except (ValueError, RecursionError):
+                except Exception:  # `_read_piece` will say why
                     pass
+            known = len(batch.skips)
             for piece in self._framer.take(number, line):
                 self._read_piece(piece, batch)
+            if batch.skips[known:] and answers.is_fragment(line):  # though a piece may look whole
+                batch.skips[known:] = [
+                    skip._replace(excerpt=b"") if skip.line == number else skip
+                    for skip in batch.skips[known:]
+                ]
         return batch
 
     def _read_piece(self, piece: Piece, batch: Batch) -> None:
@@ -152,6 +173,8 @@ class Reader:
         except ValueError:
             if not self._rescue(piece, batch):
                 batch.skip(piece, diagnose(piece.text))
+        except Exception as error:
+            batch.fail(piece, error)
 
     def _read_object(self, piece: Piece, batch: Batch) -> None:
         """Raises if the piece is not JSON."""
@@ -170,11 +193,15 @@ class Reader:
             batch.skip(piece, Reason.OTHER_VERSION)
 
     def _read_foreign(self, record: Record, piece: Piece, batch: Batch) -> None:
-        translated = self._translate(record)
+        try:
+            translated = self._translate(record)
+            for event in translated or ():
+                self._read_object(piece._replace(text=codec.encode(event)), batch)
+        except Exception as error:
+            batch.fail(piece, error)
+            return
         if translated is None:
             batch.skip(piece, diagnose(piece.text, record))
-        for event in translated or ():
-            self._read_object(piece._replace(text=codec.encode(event)), batch)
 
     def _rescue(self, piece: Piece, batch: Batch) -> bool:
         """Save an event from among a logger's own words, or from the end of a torn line."""
@@ -197,8 +224,11 @@ class Reader:
             if not found.skips:
                 batch.lines += found.lines
                 batch.events += found.events
+                # What a logger says of an answer may be the answer.
+                is_answer = any(event.type in answers.CARRIERS for event in found.events)
+                words = "" if is_answer and not is_torn else text[:start]
                 before = Piece(
-                    piece.line, text[:start].encode(errors="surrogateescape"), piece.spans * is_torn
+                    piece.line, words.encode(errors="surrogateescape"), piece.spans * is_torn
                 )
                 batch.skip(before, Reason.TORN if is_torn else Reason.PREFIX)
                 return True
