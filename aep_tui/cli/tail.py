@@ -12,6 +12,7 @@ import click
 
 from aep_tui.cli.inputs import Inputs, filter_option, source_options
 from aep_tui.control.alerts import Alerts
+from aep_tui.errors import UserError
 from aep_tui.feeds.feed import FeedState
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.eviction import Keep
@@ -48,13 +49,23 @@ def print_events(
     if as_json:  # for a pipe, the very bytes; for a terminal, the same JSON with nothing unescaped
         spell = safe_json if os.isatty(1) else bytes
 
+    def spelled(line: bytes) -> bytes:
+        try:
+            return spell(line) + b"\n" if not chosen or chosen.admits_alone(line) else b""
+        except Exception as error:
+            intake.mishap("an event", error)
+            return b""
+
     def write(delivery: Delivery) -> None:
         intake.store.changed.clear()  # nothing here draws them
-        lines = (
-            filter(chosen.admits_alone, delivery.fresh.lines) if chosen else delivery.fresh.lines
-        )
-        sys.stdout.buffer.write(b"\n".join([*map(spell, lines), b""]))
-        sys.stdout.buffer.flush()
+        try:
+            sys.stdout.buffer.write(b"".join(map(spelled, delivery.fresh.lines)))
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            _discard_output()
+            raise UserError(f"Cannot write the output: {error.strerror}.") from None
 
     async def run() -> None:
         telling = alerts and asyncio.create_task(alerts.run(lambda sentence: None))
@@ -65,17 +76,31 @@ def print_events(
     intake.on_delivery.append(write)
     intake.on_notice.append(lambda notice: click.echo(f"aep-tui: {one_line(notice)}", err=True))
     intake.on_change.append(partial(_report_outages, intake, set()))
+    intake.on_change.append(partial(_report_faults, intake, set()))
     try:
         asyncio.run(run())
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:  # as when piped to `head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        _discard_output()
         return
     if any(feed.state is FeedState.FAILED for feed in intake.feeds):
         sys.exit(1)  # why has been said
     if intake.store.skipped.count:
         intake.require_events()
+
+
+def _discard_output() -> None:
+    """Or else what is still buffered would fail again, as Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _report_faults(intake: Intake, reported: set[str]) -> None:
+    """There is no list of problems here to find them in."""
+    for fault, where in intake.store.skipped.faults.items():
+        if fault not in reported:
+            reported.add(fault)
+            intake.notice(f"{where}: passed over after {fault}.")
 
 
 def _report_outages(intake: Intake, reported: set[str]) -> None:

@@ -3,7 +3,8 @@
 import asyncio
 import gc
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from time import monotonic
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from aep_tui.adapters import Translator
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Channel, Feed, FeedState
+from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.store import Store
 from aep_tui.pacing import Pacer, drive, spare_the_collector
@@ -74,7 +76,10 @@ class Intake:
         self.on_change: list[Callable[[], None]] = []
         """Called when anything on the screen may have changed."""
         self.on_notice: list[Callable[[str], None]] = []
+        self.on_end: list[Callable[[], None]] = []
+        """Called after the last delivery, however the run ends."""
         self._keep = keep
+        self._secrecy = Secrecy[Stream](store, self._expects_backlog)
         self._queue: deque[_Work | asyncio.Future[None]] = deque()
         self._wake = asyncio.Event()
         self._settle_after = 0.0
@@ -132,7 +137,10 @@ class Intake:
 
     def changed(self) -> None:
         for listener in self.on_change:
-            listener()
+            try:
+                listener()
+            except Exception as error:
+                self.store.skipped.mishap("the screen", error)
 
     def enqueue(self, stream: Stream, read: Callable[[], Iterable[Batch]], size: int = 0) -> None:
         self._queue.append(_Work(stream, read, size))
@@ -161,11 +169,19 @@ class Intake:
                     group.create_task(self._run(feed, follow))
                 if tasks := [group.create_task(self._run(feed, follow)) for feed in self.feeds]:
                     await asyncio.wait(tasks)
+                await self.drained()
+                if tasks:
+                    self._release(at_end=True)
                 await self.drained(settled=True)
                 if not stay:
                     pump.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
+        finally:
+            with suppress(BrokenPipeError):
+                self._release(at_end=True)
+            for listener in self.on_end:
+                listener()
 
     def require_sources(self) -> None:
         """Raise UserError if a source has failed."""
@@ -181,16 +197,39 @@ class Intake:
         try:
             await feed.run(self, follow=follow)
         except UserError as error:
-            self.report(feed, FeedState.FAILED, str(error))
-            self.notice(str(error))
+            self._fail(feed, str(error))
+        except Exception as error:
+            self.mishap(feed.name, error)
+            self._fail(
+                feed, f"Reading {feed.name} stopped on an unexpected {type(error).__name__}."
+            )
         else:
             await self.drained(settled=True)
             self.report(feed, FeedState.ENDED, feed.detail)
 
+    def _fail(self, feed: Feed, why: str) -> None:
+        self.report(feed, FeedState.FAILED, why)
+        self.notice(why)
+
+    def _expects_backlog(self) -> bool:
+        return any(feed.state in (FeedState.CONNECTING, FeedState.LOADING) for feed in self.feeds)
+
+    @contextmanager
+    def _contained(self, where: str) -> Iterator[None]:
+        """A fault costs only this much. A listener that cannot go on ends the run."""
+        try:
+            yield
+        except (BrokenPipeError, UserError):
+            raise
+        except Exception as error:
+            self.mishap(where, error)
+
     async def _pump(self) -> None:
         pacer = Pacer()
         while True:
-            await self._tidy()
+            self._release()
+            with self._contained("history"):
+                await self._tidy()
             if not self._queue:
                 await self._sleep()
                 pacer = Pacer()
@@ -198,19 +237,31 @@ class Intake:
                 if not work.done():
                     work.set_result(None)
             else:
-                for batch in work.read():
-                    self._deliver(work.stream, batch)
-                    await pacer.breathe()
+                with self._contained(work.stream.name):
+                    for batch in work.read():
+                        self._admit(work.stream, batch)
+                        await pacer.breathe()
                 self.behind -= work.size
 
     async def _sleep(self) -> None:
         self._wake.clear()
-        loop = asyncio.get_running_loop()
-        due = self._settle_after - monotonic()
-        alarm = loop.call_later(due, self._wake.set) if self.store.stale else None
+        waits = [self._settle_after - monotonic()] if self.store.stale else []
+        waits += [REVIEW_SECONDS] if self._secrecy.held else []
+        alarm = asyncio.get_running_loop().call_later(min(waits), self._wake.set) if waits else None
         await self._wake.wait()
         if alarm:
             alarm.cancel()
+
+    def _admit(self, stream: Stream, batch: Batch) -> None:
+        # What we send, or ask for again, follows a request that we have.
+        for part in self._secrecy.admit(batch, stream, is_ours=stream.again):
+            self._deliver(stream, part)
+        self._release()
+
+    def _release(self, *, at_end: bool = False) -> None:
+        for stream, batch in self._secrecy.release(at_end=at_end):
+            with self._contained(stream.name):
+                self._deliver(stream, batch)
 
     def _deliver(self, stream: Stream, batch: Batch) -> None:
         if batch.events or batch.skips:
@@ -219,7 +270,8 @@ class Intake:
             if stream.again:
                 self.store.duplicates = duplicates
             for listener in self.on_delivery:
-                listener(delivery)
+                with self._contained(stream.name):
+                    listener(delivery)
             self.changed()
 
     async def _tidy(self) -> None:
@@ -228,6 +280,7 @@ class Intake:
         over = self._keep is not None and self._keep.exceeded_by(store.journal)
         if store.stale and (over or monotonic() >= self._settle_after):
             began = monotonic()
+            self._settle_after = began + 1  # should it fail, it must not be tried without pause
             await drive(store.settle())
             # A shuffled input makes sessions stale again at once: bound the share of time spent.
             self._settle_after = monotonic() + (monotonic() - began) * (20 if self.loading else 2)

@@ -18,8 +18,9 @@ class Skipped:
         """Each with the name of the file or stream that it was in."""
         self.mishaps: deque[tuple[str, str]] = deque(maxlen=_KEPT)
         """Where and what, of whatever else kept events from being taken in or shown."""
+        self.faults: dict[str, str] = {}
+        """Each fault of our own, and where it was first met."""
         self._reasons: Counter[Reason] = Counter()
-        self._faults: set[str] = set()
 
     def add(self, origin: str, skips: list[Skip]) -> None:
         for skip in skips:
@@ -31,8 +32,8 @@ class Skipped:
     def mishap(self, where: str, error: Exception) -> bool:
         """Log a fault of our own, and list it unless it has been. True if it is new."""
         fault = describe(error)
-        if is_new := fault not in self._faults:
-            self._faults.add(fault)
+        if is_new := fault not in self.faults:
+            self.faults[fault] = where
             self.mishaps.append((where, f"{Reason.OUR_FAULT.cause}: {fault}"))
         return is_new
 

@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from aep_tui.model.fold import Fold
 from aep_tui.model.forgotten import Forgotten
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.pairing import Pairing
-from aep_tui.model.session import Kind, Session
+from aep_tui.model.session import Kind, Session, sort_by_position
 from aep_tui.model.skipped import Skipped
 from aep_tui.pacing import Job
-from aep_tui.protocol import codec, commands
-from aep_tui.protocol.event import RESPOND, Event, is_foreign
+from aep_tui.protocol.event import Event, is_foreign
 from aep_tui.protocol.reader import Batch
 
-_ANSWERS = {RESPOND, "attention.answered"}
-_ASKS_OR_ANSWERS = _ANSWERS | {"attention.requested"}
 _QUICK_TO_WAKE = 20_000
 
 
@@ -52,7 +50,6 @@ class Store:
         """Sessions that have changed since whoever draws them last emptied this."""
         self._emitters: dict[str, Emitter] = {}
         self._resting: dict[str, Emitter] = {}
-        self._secrets: set[tuple[str | None, str | None]] = set()
 
     def take(self, batch: Batch, origin: str = "") -> Batch:
         """Fold a batch, and return the events in it that were new."""
@@ -73,10 +70,11 @@ class Store:
             session = emitter.sessions.get(event.session)
             if session is None or event.seq is None:
                 session = self._session_for(emitter, event, index)
-            session.take(event, index)
+            try:
+                session.take(event, index)
+            except Exception as error:  # the event is kept, though it may have no row
+                self.skipped.mishap(origin, error)
             touched.add(session)
-            if event.type in _ASKS_OR_ANSWERS:
-                self._guard(batch, index - first + len(repeats))
             index += 1
         fresh = batch.without(repeats)
         if fresh.lines:
@@ -98,7 +96,7 @@ class Store:
         stale = list(self.stale)
         for done, session in enumerate(stale):
             if session.is_stale:
-                for _ in session.refold(self.journal):
+                for _ in self._refold(session):
                     yield done / len(stale)
             if not session.is_stale:
                 self.stale.discard(session)
@@ -143,6 +141,21 @@ class Store:
         totals.update(self.forgotten.totals)
         return totals
 
+    def _refold(self, session: Session) -> Job:
+        try:
+            yield from session.refold(self.journal)
+        except Exception:  # go through it again, to leave out only the events that fail
+            events = session.events[:]
+            order = yield from sort_by_position(self.journal, events)
+            fold = Fold(events[0])
+            for index in order:
+                try:
+                    fold.take(self.journal.event(index), index)
+                except Exception as error:
+                    self.skipped.mishap(f"{session.agent} {session.name}", error)
+                yield 0.0
+            session.adopt(fold, events, order, self.journal)
+
     def _emitter(self, source: str) -> Emitter | None:
         return self._emitters.get(source) or self._resting.get(source)
 
@@ -180,15 +193,6 @@ class Store:
         self.sessions.append(session)
         self.by_name.setdefault(session.name, []).append(session)
         return session
-
-    def _guard(self, batch: Batch, place: int) -> None:
-        """Keep the answers to `kind: auth` out of the journal, whoever repeats them."""
-        event = batch.events[place]
-        if event.type not in _ANSWERS:
-            if event.data.kind == "auth":
-                self._secrets.add((event.session, event.id))
-        elif self._secrets & {(event.session, event.subject), (event.session, event.cause)}:
-            batch.lines[place] = codec.encode(commands.masked(codec.parse(batch.lines[place])))
 
 
 def _kind_of(event: Event) -> Kind:

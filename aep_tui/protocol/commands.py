@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from aep_tui.protocol.codec import encode
-from aep_tui.protocol.event import CANCEL, RESPOND, VERSION, Record, dig, format_time
+from aep_tui.protocol.event import CANCEL, RESPOND, VERSION, Record, format_time
 
 AGENT = "aep-tui"
 ACK_WINDOW_SECONDS = 10.0
@@ -57,16 +57,6 @@ def explain(reason: str, detail: str = "") -> str:
     """A refusal by an agent or a relay, in plain words."""
     words = _REFUSALS.get(reason, reason or "no reason was given")
     return f"{words} ({detail})" if detail else words
-
-
-def masked(record: Record) -> Record:
-    """An event that carries an answer, with all but the picked option hidden."""
-    answer = dig(record, "data", "answer")
-    if answer is None:
-        return record
-    option = dig(answer, "option")
-    hidden = {} if option is None else {"option": option}
-    return record | {"data": record["data"] | {"answer": hidden | {"text": MASK}}}
 
 
 def _command(

@@ -1,0 +1,76 @@
+"""A fault of ours costs one record or one feed, and is listed without its message."""
+
+import re
+
+import pytest
+from support.events import Agent, jsonl, totals
+from support.running import Wire, holding, until, watching
+
+from aep_tui.cli import tail
+from aep_tui.feeds.feed import FeedState
+from aep_tui.feeds.intake import Intake
+from aep_tui.model.fold import Fold
+from aep_tui.model.store import Store
+from aep_tui.protocol.diagnosis import Reason
+from aep_tui.protocol.reader import Reader
+
+
+def fail(*_, **__):
+    raise KeyError("a payload")
+
+
+def assert_listed_once(intake):
+    [(_, what)] = intake.store.skipped.mishaps
+    assert re.fullmatch(r"[\w -]+: KeyError at [\w/]+\.py:\d+", what)
+
+
+def test_a_translator_that_fails_costs_one_record(caplog):
+    data = b'{"foreign": 1}\n' + jsonl([Agent().call()])
+    batch, _ = Reader(fail).read_all(data)
+    assert (len(batch.events), [skip.reason for skip in batch.skips]) == (1, [Reason.OUR_FAULT])
+    assert re.fullmatch(rb"KeyError at protocol/reader\.py:\d+", batch.skips[0].excerpt)
+    assert "a payload" in caplog.text
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["folded", "folded again"])
+async def test_an_event_that_cannot_be_folded_costs_only_its_row(step, monkeypatch):
+    take = Fold.take
+    monkeypatch.setattr(
+        Fold, "take", lambda fold, e, index: (fail if e.type == "x.a.b.c" else take)(fold, e, index)
+    )
+    agent = Agent()
+    events = [agent.call(), agent.emit("x.a.b.c"), agent.emit("x.a.b.c"), agent.end()]
+    async with watching(Wire(*events[::step])) as intake:
+        await holding(intake, 4)
+    assert not intake.store.stale
+    assert totals(intake.store)["tools"] == {"open": 0, "completed": 1, "failed": 0, "denied": 0}
+    assert_listed_once(intake)
+
+
+async def test_a_listener_that_fails_keeps_nothing_from_the_others():
+    agent, heard = Agent(), []
+    async with watching(wire := Wire(agent.call())) as intake:
+        intake.on_delivery += [fail, heard.append]
+        await holding(intake, 1)
+        await wire.emit(agent.end())
+    assert len(heard) == 2
+    assert_listed_once(intake)
+
+
+async def test_a_feed_that_fails_leaves_the_others_running():
+    broken, sound = Wire(name="broken"), Wire()
+    broken.run = fail
+    async with watching(broken, sound) as intake:
+        await until(lambda: sound.state is FeedState.LIVE)
+        await sound.emit(Agent().call())
+    assert (broken.state, intake.store.journal.end) == (FeedState.FAILED, 1)
+    assert "payload" not in repr([broken.detail, intake.notices])
+    assert_listed_once(intake)
+
+
+def test_tail_passes_over_an_event_that_it_cannot_print(monkeypatch, capfd):
+    monkeypatch.setattr(tail, "_plain", lambda line, utc: fail() if b"requested" in line else b"ok")
+    agent = Agent()
+    tail.print_events(Intake(Store(), [Wire(agent.call(), agent.end())]), None, follow=False)
+    out, err = capfd.readouterr()
+    assert (out, "KeyError" in err, "payload" in err) == ("ok\n", True, False)
