@@ -4,12 +4,31 @@ import json
 import re
 from datetime import UTC, datetime
 
+import orjson
+
 # Everything that can move the cursor, reorder a line or hide in one: controls, direction marks,
 # invisible spaces and fillers, tag characters, and halves of surrogate pairs.
-_UNSAFE = re.compile(
-    "[\x00-\x09\x0b-\x1f\x7f-\x9f\xad\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u2028-\u202e"
-    "\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
+_ACTIVE = (
+    "\x00-\x09\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e"
+    "\u200f\u2028-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb"
+    "\U000e0000-\U000e007f"
 )
+# What terminals give different widths: joiners, keycaps, variation selectors, flags, skin tones.
+_DISPUTED = (
+    "\u200c\u200d\u20e3\ufe00-\ufe0f\U0001f1e6-\U0001f1ff\U0001f3fb-\U0001f3ff\U000e0100-\U000e01ef"
+)
+# The Arabic and Indic scripts, where a joiner or a non-joiner is part of the spelling.
+_JOINING = "[\u0620-\u08ff\u0900-\u0dff]"
+_EMOJI = "[\xa9\xae\u203c\u2049\u2122-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
+
+# These are slow to compile, so that is left until they are needed.
+_UNSAFE = f"[{_ACTIVE}{_DISPUTED}](?!(?<={_JOINING}\u200c){_JOINING})"
+_ORNAMENT = (
+    f"(?<={_EMOJI})[\U0001f3fb-\U0001f3ff\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]++"
+    f"|(?<=[0-9#*])\ufe0f?\u20e3|(?<={_JOINING})\u200d"
+)
+_FLAG_LETTERS = {0x1F1E6 + place: ord("A") + place for place in range(26)}
+_STRING_OR_NO_NUMBER = re.compile(r'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
 
 
 def _spell(match: re.Match[str]) -> str:
@@ -17,16 +36,36 @@ def _spell(match: re.Match[str]) -> str:
 
 
 def safe(text: str) -> str:
-    """Spell out every character that a terminal would act on. Line feeds stay."""
-    return _UNSAFE.sub(_spell, text)
+    """Spell out every character that a terminal would act on, hide, or give a width of its own.
+
+    Nothing is dropped, so this is for what a person approves. Line feeds stay.
+    """
+    return re.sub(_UNSAFE, _spell, text)
 
 
 def one_line(text: str, limit: int = 400) -> str:
-    """Safe text for a row: on one line, and cut before a megabyte of it costs anything."""
+    """Safe text for a row: on one line, and cut before a megabyte of it costs anything.
+
+    An emoji is reduced to its plain parts, and a flag to its letters.
+    """
     if len(text) <= limit and text.isascii() and text.isprintable():
         return text
-    line = safe(text[:limit].strip("\n")).replace("\n", " ↵ ")
+    plain = re.sub(_ORNAMENT, "", text[:limit].strip("\n")).translate(_FLAG_LETTERS)
+    line = safe(plain).replace("\n", " ↵ ")
     return line + "…" if len(text) > limit else line
+
+
+def valid_json(line: bytes) -> bytes:
+    """The very bytes, unless they hold what only a lenient reader takes. NaN becomes null."""
+
+    def mend(match: re.Match[str]) -> str:
+        return re.sub("[\x00-\x1f]", lambda raw: json.dumps(raw[0])[1:-1], match[1] or "null")
+
+    try:
+        orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return _STRING_OR_NO_NUMBER.sub(mend, line.decode(errors="replace")).encode()
+    return line
 
 
 def safe_json(line: bytes) -> bytes:
@@ -35,7 +74,7 @@ def safe_json(line: bytes) -> bytes:
     def escape(match: re.Match[str]) -> str:
         return " " if match[0] in "\t\r" else json.dumps(match[0])[1:-1]
 
-    return _UNSAFE.sub(escape, line.decode(errors="replace")).encode()
+    return re.sub(_UNSAFE, escape, valid_json(line).decode()).encode()
 
 
 def count(number: int, noun: str) -> str:

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.events import Agent, jsonl, rows, view
-from support.shared import CONFORMANCE, ROOT
+from support.shared import AEP_TUI, CONFORMANCE, ROOT
 from support.strategies import VALUES
+from support.terminal import Terminal
 
 from aep_tui.errors import UserError
 from aep_tui.pacing import finish
@@ -19,6 +20,7 @@ from aep_tui.view.filter import KEYS, Filter
 from aep_tui.view.log import Log
 from aep_tui.view.moment import Row
 from aep_tui.view.problems import Problems
+from aep_tui.view.sight import shown_on_arrival
 from aep_tui.view.statistics import Statistics
 
 INCIDENT = (ROOT / "samples/incident.jsonl").read_bytes()
@@ -243,3 +245,45 @@ def test_content_that_was_withheld_is_said_to_be(capture):
     request, end = (Agent().emit(f"tool.{t}", capture=capture) for t in ("requested", "completed"))
     assert next(details.arguments(request)).text == f"arguments withheld (capture: {capture})"
     assert list(details.outcome(end, request))[-1].text == f"result withheld (capture: {capture})"
+
+
+def two_failing_agents():
+    events = []
+    for name in ("one", "two", "one", "two"):
+        agent = Agent(f"s{len(events)}", agent=name, clock=100 + len(events))
+        agent.call(name.title(), call_id="c", args={"command": "needle"})
+        agent.end("failed", name.title(), call_id="c")
+        agent.emit("run.finished", run="r1")
+        events += agent.events
+    return events
+
+
+@pytest.mark.parametrize("text", ["agent:two", "tool:Two", "tool:Two state:failed", None])
+@pytest.mark.parametrize(("kind", "stops"), [("failure", [4, 10]), ("run", [5, 11])])
+def test_jumps_pass_over_what_the_filter_or_the_narrowing_hides(text, kind, stops):
+    viewer = view(two_failing_agents())
+    viewer.set_filter(Filter(text) if text else None)
+    viewer.narrow(None if text else viewer.store.sessions[1])
+
+    def jump(forwards):
+        viewer.catch_up()
+        wanted = shown_on_arrival(viewer.outline)
+        return viewer.playhead.jump(kind, forwards=forwards, wanted=wanted)
+
+    viewer.playhead.go(0)
+    assert [jump(True) for _ in range(3)] == [stops[0], stops[1] if text else None, None]
+    viewer.playhead.go(12)
+    assert jump(False) == (stops[1] if text and kind == "failure" else stops[0])
+
+
+def test_a_replays_marks_and_search_keep_to_the_filter(tmp_path):
+    (path := tmp_path / "two.jsonl").write_bytes(jsonl(two_failing_agents()))
+    with Terminal(AEP_TUI, "replay", "--at", "0", "--filter", "agent:two", path) as terminal:
+        terminal.wait_for("of 12")
+        for position in (5, 11):
+            terminal.type("m")
+            terminal.wait_for(f" {position} of 12")
+        terminal.type("/", *"needle", "\r")
+        terminal.wait_for(r"\b1 of 2\b")
+        terminal.type("n")
+        terminal.wait_for(r"\b2 of 2\b")

@@ -91,3 +91,13 @@ def test_a_subagents_run_ends_when_its_parent_says_that_it_stopped(status, tally
     events.append(child.call())
     assert (totals(events)["runs"]["open"], states(events)[1]) == (1, 2)
     assert states(events, 3) == states(events[:3])
+
+
+def test_eviction_keeps_the_word_that_ended_a_subagent():
+    parent, child = Agent(clock=200), Agent("kid", clock=100)
+    child.emit("run.started", run="r1")
+    parent.emit("delegation.subagent.stopped", {"child": {"session": "kid"}})
+    for _ in range(100):
+        parent.emit("progress.status")
+    finish(evict(store := load(child.events + parent.events), Keep(events=80)))
+    assert (store.forgotten.events > 0, totals(store)["runs"]["open"]) == (True, 0)

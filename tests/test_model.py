@@ -3,10 +3,15 @@
 import random
 
 import pytest
-from support.events import Agent, load, messy_fleet, rows, totals, unfold, view
+from support.events import Agent, jsonl, load, messy_fleet, rows, totals, unfold, view
 from support.shared import ROOT
 
+from aep_tui.adapters import Translator
+from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.journal import NEVER
+from aep_tui.pacing import finish
+from aep_tui.protocol.reader import Reader
+from aep_tui.view.filter import Filter
 
 TOKENS = "gen_ai.usage.input_tokens"
 
@@ -255,3 +260,108 @@ def test_a_command_is_no_session_and_stands_apart_only_if_it_cannot_be_placed():
     assert totals([command, target])["sessions"] == 1
     assert [label for _, label, _ in tree([command, target])] == ["bot"]
     assert [label for _, label, _ in tree([command])] == ["phone", "control.pause"]
+
+
+def test_of_open_calls_with_one_id_the_cause_and_then_the_name_decide():
+    agent = Agent()
+    *_, third = (agent.call(name, call_id="0") for name in ("Bash", "Read", "Bash"))
+    agent.end("failed", call_id="0", cause=third["id"])
+    agent.end(name="Read", call_id="0")
+    assert calls(agent) == ["running", "done", "failed"]
+
+
+@pytest.mark.parametrize("refused", ["Bash", "Read"])
+def test_a_refusal_with_no_request_shares_only_its_id_with_other_calls(refused):
+    agent = Agent()
+    for _ in range(2):
+        agent.end("denied", refused, call_id="0")
+    agent.call(call_id="0")
+    agent.end(call_id="0")
+    agent.end("denied", "Read", call_id="0")
+    assert calls(agent) == ["denied", "denied", "done", "denied"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "end", "naming"),
+    [
+        ("run.step", "finished", lambda name: {"step": name}),
+        ("run.step", "finished", lambda name: {"subject": name}),
+        ("delegation.subagent", "stopped", lambda name: {"subject": name}),
+        ("delegation.subagent", "stopped", lambda name: {"data": {"agent_type": name}}),
+        ("delegation.subagent", "stopped", lambda name: {"data": {"child": {"session": name}}}),
+    ],
+)
+def test_parallel_steps_and_subagents_pair_by_name_then_cause_and_can_fail(kind, end, naming):
+    agent = Agent()
+    starts = [agent.emit(f"{kind}.started", run="r1", **naming(name)) for name in "abaa"]
+    agent.emit(f"{kind}.{end}", run="r1", **naming("b"))["data"]["status"] = "Error"
+    agent.emit(f"{kind}.{end}", run="r1", cause=starts[3]["id"], **naming("a"))
+    agent.emit(f"{kind}.{end}", run="r1", **naming("a"))
+    viewer = view(agent.events[::-1])
+    assert [state for *_, state in rows(viewer)[2:]] == ["done", "failed", "running", "done"]
+    session, run = viewer.outline.line(1)[1:3]
+    assert viewer.captions.of(session, run, 1).summary == "b"
+    assert (viewer.moment.failed, viewer.captions.of(session, run, None).failures) == (1, 1)
+    viewer.set_filter(Filter("state:failed"))
+    assert [state for *_, state in rows(viewer)[2:]] == ["failed"]
+
+
+@pytest.mark.parametrize(
+    ("reports", "spent"),
+    [
+        ([("x.acp.usage.updated", n) for n in (5, 5, 9, 2)], 9),
+        ([("x.opencode.message.updated", n) for n in (0, 5, 5, 0, 7, 7, 7)], 12),
+        ([("x.kilocode.message.updated", n) for n in (5, 5, 7)], 12),
+        ([("x.vscode.otel.agent.turn", 5), ("x.vscode.otel.inference_details", 5)] * 2, 10),
+        ([("x.vscode.otel.agent.turn", 5)] * 2, 10),
+        ([("x.pi.message.replied", 5), ("x.pi.message.replied", 7), ("run.finished", 7)], 12),
+        ([("tool.completed", 5), ("session.compacted", 900)], 5),
+        ([("x.acme.model.called", 5)] * 2, 10),
+    ],
+)
+def test_usage_that_an_adapter_repeats_counts_once(reports, spent):
+    agent = Agent()
+    for kind, tokens in reports:
+        agent.emit(kind, {TOKENS: tokens}, run="r1")
+    assert totals(agent.events[::-1])["tokens"]["input"] == spent
+    for _ in range(50):
+        agent.emit("progress.status")
+    finish(evict(store := load(agent.events), Keep(events=10)))
+    assert totals(store)["tokens"]["input"] == spent
+
+
+@pytest.mark.parametrize(
+    ("late", "is_in_doubt"),
+    [
+        ({"type": "progress.status"}, False),
+        ({"type": "tool.requested"}, False),
+        ({"type": "run.cancelled", "run": "other"}, False),
+        ({"type": "attention.resolved", "subject": "other"}, False),
+        ({"type": "tool.requested", "id": "its-call"}, True),
+        ({"type": "run.cancelled", "run": "r1"}, True),
+        ({"type": "attention.resolved", "subject": "main-2"}, True),
+        ({"type": "session.ended"}, True),
+    ],
+)
+def test_a_late_event_holds_up_only_what_it_could_change(late, is_in_doubt):
+    agent = Agent()
+    late = agent.emit(**late)
+    store = load([agent.emit("progress.status")])
+    for batch in Reader(Translator()).read_all(jsonl([late, agent.ask(cause="its-call")])):
+        store.take(batch)
+    (session,) = store.sessions
+    assert (session.is_stale, list(session.fold.requests)) == (True, ["main-2"])
+    assert session.may_change("main-2") == is_in_doubt
+    finish(store.settle())
+    assert not session.may_change("main-2")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_late_events_at_a_time_give_the_same_fold(seed):
+    events, chance = messy_fleet(seed, sessions=1, steps=700), random.Random(seed)
+    jumbled, store = events[:], None
+    for _ in range(20):
+        jumbled.insert(chance.randrange(400, 700), jumbled.pop(chance.randrange(400)))
+    for start in range(0, len(jumbled), 100):
+        store = load(jumbled[start : start + 100], store)
+    assert shape(store) == shape(events)

@@ -138,7 +138,7 @@ async def test_a_match_is_found_behind_any_number_that_the_filter_hides():
         agent.call(name, args={"command": "timeout"})
     async with on_screen(Wire(*agent.events), filter=Filter("tool:Bash")) as person:
         await person.burst("slash", *"timeout", "enter")
-        await person.sees("2,501 of 2,501")
+        await person.sees("1 of 1")
 
 
 async def test_keys_typed_ahead_act_on_the_result_of_those_before():

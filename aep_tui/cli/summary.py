@@ -37,11 +37,10 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
     asyncio.run(intake.run(follow=False))
     intake.require_sources()
     moment = Moment(intake.store)
-    moment.update(
-        session
-        for session in intake.store.sessions
-        if strict or session.fold.requests or session.fold.parent or session.fold.children
-    )
+    sessions = intake.store.sessions
+    moment.update(session for session in sessions if strict or session.fold.requests)
+    if any(session.fold.stops for session in sessions):
+        moment.update(s for s in sessions if s.fold.parent or s.fold.children)
     report = summarize(moment)
     if strict:
         finish((problems := Problems(moment)).compute())

@@ -4,13 +4,12 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from aep_tui.model.fold import ENDS_WITH_TOTALS, Fold, Oddity
+from aep_tui.model.fold import Fold, Oddity
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.run import OPEN_CALL
 from aep_tui.model.session import Session, fold_in_order
 from aep_tui.model.state import State
 from aep_tui.model.store import Store
-from aep_tui.model.usage import Usage
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import Event
 
@@ -59,11 +58,11 @@ def _victims(store: Store, dropped: set[int], surplus: int) -> Iterator[tuple[Se
     for session in sorted(store.sessions, key=lambda session: session.events[-1]):
         if len(dropped) >= surplus or session.events[-1] >= old:
             break
-        if _is_complete(session.fold):
+        if _is_complete(session.fold) and not _last_words(store, session.fold):
             yield session, set(session.events)
     for horizon in (old, NEVER):
         sessions = [s for s in store.sessions if s.events] if len(dropped) < surplus else []
-        spare = [(s, _finished(s, horizon)) for s in sessions if s.events[0] < horizon]
+        spare = [(s, _finished(store, s, horizon)) for s in sessions if s.events[0] < horizon]
         if lasts := sorted(max(group) for _, groups in spare for group in groups for _ in group):
             cut = lasts[min(surplus - len(dropped), len(lasts)) - 1]
             for session, groups in spare:
@@ -81,7 +80,17 @@ def _is_complete(fold: Fold) -> bool:
     )
 
 
-def _finished(session: Session, before: int) -> list[list[int]]:
+def _last_words(store: Store, fold: Fold) -> set[int]:
+    """The events without which a subagent's run would look open again."""
+    return {
+        stops[-1].event
+        for name, stops in fold.stops.items()
+        for child in store.named(name)
+        if any(run.end == NEVER for run in child.fold.runs.values())
+    }
+
+
+def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
     """Groups of events that can go, each whole or not at all.
 
     An end stays while its start may yet come, or that start would look open for ever. Only as a
@@ -96,6 +105,7 @@ def _finished(session: Session, before: int) -> list[list[int]]:
     resumptions = {life.resumed for life in fold.lives}  # or what they cut short would revive
     lone = {index for index, oddity in fold.oddities if oddity is Oddity.NO_START}
     lone.update(request.head for request in fold.requests.values() if request.asked == NEVER)
+    lone |= _last_words(store, fold)
     groups = [[index] for index in fold.rowless]
     for run in (fold.own, *fold.runs.values()):
         rows: list[list[int]] = []
@@ -113,11 +123,11 @@ def _finished(session: Session, before: int) -> list[list[int]]:
     return [g for g in groups if max(g) < before and (is_last_resort or lone.isdisjoint(g))]
 
 
-def _carry(earlier: Fold, fold: Fold, gone: list[Event]) -> None:
+def _carry(earlier: Fold, fold: Fold) -> None:
     """Leave in the earlier fold, for the new one to inherit, what the evicted events spent."""
-    for event in gone:
-        if event.type not in ENDS_WITH_TOTALS and (event.run is None or event.run in fold.runs):
-            earlier.runs.get(event.run, earlier.own).carried += Usage.of(event.data)
+    for run in (fold.own, *fold.runs.values()):
+        before = earlier.runs.get(run.name, earlier.own)
+        before.carried = before.spent(NEVER).beyond(run.spent(NEVER))
     for name in earlier.runs.keys() - fold.runs.keys():
         earlier.own.carried += earlier.runs[name].usage(NEVER)
         earlier.runs_evicted += 1
@@ -138,7 +148,7 @@ def _remove(store: Store, session: Session, going: set[int]) -> Job:
     forgotten.add(session, events)
     forgotten.add_failures(session.fold.failures, fold.failures if fold else [])
     if fold:
-        _carry(session.fold, fold, events)
+        _carry(session.fold, fold)
         session.adopt(fold, staying, order, journal)
         before.subtract(forgotten.tally([session]))
     else:

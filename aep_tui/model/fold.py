@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from aep_tui.model import run as marks
 from aep_tui.model.journal import NEVER
+from aep_tui.model.meter import Meter
 from aep_tui.model.pairing import Call, Pairing
 from aep_tui.model.request import Request
 from aep_tui.model.run import OPEN_CALL, Run
@@ -50,6 +51,7 @@ class Life(NamedTuple):
 
 class Fold:
     __slots__ = (
+        "_meter",
         "_spans",
         "asks",
         "children",
@@ -90,6 +92,7 @@ class Fold:
         """Whether a row was changed in a way that its past cannot be read from."""
         self.pairing = Pairing()
         self._spans = Spans()
+        self._meter = Meter()
 
     def take(self, event: Event, index: int) -> None:
         run = self.runs.get(event.run) or self._run_named(event.run, index)
@@ -97,7 +100,8 @@ class Fold:
         data = event.data
         states_usage = data.input_tokens or data.output_tokens or data.cost
         if states_usage and event.type not in ENDS_WITH_TOTALS:
-            run.spend(index, Usage.of(data))
+            run.spend(index, self._meter.spent_by(event))
+            run.is_itemised |= event.type == "x.pi.message.replied"
 
     def cut_off(self, request: Request) -> int:
         """The event that ended a request's run or its life of the session, or NEVER."""
@@ -116,6 +120,8 @@ class Fold:
 
     def usage(self, upto: int) -> Usage:
         """For each life, its end's figures where it has them, else the sum of its other events."""
+        if not self.lives and self.own.end_usage is NOTHING:
+            return self._summed(upto)
         total = counted = NOTHING
         for life in self.lives:
             if life.resumed < upto and life.stated is not NOTHING:
@@ -125,7 +131,7 @@ class Fold:
         return total + (life.stated.otherwise(rest) if life.end < upto else rest)
 
     def _summed(self, upto: int) -> Usage:
-        runs = (run.usage(upto) for run in self.runs.values() if run.first < upto)
+        runs = [run.usage(upto) for run in self.runs.values() if run.first < upto]
         return sum(runs, self.own.spent(upto))
 
     def inherit(self, earlier: "Fold") -> None:
@@ -134,6 +140,7 @@ class Fold:
         for name, run in self.runs.items():
             if name in earlier.runs:
                 run.carried = earlier.runs[name].carried
+                run.is_itemised |= earlier.runs[name].is_itemised
             if run.number > 1:
                 run.number += self.runs_evicted
 
@@ -234,14 +241,14 @@ class Fold:
             call is None
             or call.run is not run
             or call.earlier
-            or run.marks[call.slot] != OPEN_CALL
+            or run.marks[slot := call.slot] != OPEN_CALL
             or mark == marks.DENIED
         ):
             call = self.pairing.find(event, run) or self._lone_end(event, index, run)
-        run, slot = call.run, call.slot
-        if run.marks[slot] != OPEN_CALL:
-            self._second_end(index, run)
-            return
+            run, slot = call.run, call.slot
+            if run.marks[slot] != OPEN_CALL:
+                self._second_end(index, run)
+                return
         run.marks[slot] = mark
         run.ends[slot] = index
         if mark == marks.FAILED:

@@ -31,6 +31,7 @@ class Run:
         "ends",
         "first",
         "heads",
+        "is_itemised",
         "marks",
         "name",
         "number",
@@ -53,6 +54,8 @@ class Run:
         self.outcome = State.RUNNING
         self.end_usage = self.carried = NOTHING
         """`carried` is what events spent that have since been evicted."""
+        self.is_itemised = False
+        """Whether its end only repeats the figures of its last reply, as pi's does."""
         self.heads = array("q")
         """For each row, the event that began it."""
         self.ends = array("q")
@@ -125,4 +128,5 @@ class Run:
     def usage(self, upto: int) -> Usage:
         """The end event's figures where it has them, else the sum of the others; never both."""
         spent = self.spent(upto)
-        return self.end_usage.otherwise(spent) if self.end < upto else spent
+        stated = self.end_usage if self.end < upto else NOTHING
+        return spent.otherwise(stated) if self.is_itemised else stated.otherwise(spent)

@@ -26,7 +26,6 @@ class Kind(Enum):
 class Session:
     __slots__ = (
         "_doubts",
-        "_late",
         "_order",
         "_past",
         "agent",
@@ -36,6 +35,7 @@ class Session:
         "in_order",
         "kind",
         "last",
+        "late",
         "name",
         "source",
     )
@@ -53,7 +53,7 @@ class Session:
         """The event that the fold ends with, while the fold can be continued."""
         self.in_order = True
         """Whether the fold's order is the order of arrival, so that its past can be read off."""
-        self._late: list[int] = []
+        self.late: list[int] = []
         """Events that wait for `refold`. Those that come in order meanwhile are folded at once."""
         self._doubts: set[str | None] | None = None
         """The requests, calls and runs that they speak of."""
@@ -63,7 +63,7 @@ class Session:
 
     @property
     def is_stale(self) -> bool:
-        return bool(self._late)
+        return bool(self.late)
 
     def may_change(self, request_id: str | None = None) -> bool:
         """Whether a late event that is not yet folded could end the session or, given a request,
@@ -91,7 +91,7 @@ class Session:
         self.fold.take(event, index)
 
     def _put_off(self, event: Event, index: int) -> None:
-        self._late.append(index)
+        self.late.append(index)
         doubts = self._doubts = self._doubts or set()
         if event.type in ("session.started", "session.ended"):
             doubts.add(_EVERYTHING)
@@ -116,7 +116,7 @@ class Session:
         self, journal: Journal, arrived: Sequence[int]
     ) -> Generator[float, None, list[int]]:
         """The others are in order already, so a few late events are placed by bisection."""
-        late = set(self._late)
+        late = set(self.late)
         if len(late) * len(arrived).bit_length() > len(arrived):
             return (yield from sort_by_position(journal, arrived))
         order = [*self._order, *(i for i in arrived[len(self._order) :] if i not in late)]
@@ -129,7 +129,7 @@ class Session:
         """Replace the fold with one made of `events`, taken in `order`."""
         fold.inherit(self.fold)
         self.events, self.fold, self._past = events, fold, None
-        self._late, self._doubts, self._order = [], None, array("q", order)
+        self.late, self._doubts, self._order = [], None, array("q", order)
         self.in_order = list(events) == order
         self.last = journal.event(order[-1])
         self.agent = journal.event(order[0]).agent

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from aep_tui.model.run import Run
-from aep_tui.model.state import State
+from aep_tui.model.state import DECLARED, State
 from aep_tui.protocol.event import Event
 
 # The standard leaves `status` to the emitter.
@@ -54,6 +54,14 @@ class Spans:
 
 def outcome_of(end: Event) -> State:
     return _OUTCOMES.get(str(end.data.status).lower(), State.DONE)
+
+
+def announced(event: Event) -> State:
+    """The state that an event tells of by itself."""
+    is_end = event.type in ("run.step.finished", "delegation.subagent.stopped")
+    if is_end and (outcome := outcome_of(event)) is not State.DONE:
+        return outcome
+    return DECLARED.get(event.type, State.NOTE)
 
 
 def _scope(event: Event, run: Run) -> Run | None:

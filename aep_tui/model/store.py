@@ -85,7 +85,7 @@ class Store:
                 self.collisions.add(original)
         self.changed |= touched
         for session in touched:
-            if session.is_stale:
+            if session.late:
                 self.stale.add(session)
             elif session.fold.own.end != NEVER:
                 self._rest(session)

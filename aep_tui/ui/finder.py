@@ -1,7 +1,8 @@
 """The keys that find things: search, filter, narrowing, failures and the chain of causes."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
+from functools import partial
 from itertools import chain
 
 from aep_tui.errors import UserError
@@ -12,6 +13,8 @@ from aep_tui.ui.stage import Stage
 from aep_tui.view import trail
 from aep_tui.view.failures import failures_from
 from aep_tui.view.moment import Row
+from aep_tui.view.search import Matches
+from aep_tui.view.sight import ShownMatches, is_shown
 
 
 class Finder:
@@ -22,6 +25,7 @@ class Finder:
         self._footer = footer
         self._viewer = stage.viewer
         self._match: int | None = None
+        self._shown = ShownMatches()
         self._came_from: list[tuple[Row, Row]] = []
         """Each step taken to a cause, so that the way forward retraces it."""
 
@@ -117,7 +121,7 @@ class Finder:
         if (search := self._viewer.search) is None:
             return
         yield from search.scan()
-        indices, total = search.indices, search.count(self._viewer.moment.upto)
+        indices, total = yield from self._in_view(search)
         if self._match is None:
             start = 0 if forwards else -1
         else:
@@ -128,10 +132,25 @@ class Finder:
             )
         places = ((start + (n if forwards else -n)) % total for n in range(total))
         if (found := (yield from self._go(indices[place] for place in places))) is None:
-            self._footer.say(f"no match in view; {total:,} hidden" if total else "no match")
+            hidden = search.count(self._viewer.moment.upto)
+            self._footer.say(f"no match in view; {hidden:,} hidden" if hidden else "no match")
         else:
             self._match = found
             self._footer.say(f"{bisect_left(indices, found) + 1:,} of {total:,}")
+
+    def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
+        """The matches that the filter and the narrowing leave, and how many they are."""
+        viewer, view = self._viewer, self._stage.view
+        moment, sieve, only = viewer.moment, viewer.outline.layout.sieve, viewer.outline.only
+        if not (sieve or only):
+            return search.indices, search.count(moment.upto)
+        yield from sieve.scan() if sieve else ()
+        shows = view.shows if isinstance(view, LogView) else partial(is_shown, moment, sieve, only)
+        # New events can change whether a row passes a filter, but not whose session it is in.
+        version = viewer.version if sieve and not sieve.filter.picks_sessions else moment.upto
+        state = search, sieve, only, view, version, viewer.store.forgotten.events
+        yield from self._shown.update(search, moment.upto, state, shows)
+        return self._shown.indices, len(self._shown.indices)
 
     def _go(
         self, indices: Iterable[int], away_from: Row | None = None

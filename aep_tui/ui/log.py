@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from aep_tui.model.state import DECLARED, State
+from aep_tui.model.spans import announced
 from aep_tui.pacing import Job
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui import ink
@@ -69,6 +69,9 @@ class LogView(Listing):
             return chain(indices[cursor + 1 :], indices[: cursor + 1])
         return chain(reversed(indices[:cursor]), reversed(indices[cursor:]))
 
+    def shows(self, index: int) -> bool:
+        return self._log.find(index) is not None
+
     def go_to(self, index: int) -> bool:
         number = self._log.find(index)
         if number is not None:
@@ -78,7 +81,7 @@ class LogView(Listing):
     def paint_line(self, number: int, width: int) -> Line:
         gist = self.viewer.moment.gist(self._log.indices[number])
         event, is_wide = gist.event, width >= 100
-        mark, mark_role = MARKS[DECLARED.get(event.type, State.NOTE)]
+        mark, mark_role = MARKS[announced(event)]
         session = ink.left(one_line(event.session or ""), 12) + "  " if is_wide else ""
         tool = one_line(event.tool_name, 40) + "  " if event.type.startswith("tool.") else ""
         return [

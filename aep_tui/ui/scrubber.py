@@ -15,6 +15,7 @@ from aep_tui.ui.footer import Footer
 from aep_tui.ui.ink import Line
 from aep_tui.ui.stage import Stage
 from aep_tui.view import trail
+from aep_tui.view.sight import shown_on_arrival
 
 
 class Scrubber(Canvas):
@@ -124,9 +125,11 @@ class Scrubber(Canvas):
 
     def _jump(self, *kinds: str, forwards: bool) -> None:
         self._playhead.is_playing = False
-        if (index := self._playhead.jump(*kinds, forwards=forwards)) is None:
+        wanted = shown_on_arrival(self._viewer.outline)
+        if (index := self._playhead.jump(*kinds, forwards=forwards, wanted=wanted)) is None:
             raise UserError(
-                f"There is no {'later' if forwards else 'earlier'} {' or '.join(kinds)}."
+                f"There is no {'later' if forwards else 'earlier'} {' or '.join(kinds)}"
+                f"{' in view' if self._viewer.filter or self._viewer.outline.only else ''}."
             )
         self._viewer.catch_up()
         if row := trail.row_of(self._viewer.moment, index):

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable
 
 from aep_tui.errors import UsageError
-from aep_tui.model.state import DECLARED, State
+from aep_tui.model.spans import announced
+from aep_tui.model.state import State
 from aep_tui.protocol import attr_match, codec
 from aep_tui.protocol.attr_match import bad_filter
 from aep_tui.protocol.event import SEVERITIES, Record, dig
@@ -42,6 +43,10 @@ class Filter:
         else:
             self._read_terms()
 
+    @property
+    def picks_states(self) -> bool:
+        return len(self.states) < len(State)
+
     def verdict(self, line: bytes) -> int:
         """Which terms an event matches, as bits. Those of a row's events are ORed together."""
         verdict, event = _JUDGED, None
@@ -62,8 +67,7 @@ class Filter:
     def admits_alone(self, line: bytes) -> bool:
         """Where there are no rows, an event's state is the one that it announces."""
         return self.admits(line) and (
-            len(self.states) == len(State)
-            or DECLARED.get(codec.decode(line).type, State.NOTE) in self.states
+            not self.picks_states or announced(codec.decode(line)) in self.states
         )
 
     def _read_attr_match(self) -> None:

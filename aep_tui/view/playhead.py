@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from datetime import UTC, datetime, time, tzinfo
 from itertools import pairwise
 
@@ -60,16 +61,18 @@ class Playhead:
         )
         self.speed = SPEEDS[min(max(place + steps, 0), len(SPEEDS) - 1)]
 
-    def jump(self, *kinds: str, forwards: bool) -> int | None:
-        """Go to just after the next landmark of these kinds, and return its index."""
-        last, found = self._journal.nth(self.position - 1) if self.position else -1, []
-        for indices in map(self.landmarks, kinds):
-            place = bisect_right(indices, last) if forwards else bisect_left(indices, last) - 1
-            found += indices[place : place + 1] if place >= 0 else []
-        if not found:
-            return None
-        index = min(found) if forwards else max(found)
-        self.go(self._journal.rank(index) + 1)
+    def jump(
+        self, *kinds: str, forwards: bool, wanted: Callable[[int], bool] = lambda index: True
+    ) -> int | None:
+        """Go to just after the next wanted landmark of these kinds, and return its index."""
+        last = self._journal.nth(self.position - 1) if self.position else -1
+        indices = sorted(index for kind in kinds for index in self.landmarks(kind))
+        if forwards:
+            ahead = indices[bisect_right(indices, last) :]
+        else:
+            ahead = indices[: bisect_left(indices, last)][::-1]
+        if (index := next(filter(wanted, ahead), None)) is not None:
+            self.go(self._journal.rank(index) + 1)
         return index
 
     def landmarks(self, kind: str) -> list[int]:

@@ -1,5 +1,6 @@
 """A filter applied to the tree: a row is judged by its own events together, and by its state."""
 
+import copy
 from array import array
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +8,6 @@ from aep_tui.model import run as marks
 from aep_tui.model.journal import Block
 from aep_tui.model.run import Run
 from aep_tui.model.session import Session
-from aep_tui.model.state import State
 from aep_tui.pacing import Job
 from aep_tui.view.filter import Filter
 from aep_tui.view.moment import Moment
@@ -21,6 +21,12 @@ class Sieve:
         self._verdicts = array("H")
         """By journal index."""
         self._scanner = Matches(moment.journal, self._judge)
+
+    def at(self, moment: Moment) -> "Sieve":
+        """The same verdicts, for another moment."""
+        other = copy.copy(self)
+        other._moment = moment
+        return other
 
     def scan(self) -> Job:
         if not self.filter.picks_sessions:
@@ -58,8 +64,9 @@ class Sieve:
                 else passes(verdicts[head] | verdicts[end if end < limit else head])
             )
         ]
-        if len(states := self.filter.states) == len(State):
+        if not self.filter.picks_states:
             return slots
+        states = self.filter.states
         return [slot for slot in slots if moment.row_state(session, run, slot) in states]
 
     def _pass(self, indices: Iterable[int]) -> bool:
