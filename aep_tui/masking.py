@@ -65,7 +65,7 @@ _HINTS = (
 )
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_VALUE = re.compile(rf"(?P<key>{_STRING}\s*+:\s*+)?(?P<value>{_STRING}|-?\d[\d.eE+-]*+|[\[\]{{}}])")
+_VALUE = re.compile(rf"(?P<key>{_STRING}\s*+:\s*+)?(?P<value>{_STRING}|[\w.+-]++|[\[\]{{}}])")
 _IDS = {"id", "session", "run", "step", "subject", "cause", "call_id"}
 
 
@@ -146,7 +146,9 @@ def _is_credential(match: re.Match[str]) -> bool:
     """Whether what is assigned is a value, rather than code that yields one."""
     name, sign, bare = match["name"], match["sign"], match["bare"]
     if not bare:
-        return MASK not in match["quoted"] and _may_be_secret(name, match["quoted"])
+        quoted = match["quoted"]
+        is_closing = quoted[0] in ") ,"  # as in input("Password: ")
+        return not is_closing and MASK not in quoted and _may_be_secret(name, quoted)
     if MASK in bare or not _may_be_secret(name, bare):
         return False
     if sign == "=" and (name.isupper() or match["flag"]):  # the environment, or an option

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support.events import Agent, jsonl, totals
-from support.running import Wire, holding, until, watching
+from support.running import Wire, holding, on_screen, until, watching
 
 from aep_tui.cli import tail
 from aep_tui.feeds.feed import FeedState
@@ -74,3 +74,14 @@ def test_tail_passes_over_an_event_that_it_cannot_print(monkeypatch, capfd):
     tail.print_events(Intake(Store(), [Wire(agent.call(), agent.end())]), None, follow=False)
     out, err = capfd.readouterr()
     assert (out, "KeyError" in err, "payload" in err) == ("ok\n", True, False)
+
+
+async def test_a_request_nested_950_deep_can_be_read_and_inspected():
+    request = Agent().ask("DEEP", options=[{"id": "a", "label": "DEEP"}])
+    line = jsonl([request]).replace(b'"DEEP"', b'{"a":' * 950 + b"1" + b"}" * 950)
+    async with on_screen(wire := Wire()) as person:
+        person.intake.open("deep", wire).push(line)
+        await holding(person.intake, 1)
+        await person.press("end", "enter", "a")
+        await person.sees("{'a': {'a':")
+        assert not person.intake.store.skipped.mishaps

@@ -209,6 +209,11 @@ def test_a_long_line_of_events_is_read_a_little_at_a_time(form, monkeypatch):
         assert read(FORMS[form]) == expected
 
 
+def test_many_short_lines_are_read_a_little_at_a_time():
+    sizes = [len(batch.skips) for batch in Reader().read_all(b"x\n" * 5000)]
+    assert (sum(sizes), max(sizes)) == (5000, 1000)
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])
 def test_highly_compressed_input_is_unpacked_a_little_at_a_time(compress):
     sizes = [len(plain) for plain in Inflater().feed(compress(b" " * 2**23))]

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 from support.events import Agent, jsonl, load
-from support.running import Wire, cli, summary, until, watching
+from support.running import Wire, cli, on_screen, summary, until, watching
 
 from aep_tui.feeds import secrecy
 from aep_tui.feeds.feed import FeedState
@@ -111,6 +111,20 @@ async def test_what_cannot_hold_a_secret_is_neither_held_nor_changed():
     async with watching(wire := Wire(*events)) as intake:
         await until(lambda: wire.state is FeedState.LIVE)
         assert b"".join(kept(intake)) == jsonl(events)
+
+
+async def test_the_refusal_of_our_own_secret_answer_comes_at_once_and_does_not_quote_it():
+    agent = Agent()
+    async with on_screen(wire := Wire(agent.ask(kind="auth", options=None))) as person:
+        await person.press("a")
+        await person.write(WORDS)
+        await person.press("enter")
+        [command] = await until(lambda: wire.sent)
+        refusal = {"reason": "invalid", "detail": f"{WORDS} is wrong"}
+        await wire.emit(agent.emit("control.rejected", refusal, cause=command["id"]))
+        assert person.intake.store.journal.end == 3
+        await person.sees("could not use it")
+        assert WORDS not in person.text + repr(kept(person.intake))
 
 
 def test_a_refusal_is_masked_where_a_gap_may_hide_the_request():

@@ -7,7 +7,7 @@ short while if its request has not been read yet, and is masked for good if that
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from time import monotonic
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.store import Store
@@ -55,9 +55,8 @@ class Secrecy(Generic[Origin]):
     def admit(self, batch: Batch, origin: Origin, *, is_ours: bool = False) -> Iterator[Batch]:
         """What may go on now, in order. The store must take each part before the next."""
         lines, events = batch.lines, batch.events
-        types = {event.type for event in events}
-        watched = (types & _WATCHED) | {t for t in types if t[:2] == "x." and is_foreign(t)}
-        places = [n for n, event in enumerate(events) if event.type in watched] if watched else []
+        # A command has no `seq`, which finds a vendor's without a look at each type's name.
+        places = [n for n, e in enumerate(events) if e.type in _WATCHED or e.seq is None]
         for place in places:
             self._learn(lines[place], events[place], origin)
         start, is_patient = 0, not is_ours and self._is_loading()
@@ -110,12 +109,11 @@ class Secrecy(Generic[Origin]):
                 self._asks_secrets.add((event.source, event.session))
             else:
                 self._plain.setdefault(key, {})[event.source] = origin
+                _trim(self._plain)
         elif is_foreign(event.type):
             requests = self._commands.setdefault(key, set())
             requests.update((event.subject, event.cause) if event.type == RESPOND else ())
-        for table in (self._plain, self._commands):
-            if len(table) > _REMEMBERED:
-                table.popitem(last=False)
+            _trim(self._commands)
 
     def _keys(self, event: Event) -> list[Key]:
         """Whatever may be its request: what it names, and what the command that it names does."""
@@ -131,6 +129,8 @@ class Secrecy(Generic[Origin]):
         return None
 
     def _is_plain(self, event: Event, origin: Origin, is_patient: bool) -> bool:
+        if not self._secret and event.source in self._plain.get((event.session, event.subject), ()):
+            return True  # the usual case, told quickly
         if self._options(event) is not None:
             return False
         if event.type in answers.ACKS and self._commands.get((event.session, event.cause)) == set():
@@ -163,3 +163,8 @@ class Secrecy(Generic[Origin]):
         record = codec.parse(line)
         masked = answers.without_words(record, self._options(event))
         return line if masked == record else codec.encode(masked)
+
+
+def _trim(table: OrderedDict[Key, Any]) -> None:
+    if len(table) > _REMEMBERED:
+        table.popitem(last=False)

@@ -18,6 +18,7 @@ Translate = Callable[[Record], list[Record] | None]
 """Turns a foreign record into the events it stands for; None if it is not understood."""
 
 _BATCH_BYTES = 128 * 1024
+_BATCH_LINES = 1000
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
 _RESCUE_TRIES = 8
@@ -74,7 +75,7 @@ class Reader:
         try:
             for plain in self._inflater.feed(chunk):
                 for start in range(0, len(plain), _BATCH_BYTES):
-                    yield self._split(plain[start : start + _BATCH_BYTES])
+                    yield from self._split(plain[start : start + _BATCH_BYTES])
         except Damaged:
             yield Batch(skips=[Skip(self._line, Reason.DAMAGED, b"")])
 
@@ -100,25 +101,26 @@ class Reader:
         return self._read_slowly([line], self._line)
 
     def close(self) -> Batch:
-        batch = self._split(b"\n")
+        batch = self._read([bytes(self._partial)], self._line)
+        self._partial.clear()
         for piece in self._framer.release():
             self._read_piece(piece, batch)
         if self._inflater.cut_short:
-            batch.skips.append(Skip(self._line - 1, Reason.DAMAGED, b""))
+            batch.skips.append(Skip(self._line, Reason.DAMAGED, b""))
         return batch
 
-    def _split(self, text: bytes) -> Batch:
+    def _split(self, text: bytes) -> Iterator[Batch]:
         *lines, rest = text.split(b"\n")
-        refused = self._extend_partial(lines[0] if lines else rest)
-        if lines:
-            lines[0] = bytes(self._partial)
-            self._partial, self._overlong, self._peeler = bytearray(rest), False, None
-            batch = self._read(lines, self._line)
-            self._line += len(lines)
-        else:
-            batch = self._peel()
-        batch.skips[:0] = refused
-        return batch
+        if refused := self._extend_partial(lines[0] if lines else rest):
+            yield Batch(skips=refused)
+        if not lines:
+            yield self._peel()
+            return
+        lines[0] = bytes(self._partial)
+        self._partial, self._overlong, self._peeler = bytearray(rest), False, None
+        first, self._line = self._line, self._line + len(lines)
+        for start in range(0, len(lines), _BATCH_LINES):
+            yield self._read(lines[start : start + _BATCH_LINES], first + start)
 
     def _peel(self) -> Batch:
         batch = Batch()
