@@ -68,6 +68,21 @@ async def test_truncation_even_past_the_old_size(intake, log, regrown):
     await has_exactly(intake, 5 + regrown)
 
 
+@pytest.mark.parametrize("is_in_place", [True, False])
+async def test_a_rewrite_is_told_but_not_again_and_again(intake, log, is_in_place):
+    for number in range(1, 6):
+        written = log if is_in_place else log.parent / ".new"
+        written.write_bytes(jsonl(EVENTS[4 + number : 5 + number]))
+        written.rename(log)
+        await holding(intake, 5 + number)
+        assert len(intake.notices) == min(number, 3)
+    assert intake.notices[0] == f"{log} was rewritten, so it is read again from its start."
+
+
+def test_two_folders_are_both_named():
+    assert Files(["/a/sessions", "/a/archived"]).name == "/a/sessions and archived"
+
+
 async def test_a_torn_last_line_that_is_cut_off_and_written_over(intake, log):
     size = log.stat().st_size
     append(log, b'{"aep":"0.1","id":"torn')

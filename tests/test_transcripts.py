@@ -5,6 +5,7 @@ import os
 import shutil
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -27,8 +28,13 @@ PUBLIC = json.loads(COUNTS.read_text())["files"] if COUNTS.exists() else {}
 
 @cache
 def validator(name):
-    path = SHARED / "aep-data" / name
-    return jsonschema.Draft202012Validator(json.loads(path.read_text()) if path.exists() else {})
+    return jsonschema.Draft202012Validator(json.loads((SHARED / "aep-data" / name).read_text()))
+
+
+def validate(event):
+    validator("aep-event.schema.json").validate(event)
+    if not event["type"].startswith("x."):  # a vendor's type has no schema
+        validator(f"payload-schemas/{event['type']}.schema.json").validate(event["data"])
 
 
 def records(store):
@@ -41,8 +47,7 @@ def test_a_public_transcript_agrees_with_its_counts_and_the_schemas(name):
     report, events = totals(store), records(store)
     tools, cached = report["tools"], Counter()
     for event in events:
-        validator("aep-event.schema.json").validate(event)
-        validator(f"payload-schemas/{event['type']}.schema.json").validate(event["data"])
+        validate(event)
         cached.update(
             {key: event["data"].get(key, 0) for key in (CACHE_READ_TOKENS, CACHE_WRITE_TOKENS)}
         )
@@ -58,6 +63,19 @@ def test_a_public_transcript_agrees_with_its_counts_and_the_schemas(name):
     }
     assert cached[CACHE_READ_TOKENS] == expected["cache_read_tokens"]
     assert cached[CACHE_WRITE_TOKENS] == expected.get("cache_write_tokens", 0)
+
+
+def test_the_hard_cases_agree_with_the_schemas(shared):
+    cases = Path(__file__).with_name("cases")
+    paths = [*cases.glob("claude-*/**/*.jsonl"), *cases.glob("codex-*/**/*.jsonl")]
+    events = [event for path in paths for event in records(load(path.read_bytes()))]
+    assert {"attention.requested", "progress.status"} < {event["type"] for event in events}
+    for event in events:
+        validate(event)
+
+
+def test_the_public_transcripts_have_no_faults(shared):
+    assert summary("--strict", shared / "transcripts")["faults"] == []
 
 
 @pytest.mark.parametrize("name", PUBLIC)

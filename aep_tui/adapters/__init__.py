@@ -2,6 +2,7 @@
 
 from aep_tui.adapters.claude_code import ClaudeCode
 from aep_tui.adapters.codex import Codex
+from aep_tui.adapters.thread import Owners
 from aep_tui.protocol import cloudevents
 from aep_tui.protocol.event import Record
 
@@ -15,10 +16,10 @@ HOMES = {
 class Translator:
     """Finds the adapter for each record of one stream."""
 
-    def __init__(self, name: str = "") -> None:
-        """`name` is the stream's: for a file, its path."""
-        self._name = name
-        self._adapters = ClaudeCode(), Codex()
+    def __init__(self, name: str = "", owners: Owners | None = None) -> None:
+        """`name` is the stream's: for a file, its path. Streams read together share `owners`."""
+        owners = owners or Owners()
+        self._adapters = ClaudeCode(name, owners), Codex(owners)
         self._is_transcript = False
 
     def __call__(self, record: Record) -> list[Record] | None:

@@ -1,23 +1,84 @@
 """One conversation with a coding agent, as an AEP session in which each turn is a run.
 
-Ids come from the transcript's own, and all of an agent's sessions share one `source`. So history
-that a fork or a resumed session repeats is recognised as a duplicate, and counted once.
+Ids come from the transcript's own, and all of an agent's sessions share one `source`. So what is
+read twice, or read beside a recording of it, is recognised as a duplicate and counted once.
 """
 
+import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from aep_tui.adapters.values import objects, text
 from aep_tui.protocol.emit import SessionWriter
-from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, format_time
+from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, dig, format_time
 
 CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
 CACHE_WRITE_TOKENS = "gen_ai.usage.cache_creation.input_tokens"
 TRANSCRIPT_HOST = "transcript"
 
+_TOKEN_KEYS = INPUT_TOKENS, OUTPUT_TOKENS, CACHE_READ_TOKENS, CACHE_WRITE_TOKENS
+_SEVERITIES = {
+    "run.failed": "error",
+    "tool.failed": "error",
+    "tool.denied": "warning",
+    "progress.status": "warning",
+    "attention.requested": "notice",
+    "x.aep-tui.usage.reported": "debug",
+}
+RANDOM_ID = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
 
-class Call(NamedTuple):
+
+class Owners:
+    """Who had each id first: forks and side files copy history, and gateways repeat ids."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, str] = {}
+
+    def claim(self, name: str, owner: str) -> bool:
+        """Whether it is this owner's, as it is if nobody had it."""
+        return self._owners.setdefault(name, owner) == owner
+
+    def key(self, given: str, record: str) -> str:
+        """What to build event ids on: the model's id, if it is unique, or else its record's too."""
+        is_unique = RANDOM_ID.search(given) and self.claim(given, record)
+        return given if is_unique else f"{record}/{given}"
+
+
+class Outcome(NamedTuple):
+    """How a call ended."""
+
+    type: str
+    data: Record
+
+    @classmethod
+    def completed(cls, result: str) -> "Outcome":
+        return cls("tool.completed", {"result": result})
+
+    @classmethod
+    def failed(cls, message: str, result: str = "") -> "Outcome":
+        return cls("tool.failed", {"error": {"message": message}, "result": result or None})
+
+    @classmethod
+    def denied(cls, rule: str, *, by_person: bool) -> "Outcome":
+        return cls("tool.denied", {"by": "user_setting" if by_person else "policy", "rule": rule})
+
+    @property
+    def is_done(self) -> bool:
+        return self.type == "tool.completed"
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    key: str
+    """What its events' ids begin with."""
+    id: str
     name: str
     run: str | None
     time: float
+    arguments: object = None
+    """Kept only while it is open."""
+    is_open: bool = True
+    is_asking: bool = False
 
 
 class Thread:
@@ -25,41 +86,64 @@ class Thread:
         # A file that continues a session begins later, and so sorts after it.
         self._writer = SessionWriter(TRANSCRIPT_HOST, agent, name, epoch=int(time))
         self.name = name
+        self.identity = identity(name, time)
         self.time = time
         """That of the record being read."""
         self.run: str | None = None
         self.last_run: str | None = None
         self.calls: dict[str, Call] = {}
+        """The latest with each of the agent's ids."""
+        self.open_calls: list[Call] = []
+        """Those of the last run, oldest first."""
         self._out = out
-        self._active_at = time
+        self._active_at, self._stamp = time, format_time(time)
+        """When the last event was, and that in writing: a record's events share it."""
         self._ids: set[str] = set()
+
+    def has(self, event_id: str) -> bool:
+        return event_id in self._ids
 
     def emit(self, event_id: str, event_type: str, data: Record, **envelope: str | None) -> None:
         if event_id not in self._ids:
             self._ids.add(event_id)
-            self._active_at, envelope = self.time, {"run": self.run} | envelope
-            time = format_time(self.time)
-            self._out.append(self._writer.event(event_type, time, data, id=event_id, **envelope))
+            if self.time != self._active_at:
+                self._active_at, self._stamp = self.time, format_time(self.time)
+            envelope.setdefault("run", self.run)
+            event = self._writer.event(event_type, self._stamp, data, id=event_id, **envelope)
+            if event_type in _SEVERITIES:
+                event["severity"] = _SEVERITIES[event_type]
+            self._out.append(event)
 
-    def start(self, version: object, cwd: object, parent: Record | None = None) -> None:
+    def start(self, owners: Owners, version: object, cwd: object, parent: Record | None) -> None:
         client = {"name": self._writer.agent} | ({"version": v} if (v := text(version)) else {})
         started = {"client": client, "cwd": text(cwd) or None, "parent": parent}
-        self.emit(f"{self.name}/start", "session.started", started)
+        is_first = owners.claim(f"{self.name}/start", self.identity)
+        self.emit(f"{self.name if is_first else self.identity}/start", "session.started", started)
 
     def start_run(self, name: str, prompt: str | None, trigger: str = "user") -> None:
-        if f"{name}/start" in self._ids:
-            return
-        # Not every version marks the end of a turn. It ended when it last did something.
+        if not self.has(f"{name}/start"):
+            # Not every version marks the end of a turn.
+            self.leave_run(is_finished=not self.open_calls)
+            self.run, self.last_run, self.open_calls = name, name, []
+            self.emit(f"{name}/start", "run.started", {"trigger": trigger, "prompt": prompt})
+
+    def leave_run(self, *, is_finished: bool) -> None:
+        """End a run that has no end of its own, at the time when it last did something."""
         now, self.time = self.time, self._active_at
-        self.end_run("run.finished", {})
-        self.time, self.run, self.last_run = now, name, name
-        self.emit(f"{name}/start", "run.started", {"trigger": trigger, "prompt": prompt})
+        if is_finished:
+            self.end_run("run.finished", {})
+        else:
+            self.end_run("run.cancelled", {"reason": "left unfinished"})
+        self.time = now
+
+    def fail_run(self, message: str) -> None:
+        self.end_run("run.failed", {"reason": "api_error", "error": {"message": message}})
 
     def end_run(self, event_type: str, data: Record) -> None:
+        for call in self.open_calls:
+            self._resolve(call, None)
         if self.run:
-            severity = "error" if event_type == "run.failed" else None
-            cause = f"{self.run}/start"
-            self.emit(f"{self.run}/end", event_type, data, cause=cause, severity=severity)
+            self.emit(f"{self.run}/end", event_type, data, cause=f"{self.run}/start")
             self.run = None
 
     def say(self, event_id: str, words: str, *, is_reply: bool) -> None:
@@ -67,49 +151,71 @@ class Thread:
             kind = "replied" if is_reply else "prompted"
             self.emit(event_id, f"x.aep-tui.message.{kind}", {"text": words})
 
-    def request(self, call_id: str, name: str, arguments: object) -> None:
-        name = name or "tool"
-        self.calls[call_id] = Call(name, self.run, self.time)
+    def retry(self, event_id: str, why: str) -> None:
+        self.emit(event_id, "progress.status", {"phase": "retrying", "message": why})
+
+    def request(self, key: str, call_id: str, name: str, arguments: object) -> Call:
+        name, run = name or "tool", self.last_run
+        call = self.calls[call_id] = Call(key, call_id, name, run, self.time, arguments)
+        self.open_calls.append(call)
         args = arguments if isinstance(arguments, dict) else {"input": arguments}
         data = {"tool": {"name": name, "call_id": call_id}, "args": args}
-        cause = self.run and f"{self.run}/start"
-        self.emit(f"{call_id}/request", "tool.requested", data, subject=name, cause=cause)
+        cause = run and f"{run}/start"
+        self.emit(f"{key}/request", "tool.requested", data, run=run, subject=name, cause=cause)
+        return call
 
-    def end_call(self, call_id: str, event_type: str, data: Record) -> None:
-        name, run, _ = self.calls.get(call_id) or Call("tool", self.run, self.time)
-        self.emit(
-            f"{call_id}/end",
-            event_type,
-            {"tool": {"name": name, "call_id": call_id}} | data,
-            run=run,
-            subject=name,
-            cause=f"{call_id}/request",
-            severity={"tool.failed": "error", "tool.denied": "warning"}.get(event_type),
-        )
+    def ask(self, call: Call, kind: str, prompt: str, options: list[Record] | None = None) -> None:
+        """The call waits for a person, who can answer only in the agent's own terminal."""
+        call.is_asking = True
+        data = {"kind": kind, "prompt": prompt, "options": options or None, "respond_via": ["oob"]}
+        envelope = {"run": call.run, "cause": f"{call.key}/request"}
+        self.emit(f"{call.key}/question", "attention.requested", data, **envelope)
+
+    def ask_questions(self, call: Call) -> None:
+        """Both agents give a list of `questions`, each with labelled `options`."""
+        questions = objects(dig(call.arguments, "questions"))
+        prompt = "\n".join(text(question.get("question")) for question in questions)
+        offered = objects(questions[0].get("options")) if len(questions) == 1 else []
+        labels = dict.fromkeys(text(option.get("label")) for option in offered)
+        self.ask(call, "input", prompt, [{"id": label, "label": label} for label in labels])
+
+    def call(self, call_id: str) -> Call | None:
+        """The oldest open call with this id, else the latest, which may have ended."""
+        for call in self.open_calls:
+            if call.id == call_id:
+                return call
+        return self.calls.get(call_id)
+
+    def unrequested(self, key: str, call_id: str) -> Call:
+        """Stands for a call of which only the end is seen, as when reading began after it."""
+        return Call(key, call_id, "tool", self.run, self.time)
+
+    def end_call(self, call: Call, outcome: Outcome) -> None:
+        self._resolve(call, outcome.data["result"] if outcome.is_done else None)
+        call.is_open, call.arguments = False, None
+        if call in self.open_calls:
+            self.open_calls.remove(call)
+        data = {"tool": {"name": call.name, "call_id": call.id}} | outcome.data
+        envelope = {"run": call.run, "subject": call.name, "cause": f"{call.key}/request"}
+        self.emit(f"{call.key}/end", outcome.type, data, **envelope)
 
     def spend(self, event_id: str, tokens: tuple[int, ...]) -> None:
         """Input (cached or not), output, and how much input was read from and written to cache."""
         if any(tokens):
-            keys = INPUT_TOKENS, OUTPUT_TOKENS, CACHE_READ_TOKENS, CACHE_WRITE_TOKENS
-            data = dict(zip(keys, tokens, strict=False))
-            self.emit(
-                event_id, "x.aep-tui.usage.reported", data, run=self.last_run, severity="debug"
-            )
+            data = dict(zip(_TOKEN_KEYS, tokens, strict=False))
+            self.emit(event_id, "x.aep-tui.usage.reported", data, run=self.last_run)
+
+    def _resolve(self, call: Call, answer: str | None) -> None:
+        if call.is_asking:
+            call.is_asking, question = False, f"{call.key}/question"
+            about = {"run": call.run, "subject": question, "cause": question}
+            if answer is not None:
+                answered = {"answer": {"text": answer}, "via": "oob"}
+                self.emit(f"{call.key}/answered", "attention.answered", answered, **about)
+            resolved = {"resolution": "dismissed" if answer is None else "answered"}
+            self.emit(f"{call.key}/resolved", "attention.resolved", resolved, **about)
 
 
-def text(value: object) -> str:
-    """A string, or the text of a list of blocks. Anything else has none."""
-    if isinstance(value, list):
-        blocks = (block for block in value if isinstance(block, dict))
-        return "\n".join(_block_text(block) for block in blocks)
-    return value if isinstance(value, str) else ""
-
-
-def whole(value: object) -> int:
-    return value if type(value) is int and value > 0 else 0
-
-
-def _block_text(block: Record) -> str:
-    if isinstance(words := block.get("text"), str):
-        return words
-    return "[" + " ".join(str(block[key]) for key in ("type", "tool_name") if key in block) + "]"
+def identity(name: str, began: float) -> str:
+    """Tells a second reading of a session's file, which begins alike, from a continuation."""
+    return f"{name}/{int(began)}"

@@ -12,12 +12,16 @@ import os
 import re
 import stat
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
+from aep_tui.adapters.claude_code.layout import is_side_file
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Feed, FeedState
 from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.side_files import SideFiles
 from aep_tui.feeds.tail import Tail
 from aep_tui.pacing import Pacer
 from aep_tui.text import count
@@ -25,6 +29,7 @@ from aep_tui.text import count
 _HELD_OPEN = 16
 _BACKLOG_BYTES = 2**20
 _WARM_SECONDS = 600
+_REWRITES_TOLD = 3
 _BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.1
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
 
@@ -47,7 +52,7 @@ class Files(Feed):
 
         `only_jsonl` is for another program's folder, whose other files are none of our business.
         """
-        name = patterns[0] if len(patterns) == 1 else count(len(patterns), "path")
+        name = _name(patterns)
         super().__init__(name, label or os.path.basename(name.rstrip("/")))
         self._patterns = patterns
         self._newer_than = newer_than
@@ -56,6 +61,8 @@ class Files(Feed):
         self._tails: dict[Inode, Tail] = {}
         self._held: dict[Inode, Tail] = {}
         self._unreadable: dict[str, str] = {}
+        self._side_files = SideFiles()
+        self._rewrites: Counter[str] = Counter()
         self._backlog: list[tuple[Tail, int]] = []
 
     @property
@@ -97,26 +104,30 @@ class Files(Feed):
         began, pacer = time.thread_time(), Pacer()
         excluded = _inode_at(self._excluded)
         present: dict[Inode, os.stat_result] = {}
+        new_paths, rewritten = set(), partial(self._rewritten, intake)
         for path, status, sniff in self._find(intake):
             inode = status.st_dev, status.st_ino
             if inode in self._tails:
                 self._tails[inode].path, present[inode] = path, status
             elif inode != excluded and status.st_mtime >= self._newer_than:
-                self._tails[inode], present[inode] = (
-                    Tail(path, status.st_ino, intake, sniff=sniff),
-                    status,
-                )
+                self._tails[inode] = Tail(path, status.st_ino, intake, rewritten, sniff=sniff)
+                present[inode] = status
+                new_paths.add(path)
             await pacer.breathe()
         cost = time.thread_time() - began
         for inode in self._tails.keys() - present.keys():
             if renamed := _renamed(self._tails[inode], inode):
                 present[inode] = renamed
                 continue
+            tail = self._tails[inode]
+            gone = tail.status()
+            if tail.offset and tail.path in new_paths and not (gone and gone.st_nlink):
+                rewritten(tail.path)  # by renaming another over it
+                new_paths.remove(tail.path)
             # A writer may go on for a while in a file that has been rotated away.
-            gone = self._tails[inode].status()
             if not gone or time.time() - gone.st_ctime > _WARM_SECONDS:
                 self._held.pop(inode, None)
-                self._tails[inode].release()
+                tail.release()
                 self._tails.pop(inode).end()
         changed = [item for item in present.items() if self._tails[item[0]].is_behind(item[1])]
         await self._read(sorted(changed, key=lambda item: item[1].st_mtime_ns), intake)
@@ -127,7 +138,7 @@ class Files(Feed):
         if sum(abs(size - tail.offset) for tail, size in sizes) > _BACKLOG_BYTES:
             self._backlog = sizes if any(size for _, size in sizes) else []
             intake.report(self, FeedState.LOADING)
-        for inode, _ in changed:
+        for inode, _ in sorted(changed, key=lambda item: is_side_file(self._tails[item[0]].path)):
             tail = self._tails[inode]
             try:
                 await tail.catch_up()
@@ -154,12 +165,26 @@ class Files(Feed):
             self._unreadable[path] = f"Cannot read {path}: {error.strerror}."
             intake.notice(self._unreadable[path])
 
+    def _rewritten(self, intake: Intake, path: str) -> None:
+        self._rewrites[path] += 1
+        if self._rewrites[path] < _REWRITES_TOLD:
+            intake.notice(f"{path} was rewritten, so it is read again from its start.")
+        elif self._rewrites[path] == _REWRITES_TOLD:
+            intake.notice(
+                f"{path} was rewritten again, as by rotation. No more will be said of it."
+            )
+
     def _find(self, intake: Intake) -> Iterator[Found]:
         seen: set[Inode] = set()
+        named: list[str] = []
         for pattern in self._patterns:
             is_literal = os.path.lexists(pattern)
             for path in [pattern] if is_literal else glob.iglob(pattern, recursive=True):
                 yield from self._walk(path, seen, intake, sniff=not is_literal)
+                named.append(path)
+        for side in self._side_files.of(named):
+            walked = self._walk(side, seen, intake, sniff=False)
+            yield from (found for found in walked if is_side_file(found[0]))
 
     def _walk(self, path: str, seen: set[Inode], intake: Intake, *, sniff: bool) -> Iterator[Found]:
         try:
@@ -176,6 +201,13 @@ class Files(Feed):
                         )
         except OSError as error:
             self._complain(path, error, intake)
+
+
+def _name(patterns: Sequence[str]) -> str:
+    if len(patterns) > 2:
+        return count(len(patterns), "path")
+    folder = f"{os.path.dirname(patterns[0])}/"
+    return " and ".join([patterns[0], *(path.removeprefix(folder) for path in patterns[1:])])
 
 
 def _renamed(tail: Tail, inode: Inode) -> os.stat_result | None:

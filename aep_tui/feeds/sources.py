@@ -15,6 +15,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Feed
 from aep_tui.feeds.files import Files
 from aep_tui.feeds.pipes import Fifo, Stdin
+from aep_tui.feeds.side_files import SideFiles
 
 _RELAY_SCHEMES = ("http", "https", "ws", "wss")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")
@@ -57,6 +58,9 @@ def feeds_for(
     # A shell's glob can name thousands of files. As one feed they share its few descriptors.
     if len(paths) > _SEPARATE_PATHS:
         return [Files([path.address for path in paths], excluded=excluded), *feeds]
+    # Feeds run side by side, so a side file is left to its parent's, which reads the two in order.
+    named = {os.path.abspath(path.address) for path in paths}
+    paths = [path for path in paths if not SideFiles().comes_anyway(path.address, named)]
     return [*(Files([path.address], path.label, excluded=excluded) for path in paths), *feeds]
 
 

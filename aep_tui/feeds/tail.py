@@ -2,23 +2,46 @@
 
 import os
 import re
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import aiofiles.base
 
+from aep_tui.adapters import Translator
+from aep_tui.adapters.thread import Owners
 from aep_tui.feeds.intake import Intake, Stream
+from aep_tui.protocol.reader import Reader
 
 _CHUNK = 2**20
 _FINGERPRINT = 1024
 _LOOKS_RIGHT = re.compile(rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"aep', re.DOTALL)
+_OWNERS: WeakKeyDictionary[Intake, Owners] = WeakKeyDictionary()
+
+
+class _FileStream(Stream):
+    """All of an intake's files are translated together, since one may copy another's history."""
+
+    def __init__(self, intake: Intake, path: str) -> None:
+        super().__init__(intake, path, None, False)
+        self._reader = Reader(Translator(path, _OWNERS.setdefault(intake, Owners())))
 
 
 class Tail:
-    def __init__(self, path: str, inode: int, intake: Intake, *, sniff: bool) -> None:
+    def __init__(
+        self,
+        path: str,
+        inode: int,
+        intake: Intake,
+        rewritten: Callable[[str], None],
+        *,
+        sniff: bool,
+    ) -> None:
         """With `sniff`, the file's name promises nothing, and it is read only if it looks right."""
         self.path = path
         self.offset = 0
         self._inode = inode
         self._intake = intake
+        self._rewritten = rewritten
         self._sniff = sniff
         self._stream: Stream | None = None
         self._descriptor: int | None = None
@@ -45,6 +68,7 @@ class Tail:
             chunk = await _in_thread(self, self._descriptor)
             if chunk is None:
                 self.end()  # events that come twice are dropped by their ids
+                self._rewritten(self.path)
                 continue
             if not chunk or (
                 self._sniff and not self.offset and not _LOOKS_RIGHT.match(chunk[:4096])
@@ -53,7 +77,7 @@ class Tail:
             self._head += chunk[: _FINGERPRINT - len(self._head)]
             self._tail = (self._tail + chunk[-_FINGERPRINT:])[-_FINGERPRINT:]
             self.offset += len(chunk)
-            self._stream = self._stream or self._intake.open(self.path)
+            self._stream = self._stream or _FileStream(self._intake, self.path)
             await self._stream.feed(chunk)
             if self.offset >= status.st_size:
                 self._stream.settle()

@@ -3,7 +3,9 @@
 import json
 import time
 
+from aep_tui.adapters import Translator
 from aep_tui.protocol.event import format_time
+from aep_tui.protocol.faults import faults
 
 
 class ClaudeTranscript:
@@ -64,3 +66,24 @@ def rollout(thread, turn, **meta):
         {"timestamp": format_time(1.7e9 + n), "type": kind, "payload": payload}
         for n, (kind, payload) in enumerate(lines)
     ]
+
+
+def codex_turn(*payloads, thread="t", turn="u", **ending):
+    """A rollout of one turn. Each payload is a line's type and its content."""
+    lines = [
+        ("session_meta", {"id": thread}),
+        ("event_msg", {"type": "task_started", "turn_id": turn}),
+        ("event_msg", {"type": "user_message", "message": "Run it"}),
+        *payloads,
+        ("event_msg", {"type": "task_complete", "turn_id": turn, **ending}),
+    ]
+    return [
+        {"timestamp": format_time(1.7e9 + n), "type": kind, "payload": payload}
+        for n, (kind, payload) in enumerate(lines)
+    ]
+
+
+def faults_in_translating(records):
+    translate = Translator()
+    events = [event for record in records for event in translate(record) or ()]
+    return [fault for event in events for fault in faults(event)]

@@ -1,0 +1,61 @@
+"""The model's responses. Each spans several records, which repeat its usage so far."""
+
+from dataclasses import dataclass, field
+
+from aep_tui.adapters.thread import Thread
+from aep_tui.adapters.values import objects, whole
+from aep_tui.protocol.event import Record
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(slots=True)
+class Response:
+    key: str
+    """What its usage events' ids begin with."""
+    request: object
+    run: str | None
+    tokens: Tokens = (0, 0, 0, 0)
+    calls: set[str] = field(default_factory=set)
+    has_results: bool = False
+
+    def goes_on_in(self, request: object, run: str | None, block: Record, tokens: Tokens) -> bool:
+        """Whether a record with this one's message id is more of it. Gateways repeat those ids."""
+        if request and self.request:
+            return request == self.request
+        # Calls run while the response is still coming, so after a result there may be more calls.
+        return run == self.run and (
+            not self.has_results
+            or (
+                block.get("type") == "tool_use"
+                and str(block.get("id")) not in self.calls
+                and self.tokens[0] in (0, tokens[0])
+                and self.tokens[1] <= tokens[1]
+            )
+        )
+
+    def spend(self, thread: Thread, tokens: Tokens) -> None:
+        """Only the growth is new."""
+        before = self.tokens
+        if tokens[0] > before[0] or tokens[1] > before[1]:
+            self.tokens = now = tuple(map(max, tokens, before))
+            event_id = f"{self.key}/usage/{now[1]}"
+            growth = tuple(map(int.__sub__, now, before))
+            thread.spend(f"{event_id}/{now[0]}" if thread.has(event_id) else event_id, growth)
+
+
+def billed(usage: object) -> Tokens:
+    """The totals leave out some of the `iterations`, such as an advisor's and a compaction's."""
+    if not isinstance(usage, dict):
+        return 0, 0, 0, 0
+    if len(iterations := objects(usage.get("iterations"))) > 1:
+        sums = map(sum, zip(*map(_tokens, iterations), strict=True))
+        return tuple(map(max, _tokens(usage), sums))
+    return _tokens(usage)
+
+
+def _tokens(usage: Record) -> Tokens:
+    read = whole(usage.get("cache_read_input_tokens"))
+    written = whole(usage.get("cache_creation_input_tokens"))
+    fresh, output = whole(usage.get("input_tokens")), whole(usage.get("output_tokens"))
+    return fresh + read + written, output, read, written

@@ -1,0 +1,216 @@
+"""One stream of lines, sorted into its threads and their turns."""
+
+import re
+
+from aep_tui.adapters.codex import calls
+from aep_tui.adapters.codex.usage import Usage, digest
+from aep_tui.adapters.thread import Owners, Thread
+from aep_tui.adapters.values import text
+from aep_tui.protocol.event import Record, dig, parse_time
+
+AGENT = "codex"
+
+_LINE_TYPES = (
+    *("session_meta", "turn_context", "response_item", "event_msg", "compacted"),
+    "token_usage_record",
+)
+_UNSHOWN = ("turn_context", "reasoning", "Reasoning", "agent_reasoning")
+_UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_EDITOR_NOTE = re.compile(r"# Context from my IDE setup:.*?## My request for Codex:\s*", re.DOTALL)
+_ABORTED_BY = {"interrupted": "user", "replaced": "user", "budget_limited": "policy"}
+
+
+class Codex:
+    def __init__(self, owners: Owners) -> None:
+        self._owners = owners
+        self._out: list[Record] = []
+        self._rollout: Rollout | None = None
+        self._is_bare = False
+
+    def recognises(self, record: Record) -> bool:
+        if "payload" in record:
+            return record.get("type") in _LINE_TYPES
+        return _is_header(record) or (
+            self._is_bare and bool(record.keys() & {"type", "record_type"})
+        )
+
+    def translate(self, record: Record) -> list[Record]:
+        time = parse_time(record.get("timestamp"))
+        if "payload" in record:
+            kind, payload = record["type"], record["payload"]
+        else:
+            kind, payload = "session_meta" if _is_header(record) else "response_item", record
+        if kind == "session_meta":
+            self._begin(payload, time or 0)
+            self._is_bare = "payload" not in record
+        elif isinstance(payload, dict):
+            # Without its first line, as after `tail`, a rollout does not say what it is called.
+            self._rollout = self._rollout or self._new(f"rollout-{digest(record)}", time or 0)
+            self._rollout.thread.time = time or self._rollout.thread.time
+            self._rollout.read(kind, payload, record)
+        events, self._out[:] = self._out[:], []
+        return events
+
+    def _begin(self, meta: object, time: float) -> None:
+        name, rollout = text(dig(meta, "id")), self._rollout
+        spawn = dig(meta, "source", "subagent", "thread_spawn")
+        parent = text(dig(meta, "parent_thread_id") or dig(spawn, "parent_thread_id"))
+        ancestors = {parent, text(dig(meta, "forked_from_id"))} - {""}
+        if rollout and name in rollout.ancestors and rollout.thread.last_run is None:
+            rollout.ancestors |= ancestors  # it heads the history that was copied
+        elif name and not (rollout and rollout.thread.name == name):
+            rollout = self._rollout = self._new(name, time)
+            rollout.ancestors, rollout.is_named = ancestors, True
+            rollout.inherits_count = bool(dig(meta, "history_base"))
+            version, cwd = dig(meta, "cli_version"), dig(meta, "cwd")
+            rollout.thread.start(
+                self._owners, version, cwd, {"session": parent} if parent else None
+            )
+
+    def _new(self, name: str, time: float) -> "Rollout":
+        return Rollout(Thread(AGENT, name, time, self._out), self._owners)
+
+
+class Rollout:
+    """One thread's lines."""
+
+    def __init__(self, thread: Thread, owners: Owners) -> None:
+        self.thread = thread
+        self.ancestors: set[str] = set()
+        self.is_named = False
+        self.inherits_count = False
+        self._calls = calls.Calls(thread, owners)
+        self._usage = Usage(thread)
+        self._seen: set[str] = set()
+        self._has_markers = False
+        self._is_replaying = False
+        """A fork begins with a copy of its parent's turns."""
+        self._is_reviewing = False
+        """A review has a rollout of its own, but the start of its turn is repeated in this one."""
+        self._turn: str | None = None
+        """One that has been announced. Its run starts once its prompt is known."""
+
+    def read(self, kind: str, payload: Record, line: Record) -> None:
+        item, what = payload, text(payload.get("type")) or kind
+        if what == "item_completed" and isinstance(payload.get("item"), dict):
+            item = payload["item"]
+            what = text(item.get("type"))
+        # What the model and the person say is in `event_msg` too, except in the oldest files.
+        if what in _UNSHOWN or (what == "message" and payload is not line):
+            return
+        if self.is_named and payload.get("thread_id") not in (None, self.thread.name):
+            return
+        place = f"{self.thread.name}/{digest(line)}"
+        if place in self._seen and payload is not line:
+            return
+        self._seen.add(place)
+        if what in ("task_started", "turn_started"):
+            self._announce(text(payload.get("turn_id")), place)
+        elif what == "token_count":
+            self._count(payload.get("info"))
+        elif self._is_replaying:
+            pass
+        elif kind == "token_usage_record":
+            self._open()
+            self._usage.record(payload)
+        elif kind == "compacted":
+            self.thread.emit(place, "session.compacted", {})
+        elif kind == "event_msg":
+            self._event(what, item, text(payload.get("turn_id")), place)
+        elif kind == "response_item":
+            self._response(what, payload, place)
+
+    def _announce(self, turn: str, place: str) -> None:
+        if self._is_reviewing and self._turn is None:
+            self._turn = ""  # the reviewer's; one after it is ours again
+            return
+        # These ids sort by time, so a turn that is older than its thread was copied.
+        name = self.thread.name
+        is_dated = _UUID_7.match(turn) and _UUID_7.match(name)
+        self._is_replaying = bool(self.ancestors and is_dated and turn[:13] < name[:13])
+        if self._has_markers and self.thread.run not in (None, turn):  # Codex died in that one
+            self._calls.settle()
+            self.thread.leave_run(is_finished=False)
+        self._turn = None if self._is_replaying else turn or place
+        self._has_markers, self._is_reviewing, self._calls.may_be_copies = True, False, False
+        self._usage.begin_turn()
+
+    def _count(self, info: object) -> None:
+        # Until its model has said something, a fork's count is the last one of its parent's.
+        is_inherited = self.inherits_count and not self.thread.calls
+        if (share := self._usage.advance(info)) and not (self._is_replaying or is_inherited):
+            # With no turn ids to go by, a copy is known by having its parent's running total.
+            name = self._open().name
+            owner = name if self._has_markers else min(self.ancestors, default=name)
+            self._usage.count(share, owner)
+
+    def _event(self, what: str, item: Record, turn: str, place: str) -> None:
+        words = text(item.get("message") or item.get("content") or item.get("text"))
+        if what in calls.ITEMS:
+            self._open()
+            self._calls.item(what, item, place)
+        elif what in ("user_message", "UserMessage"):
+            self._prompt(words, place)
+        elif what in ("agent_message", "AgentMessage", "Plan"):
+            self._open().say(place, words, is_reply=True)
+            self.inherits_count = False
+        elif what in ("task_complete", "turn_complete", "turn_aborted", "error"):
+            self._end(what, item, turn)
+        elif what == "stream_error":
+            self._open().retry(place, words)
+        elif what in ("entered_review_mode", "EnteredReviewMode"):
+            hint = text(item.get("user_facing_hint")) or "review"
+            self.thread.start_run(self._turn or turn or place, hint)
+            self._turn, self._is_reviewing = None, True
+        elif what in ("exited_review_mode", "ExitedReviewMode"):
+            self._is_reviewing = False
+
+    def _response(self, what: str, item: Record, place: str) -> None:
+        if what in calls.REQUESTS:
+            self._open()
+            self._calls.request(what, item, place)
+        elif what in calls.HOSTED:
+            self._open()
+            self._calls.hosted(what, item, place)
+        elif what in calls.OUTPUTS:
+            self._calls.output(item, place)
+        elif what == "message":
+            words = text(item.get("content"))
+            if item.get("role") == "assistant":
+                self.thread.say(place, words, is_reply=True)
+            elif item.get("role") == "user" and not words.startswith("<"):
+                self._prompt(words, f"{place}/{len(self.thread.calls)}")
+
+    def _prompt(self, words: str, place: str) -> None:
+        words = words[note.end() :] if (note := _EDITOR_NOTE.match(words)) else words
+        if self._is_reviewing:
+            pass
+        elif not self._turn and self._has_markers and self.thread.run:  # typed in mid-turn
+            self.thread.say(place, words, is_reply=False)
+        else:
+            self.thread.start_run(self._turn or place, words)
+            self._turn = None
+
+    def _end(self, what: str, event: Record, turn: str) -> None:
+        if self.thread.has(f"{turn}/end"):  # the late word of a turn that has been replaced
+            return
+        thread, self._is_reviewing = self._open(), False
+        self._calls.settle()
+        if what == "turn_aborted":
+            reason = text(event.get("reason"))
+            cancelled = {"by": _ABORTED_BY.get(reason), "reason": reason or None}
+            thread.end_run("run.cancelled", cancelled)
+        elif error := event if what == "error" else event.get("error"):
+            thread.fail_run(text(dig(error, "message") or error))
+        else:
+            thread.end_run("run.finished", {})
+
+    def _open(self) -> Thread:
+        if self._turn:
+            self.thread.start_run(self._turn, None, "agent")
+            self._turn = None
+        return self.thread
+
+
+def _is_header(record: Record) -> bool:
+    return "type" not in record and record.keys() >= {"id", "timestamp", "instructions"}
