@@ -119,8 +119,10 @@ def only_calls(sessions, calls, words="", **envelope):
 # Each is more than the relay and the kernel together will hold for a client.
 BULK = "x" * 20_000
 SHAPES = {
-    "an epoch in seconds": lambda: only_calls(2, 200, BULK, epoch=1_790_000_000),
-    "an epoch in nanoseconds": lambda: only_calls(20, 20, BULK, epoch=1_790_000_000 * 10**9),
+    "an epoch in seconds": lambda: only_calls(1, 400, BULK, epoch=1_790_000_000),
+    "an epoch in nanoseconds": lambda: [
+        e | {"epoch": 179 * 10**16} for e in tidy_fleet(3, 150, words=BULK)
+    ],
     "only tool events": lambda: only_calls(100, 4, BULK),
     "gaps, from 1": lambda: [e | {"seq": e["seq"] * 3 + 1} for e in only_calls(2, 200, BULK)],
     "one name for all": lambda: [e | {"session": "main"} for e in only_calls(100, 4, BULK)],

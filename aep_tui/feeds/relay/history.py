@@ -60,7 +60,7 @@ class History:
                 self._lost.add(name)
         await self._fetch_again(name for name in claimed if name not in self._tracks)
         if link.offers("replay", "all"):
-            await self._find_sessions()
+            await self._find_sessions(is_first=not known)
             await self._fetch_again(n for n, t in self._tracks.items() if t.held == BEGINNING)
 
     async def fetch_wanted(self) -> None:
@@ -89,7 +89,7 @@ class History:
         self._lost.clear()
         self._cut_short.clear()
 
-    async def _find_sessions(self) -> None:
+    async def _find_sessions(self, *, is_first: bool) -> None:
         unfound = ""
 
         async def has_all() -> bool:
@@ -101,7 +101,10 @@ class History:
             return len(self._present) >= total
 
         listing = Listing(self._queries, "all", self._note, by=("id", "run", "subject", "agent"))
-        self._unfound = "" if await listing.run(has_all, _SURVEY_TRIES) else unfound
+        if is_first:  # names will do; later, a known name may have a new emitter as well
+            await listing.ask({"type": "session.started"})
+        is_whole = (is_first and await has_all()) or await listing.run(has_all, _SURVEY_TRIES)
+        self._unfound = "" if is_whole else unfound
 
     def _want(self, name: str, start: Position) -> None:
         self.wanted[name] = min(start, self.wanted.get(name, start))

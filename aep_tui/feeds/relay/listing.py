@@ -34,24 +34,24 @@ class Listing:
 
     async def run(self, is_enough: Callable[[], Awaitable[bool]], tries: int) -> bool:
         """True if nothing can have been missed. `tries` limits the values for each attribute."""
-        if await self._ask({}):
+        if await self.ask({}):
             return True
         cut = []
         for kind in _KINDS:
-            if not await self._ask({"type": kind}):
+            if not await self.ask({"type": kind}):
                 cut.append(kind)
             if await is_enough():
                 return True
         for attribute, seen in self._values.items():
             for value in list(seen)[:tries] if cut and len(seen) > 1 else ():
-                if not await self._ask({"type": cut, attribute: value}) and len(cut) > 1:
+                if not await self.ask({"type": cut, attribute: value}) and len(cut) > 1:
                     for kind in cut:
-                        await self._ask({"type": kind, attribute: value})
+                        await self.ask({"type": kind, attribute: value})
                 if await is_enough():
                     return True
         return not cut
 
-    async def _ask(self, chosen: Record) -> bool:
+    async def ask(self, chosen: Record) -> bool:
         """True if the reply was whole."""
         link, size, has_payloads = await self._queries.link(), 0, False
         try:

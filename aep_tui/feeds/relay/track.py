@@ -52,7 +52,7 @@ class Track:
         if self.is_shared:
             return False
         if last == BEGINNING:
-            return event.seq == 0 and event.type == "session.started"
+            return position_of(event) == (0, 0) and event.type == "session.started"
         return position_of(event) == (last[0], last[1] + 1)
 
     def advance(self, event: Event) -> None:
