@@ -89,6 +89,14 @@ def test_a_fork_beside_its_original_counts_once_and_has_no_faults(tmp_path, mark
         assert sessions_of("run.started", tmp_path / "p") == ["a", "a", "b"]
 
 
+def test_a_branch_need_not_copy_every_record(tmp_path):
+    original = turns("a", 3)
+    marks = {"forkedFrom": {"sessionId": "a"}, "sessionId": "b"}
+    write(tmp_path / "p/a.jsonl", original, age=1)
+    write(tmp_path / "p/b.jsonl", [r | marks for r in original[:4] + original[8:]] + turns("b"))
+    assert summary("--strict", tmp_path / "p")["faults"] == []
+
+
 def test_a_session_that_goes_on_in_another_file_has_no_faults(tmp_path):
     records = turns("a", 3)
     write(tmp_path / "p/a.jsonl", records[:8], age=1)

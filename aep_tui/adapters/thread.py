@@ -34,6 +34,9 @@ class Owners:
     def __init__(self) -> None:
         self._owners: dict[str, str] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._owners
+
     def claim(self, name: str, owner: str) -> bool:
         """Whether it is this owner's, as it is if nobody had it."""
         return self._owners.setdefault(name, owner) == owner

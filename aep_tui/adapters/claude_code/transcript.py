@@ -100,7 +100,9 @@ class ClaudeCode:
                 self._sidechains[uuid] = name
         thread = self._threads.get(name)
         reader = thread.identity if thread else identity(name, time or 0)
-        if not (name and self._owners.claim(uuid, reader)):
+        # A copy that names its original stands in for it, unless that has been read.
+        is_spare = not thread and "forkedFrom" in record and uuid in self._owners
+        if not name or is_spare or not self._owners.claim(uuid, reader):
             self._has_copies = True
             return None
         if thread is None:
