@@ -10,6 +10,7 @@ from typing import Any
 import platformdirs
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
 from aep_tui.keys import ACTIONS
 from aep_tui.view.filter import Filter
 
@@ -31,6 +32,7 @@ class Config:
     keys: dict[str, str] = field(default_factory=dict)
     sources: dict[str, NamedSource] = field(default_factory=dict)
     filters: dict[str, str] = field(default_factory=dict)
+    unattended_seconds: float = UNATTENDED_SECONDS
 
     @property
     def themes_folder(self) -> Path:
@@ -63,11 +65,16 @@ def load() -> Config:
         raise UserError(
             f"Cannot read {config.path}: {getattr(error, 'strerror', error)}."
         ) from None
-    _only(config, table, ("theme", "keys", "sources", "filters"), "")
+    _only(config, table, ("theme", "keys", "sources", "filters", "hooks"), "")
     if "theme" in table:
         config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]
     config.keys = _texts(config, table.get("keys", {}), "keys.")
     _only(config, config.keys, tuple(a.id for a in ACTIONS if a.id != "pick"), "keys.")
+    hooks = _table(config, table.get("hooks", {}), "hooks.")
+    _only(config, hooks, ("unattended_seconds",), "hooks.")
+    config.unattended_seconds = seconds = hooks.get("unattended_seconds", UNATTENDED_SECONDS)
+    if type(seconds) not in (int, float) or not seconds >= 0:
+        raise config.fault("hooks.unattended_seconds", "must be a number from 0")
     config.filters = _texts(config, table.get("filters", {}), "filters.")
     for name, text in config.filters.items():
         try:

@@ -63,7 +63,7 @@ ACTIONS = [
     ),
     *_group(
         "Agents",
-        ("attention", "a", "Go to the oldest request"),
+        ("attention", "a", "Open the request under the cursor, or the oldest"),
         ("undismiss", "X", "Bring back dismissed requests"),
         ("cancel", "C", "Cancel the run or session", True),
         ("pause", "P", "Pause the session", True),

@@ -82,6 +82,11 @@ def nats_server(tmp_path, request):
         yield group.add(servers.Nats(program, tmp_path / "jetstream", token))
 
 
+@pytest.fixture
+def require():
+    return _require
+
+
 def _require(program):
     path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
     if path is None:

@@ -2,13 +2,13 @@
 
 import json
 import time
+from itertools import accumulate
 
 import pytest
 from support.events import EVERY_FIELD, Agent, jsonl
 from support.running import Wire, holding, on_screen, until, watching
 
-from aep_tui.control import desk
-from aep_tui.control.keystrokes import Keystrokes
+from aep_tui.control import sight
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked
 from aep_tui.feeds.feed import FeedState
@@ -186,9 +186,8 @@ async def test_3_keys_typed_before_a_request_was_drawn_do_not_answer_it(agent):
         await person.burst("a", "1", "enter", at=typed_at)
         await person.rest()
         assert not wire.sent
-        await person.burst(
-            "a", "1", "enter"
-        )  # the same keys, from a slow link, now that it is seen
+        await person.waits_until_calm()
+        await person.press("a", "1", "enter")
         assert (await until(lambda: wire.answers))[0][1] == ALLOW
 
 
@@ -423,13 +422,19 @@ async def test_3_words_with_keys_missing_are_not_sent_without_a_second_look(agen
         assert not wire.sent
 
 
-def test_3_taps_are_told_from_a_held_key():
-    def doubted(*times):
-        keystrokes = Keystrokes()
-        return [keystrokes.note("enter", at) or keystrokes.doubt() is not None for at in times]
-
-    assert doubted(10, 10.5, 10.53, 10.56) == [False, True, True, True]
-    assert doubted(10, 10.3, 10.6) == [False, True, False]
+@pytest.mark.parametrize(
+    ("gaps", "is_sent"),
+    [([0.15], True), ([0.3], True), ([0.5, 0.03, 0.03], False), ([0.25, 0.08, 0.08], False)],
+)
+async def test_3_taps_are_told_from_a_held_key(agent, gaps, is_sent):
+    wire = Wire(agent.ask(kind="form", options=None, fields=EVERY_FIELD[:1]))
+    async with on_screen(wire) as person:
+        await person.press("a", "x")
+        for at in accumulate(gaps, initial=time.monotonic() + 1):
+            person.post("enter", at)
+        await person.press()
+        await person.rest()
+        assert bool(wire.sent) == is_sent
 
 
 async def test_4_a_call_that_comes_after_its_request_is_shown_and_undoes_the_pick(agent):
@@ -446,7 +451,7 @@ async def test_4_a_call_that_comes_after_its_request_is_shown_and_undoes_the_pic
 async def test_2_words_for_a_request_that_has_closed_are_never_commands(
     agent, monkeypatch, reaction_seconds
 ):
-    monkeypatch.setattr(desk, "_REACTION_SECONDS", reaction_seconds)
+    monkeypatch.setattr(sight, "REACTION_SECONDS", reaction_seconds)
     async with on_screen(
         wire := Wire(first := agent.ask("First?"), agent.ask("Second?"))
     ) as person:
@@ -455,7 +460,7 @@ async def test_2_words_for_a_request_that_has_closed_are_never_commands(
         await person.look()
         await person.press("r", *"quit" * 8, "a", "1", "enter")
         await person.rest()
-        assert (wire.sent, person.screen.desk.selected.ask.id) == ([], first["id"])
+        assert (wire.sent, person.screen.cards.selected.ask.id) == ([], first["id"])
 
 
 async def test_2_an_answer_begun_just_after_the_last_card_went_is_not_taken_as_commands(agent):

@@ -7,9 +7,10 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from support.events import jsonl
+from support.events import jsonl, totals
 from support.running import cli, wait_until
 from support.shared import AEP_TUI
 from support.terminal import Terminal
@@ -230,3 +231,90 @@ def test_print_config_prints_settings_and_edits_nothing(agent, home):
     (entry,) = json.loads(cli("hook", "--print-config", agent).out)["hooks"]["PermissionRequest"]
     assert entry["hooks"][0]["command"] == f"{AEP_TUI} hook {agent}"
     assert not list(home.iterdir())
+
+
+def blocked_at_bash(home):
+    """A transcript in the usual place, whose last call waits for permission."""
+    transcript = ClaudeTranscript()
+    transcript.prompt("Clean up")
+    transcript.use("this", "Bash", BASH["tool_input"])
+    (path := home / ".claude/projects/p/s1.jsonl").parent.mkdir(parents=True)
+    path.write_bytes(jsonl(transcript.records))
+    return transcript, path
+
+
+def set_status(home, status):
+    (path := home / ".claude/sessions/7.json").parent.mkdir(parents=True)
+    path.write_text(json.dumps({"sessionId": "s1", "kind": "interactive", "status": status}))
+
+
+def test_a_prompt_belongs_to_its_call_in_the_viewer_and_in_a_recording(open_viewer, home, sockets):
+    _, path = blocked_at_bash(home)
+    viewer = open_viewer("--record", "recording.jsonl")
+    wait_until(lambda: list(sockets.glob("aep-tui/viewer-*.sock")))
+    hook = start_hook(transcript_path=str(path))
+    viewer.wait_for(r"(?s)1 live · 1 waiting.*\? claude-code +Clean up.*\? run 1.*\? Bash +rm")
+    assert viewer.text().partition("Attention")[0].count("claude-code") == 1
+    report = totals(Path("recording.jsonl").read_bytes())
+    assert (report["sessions"], [one["session"] for one in report["waiting"]]) == (1, ["s1"])
+    viewer.type("a", "1", "\r")
+    assert decision(hook) == {"behavior": "allow"}
+    viewer.wait_for("● Bash +rm -rf build/ +allow by aep-tui")
+
+
+@pytest.mark.parametrize(
+    ("option", "result", "said"),
+    [
+        ("2", ("done", False), "✓ .*allowed in its terminal; deny came too late"),
+        ("1", ("The user doesn't want to proceed", True), "⊘ .*denied in its terminal; allow came"),
+    ],
+)
+def test_an_answer_that_the_agent_did_not_heed_is_recorded_as_too_late(
+    open_viewer, home, option, result, said
+):
+    transcript, path = blocked_at_bash(home)
+    viewer, hook = open_viewer(), start_hook(transcript_path=str(path))
+    viewer.wait_for("2 Deny")
+    viewer.type("a", option, "\r")
+    assert decision(hook)
+    transcript.result("this", *result)
+    with path.open("ab") as file:
+        file.write(jsonl(transcript.records[-1:]))
+    viewer.type("d")
+    viewer.wait_for(said)
+
+
+def test_an_earlier_call_whose_end_is_written_late_does_not_take_the_card_away(open_viewer, home):
+    transcript, path = blocked_at_bash(home)
+    viewer, hook = open_viewer(), start_hook(transcript_path=str(path))
+    viewer.wait_for("2 Deny")
+    transcript.result("this", "done")
+    transcript.use("again", "Bash", BASH["tool_input"])
+    with path.open("ab") as file:
+        file.write(jsonl(transcript.records[-2:]))
+    viewer.wait_for(r"(?s)✓ Bash.*\? Bash")
+    viewer.type("a", "1", "\r")
+    assert decision(hook) == {"behavior": "allow"}
+
+
+def test_a_hook_whose_agent_has_died_takes_its_card_away(viewer):
+    hook = start_hook()
+    viewer.wait_for("2 Deny")
+    hook.stdout.close()
+    viewer.wait_gone("Attention")
+    assert hook.wait(5) == 0
+
+
+def test_an_unattended_viewer_holds_up_only_an_agent_that_shows_its_own_prompt(open_viewer, home):
+    (config := home / ".config/aep-tui/config.toml").parent.mkdir(parents=True)
+    config.write_text("[hooks]\nunattended_seconds = 0.2")
+    set_status(home, "busy")
+    viewer, racing = open_viewer(), start_hook()
+    assert decision(start_hook("codex")) is None
+    assert decision(start_hook(agent_id="in-the-background")) is None
+    viewer.type("G")
+    attended = start_hook("codex")
+    viewer.wait_for("codex.*waiting 2s")
+    assert (racing.poll(), attended.poll()) == (None, None)
+    viewer.type("q")
+    assert decision(racing) is decision(attended) is None

@@ -29,7 +29,8 @@ def test_a_translator_that_fails_costs_one_record(caplog):
     batch, _ = Reader(fail).read_all(data)
     assert (len(batch.events), [skip.reason for skip in batch.skips]) == (1, [Reason.OUR_FAULT])
     assert re.fullmatch(rb"KeyError at protocol/reader\.py:\d+", batch.skips[0].excerpt)
-    assert "a payload" in caplog.text
+    assert "Traceback" in caplog.text
+    assert "a payload" not in caplog.text
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["folded", "folded again"])

@@ -78,7 +78,7 @@ async def test_a_backlog_of_60000_events_arrives_whole_even_to_a_slow_reader(rel
         stuttering, shown = asyncio.create_task(stutter(cable)), []
         await until(
             lambda: (
-                shown.extend(person.screen.desk.pending)
+                shown.extend(person.screen.cards.pending)
                 or person.intake.feeds[0].state is FeedState.LIVE
             ),
             90,

@@ -369,10 +369,10 @@ def test_whatever_is_in_an_event_every_view_draws_it_as_text(events):
         lines += typeset(report.report(moment, line.row, caption.usage, utc=False), 50)
     for pending in viewer.queue.pending(0):
         lines += [
-            card.heading(pending, moment, 0, [], 120),
+            card.heading(pending, viewer.captions, [], 120),
             *typeset(card.body(pending, moment), 50),
         ]
-        lines += card.controls(card.Draft(pending.question), 80, is_active=True)[0]
+        lines += card.controls(card.Draft(pending.question), 80, 40, is_active=True)
     finish(Statistics(moment).compute(viewer.store.sessions))
     finish((problems := Problems(moment)).compute())
     shown = "".join(

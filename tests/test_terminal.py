@@ -95,7 +95,7 @@ def test_keys_typed_before_start_up_and_pastes_answer_nothing(agent, log, tmp_pa
     assert [json.loads(line)["data"]["answer"] for line in lines] == [{"option": "deny"}]
 
 
-@pytest.mark.parametrize("end", ["q", "\x03", signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("end", ["q", "\x03", signal.SIGTERM, signal.SIGINT, signal.SIGQUIT])
 def test_however_it_is_ended_the_terminal_is_left_as_it_was(end):
     with Terminal(AEP_TUI, INCIDENT) as terminal:
         terminal.wait_for("LIVE")
@@ -233,19 +233,71 @@ def test_copying_uses_osc_52_and_the_original_bytes(log):
     )
 
 
-def test_a_crash_prints_no_token_and_no_payload(agent, log):
-    append(log, agent.call(args={"command": "PAYLOAD"}))
+def breaking(module, name):
+    """The program, with one of its functions raising an error that quotes a token and a payload."""
     program = (
-        "import os, aep_tui.ui.tree as tree, aep_tui.__main__ as entry\n"
+        f"import os, {module} as module, aep_tui.__main__ as entry\n"
         "token = os.environ['AEP_TOKEN']\n"
-        "def fail(line, caption, *rest): raise KeyError(token, caption)\n"
-        "tree.paint_row = fail; entry.main()"
+        "def fail(*arguments, **options): raise KeyError(token, 'PAYLOAD')\n"
+        f"module.{name} = fail; entry.main()"
     )
-    with Terminal(sys.executable, "-c", program, log, env={"AEP_TOKEN": "TOKEN-VALUE"}) as terminal:
+    return sys.executable, "-c", program
+
+
+def test_a_crash_prints_no_token_and_no_payload(agent, log):
+    append(log, agent.call())
+    command = breaking("aep_tui.ui.frames", "Frames.run")
+    with Terminal(*command, log, "--debug", "debug", env={"AEP_TOKEN": "TOKEN-VALUE"}) as terminal:
         terminal.wait_for("crashed with KeyError")
         assert terminal.process.wait(5) == os.EX_SOFTWARE
         assert is_restored(terminal)
-    assert not re.search(b"TOKEN-VALUE|PAYLOAD", terminal.output)
+    assert b"Traceback" in Path("debug").read_bytes()
+    assert not re.search(b"TOKEN-VALUE|PAYLOAD", terminal.output + Path("debug").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "keys"),
+    [
+        ("aep_tui.ui.tree", "paint_row", ""),
+        ("aep_tui.view.layout", "Layout.spans", ""),
+        ("aep_tui.view.report", "report", "\r"),
+        ("aep_tui.view.statistics", "Statistics.compute", ""),
+        ("aep_tui.view.trail", "events_of", "y"),
+        ("aep_tui.ui.card", "body", "a1\r"),
+        ("aep_tui.ui.card", "heading", "a1\r"),
+    ],
+)
+def test_a_failure_on_the_screen_is_a_listed_problem_and_sends_nothing(
+    agent, log, module, name, keys
+):
+    append(log, agent.ask())
+    options = "--debug", "debug", "--reply-to", "replies"
+    with Terminal(
+        *breaking(module, name), log, *options, env={"AEP_TOKEN": "TOKEN-VALUE"}
+    ) as terminal:
+        terminal.wait_for("LIVE")
+        terminal.type(*keys, "\x1b[27u", "v", "v")
+        terminal.wait_for("─ tree.* sorted by calls")
+        terminal.type("v")
+        terminal.wait_for("KeyError at")
+        terminal.type("q")
+        assert terminal.process.wait(5) == 0
+    logged = Path("debug").read_bytes()
+    assert (logged.count(b"Traceback"), Path("debug").stat().st_mode & 0o777) == (1, 0o600)
+    assert not re.search(b"TOKEN-VALUE|PAYLOAD", terminal.output + logged)
+    assert not Path("replies").exists()
+
+
+@pytest.mark.parametrize("writes", [["\x10", "\r\r"], ["\x10\r\r"], ["\x10", "\r\r\r\x1b[27u"]])
+def test_keys_that_reach_the_palette_together_close_it_once(writes):
+    with Terminal(AEP_TUI, INCIDENT, "--debug", "debug") as terminal:
+        terminal.wait_for("LIVE")
+        for keys in writes[:-1]:
+            terminal.write(keys)
+            terminal.wait_for("Search for commands(?s:.*)Bottom")
+        terminal.write(writes[-1])
+        wait_until(lambda: terminal.type("\x1b[27u", "\x03") or terminal.process.poll() is not None)
+        assert (terminal.process.returncode, Path("debug").read_text()) == (0, "")
 
 
 def test_a_recording_survives_kill_9_and_gives_the_same_summary(log, tmp_path):

@@ -9,7 +9,7 @@ import click
 from aep_tui.cli.inputs import Inputs, token_option
 from aep_tui.cli.watch import reply_file
 from aep_tui.control.outbox import Attempt, Outbox, Phase
-from aep_tui.control.rules import Blocked
+from aep_tui.control.rules import AnsweredElsewhere, Blocked
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.feed import FeedState
 from aep_tui.feeds.intake import Intake
@@ -30,6 +30,7 @@ _FIRST_EVENT_SECONDS = 5
 @click.option("--values", metavar="JSON", help="A form's values, by field id.")
 @click.option("--session", metavar="NAME", help="Where two sessions have a request with this id.")
 @click.option("--reply-to", metavar="PATH|source", help="As when watching.")
+@click.option("--again", is_flag=True, help="Answer even if an earlier answer is on its way.")
 @token_option
 def respond(
     source: str,
@@ -39,6 +40,7 @@ def respond(
     values: str | None,
     session: str | None,
     reply_to: str | None,
+    again: bool,
     token_file: str | None,
 ) -> None:
     """Answer one request from a script.
@@ -60,7 +62,14 @@ def respond(
         reading = asyncio.create_task(intake.run(stay=True))
         try:
             await _catch_up(intake, reading)
-            attempt = outbox.prepare(_asker(intake.store, request_id, session), request_id, answer)
+            asker = _asker(intake.store, request_id, session)
+            try:
+                outbox.check(asker, request_id)
+            except AnsweredElsewhere as earlier:
+                if not again:
+                    raise Blocked(f"{earlier} --again sends a second answer.") from None
+                earlier.overrule()
+            attempt = outbox.prepare(asker, request_id, answer)
             await outbox.deliver_answer(attempt, request_id)
             return attempt
         finally:

@@ -5,17 +5,32 @@ import os
 import sys
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 import click
 from click.shell_completion import CompletionItem
 
-from aep_tui import __version__
+from aep_tui import __version__, mishaps
 from aep_tui.errors import UserError
 from aep_tui.text import safe
 
 _COMMANDS = ("demo", "replay", "summary", "tail", "respond", "hook", "completion")
 _DEFAULT = "watch"
 _OWN_OPTIONS = ("-h", "--help", "--version")
+
+
+def _log_to(context: click.Context, option: click.Parameter, path: str | None) -> None:
+    if path and not context.resilient_parsing:
+        mishaps.log_to(Path(path))
+
+
+_DEBUG = click.Option(
+    ["--debug"],
+    type=click.Path(dir_okay=False),
+    expose_value=False,
+    callback=_log_to,
+    help="Append the traceback of each unexpected error to this file.",
+)
 
 
 class _Root(click.Group):
@@ -28,6 +43,8 @@ class _Root(click.Group):
         if cmd_name not in (*_COMMANDS, _DEFAULT):
             return None
         command: click.Command = getattr(import_module(f"aep_tui.cli.{cmd_name}"), cmd_name)
+        if _DEBUG not in command.params and cmd_name not in ("hook", "completion"):
+            command.params.append(_DEBUG)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -62,13 +79,15 @@ def root() -> None:
 
 
 def main() -> None:
-    logging.disable()  # a library's log would cross the screen, and can quote a token
+    # A library's log would cross the screen, and can quote a token.
+    logging.root.addHandler(logging.NullHandler())
     try:
         root(prog_name="aep-tui")
     except UserError as error:
         click.echo(f"aep-tui: {safe(str(error))}", err=True)
         sys.exit(error.status)
     except Exception as error:
+        mishaps.describe(error)
         click.echo(_crash_report(error), err=True)
         sys.exit(os.EX_SOFTWARE)
 

@@ -17,7 +17,7 @@ from aep_tui.feeds.feed import FeedState
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
-from aep_tui.text import clock, one_line, safe_json
+from aep_tui.text import clock, one_line, safe_json, valid_json
 from aep_tui.view.filter import Filter
 from aep_tui.view.gist import Gist
 
@@ -47,7 +47,7 @@ def print_events(
 ) -> None:
     spell: Callable[[bytes], bytes] = partial(_plain, utc=utc)
     if as_json:  # for a pipe, the very bytes; for a terminal, the same JSON with nothing unescaped
-        spell = safe_json if os.isatty(1) else bytes
+        spell = safe_json if os.isatty(1) else valid_json
 
     def spelled(line: bytes) -> bytes:
         try:

@@ -15,6 +15,7 @@ from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UsageError
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.hooks import HookListener
+from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
@@ -80,10 +81,11 @@ def watch(
         print_events(intake, chosen, utc=looks["utc"], alerts=alerts)
         return
     outbox: Outbox | str = "This viewer is read-only: start it without --read-only to answer."
+    presence = Presence(inputs.config.unattended_seconds)
     if not read_only:
         outbox = Outbox(intake, reply_file(reply_to))
-        intake.background += [] if no_hooks else [HookListener()]
-    show(Setup(intake, inputs.config, outbox, alerts, recorder), **looks)
+        intake.background += [] if no_hooks else [HookListener(presence)]
+    show(Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence), **looks)
 
 
 def reply_file(reply_to: str | None) -> ReplyFile | None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.journal import NEVER
+from aep_tui.model.session import Kind
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
 from aep_tui.protocol.question import Question
@@ -74,8 +75,13 @@ class Alerts:
         request = session.fold.requests.get(event.id)
         if request and session.fold.cut_off(request) != NEVER:
             return False
+        hooks = self._intake.store.named(session.name, Kind.PROMPT)
+        if session.kind is Kind.SESSION and any(hook.fold.own.end == NEVER for hook in hooks):
+            return False  # a question in a transcript, which the agent's hook has just asked too
         is_open = request.waits(NEVER) if request else session.is_stale
-        return is_open and not Question.of(codec.parse(line)).has_expired(time.time())
+        return is_open and not Question.of(codec.parse(line)).has_expired(
+            session.clock(time.time())
+        )
 
     async def _run_command(self, line: bytes) -> None:
         assert self._command

@@ -33,6 +33,10 @@ class Draft:
         return self.question.fields[self.stop] if self.stop < self.last_stop else None
 
     @property
+    def editor(self) -> Editor:
+        return self.editors[self.stop]
+
+    @property
     def takes_words(self) -> bool:
         if self.field is None:
             return bool(self.question.options) or not self.question.fields

@@ -1,46 +1,43 @@
-"""Telling a key that a person pressed on purpose from one that was held down or pasted.
+"""Telling a key that a person pressed on purpose from one that was held, pasted or part of a word.
 
-Terminals bracket a paste, and that never reaches here. This is for those that do not.
+Most terminals bracket a paste, and that never reaches here. This is for those that do not.
 """
 
-import re
+from collections.abc import Collection
 
 BURST_SECONDS = 0.015
 """Keys closer together than this arrived in one piece. No hand is so quick."""
+PAUSE_SECONDS = 0.5
+"""Keys closer together than this belong to one stretch of typing."""
+RACING_SECONDS = 0.1
+"""A held key waits once, and then repeats faster than this."""
 _REPEAT_SECONDS = 0.7
-"""Longer than any usual delay before a held key begins to repeat."""
-_TAP_SECONDS = 0.2
-PASTED = "That looked like pasted text, so nothing was sent."
-# A slow link can deliver the keys of one answer together.
-_ONE_ANSWER = re.compile(r"a?\d?|.?")
+"""Longer than any usual wait."""
 
 
 class Keystrokes:
-    def __init__(self) -> None:
+    def __init__(self, moving: Collection[str] = ()) -> None:
+        """`moving` are the letters that lead to a request, and so are no sign of prose."""
         self.time = 0.0
         """When the latest key was read from the terminal, which may be well before now."""
         self.key = ""
-        self.burst: list[str] = []
-        """The keys that came in one piece with the latest, itself included."""
-        self._repeats = self._was_paused = False
+        self.is_printable = False
+        self.burst = 0
+        """How many keys came in one piece with the latest, itself included."""
+        self.repeats = 0
+        """How many times running the latest key has come again."""
+        self.is_racing = False
+        self.letters: set[str] = set()
+        """The other characters in this stretch of typing. Two of them make it prose."""
+        self._moving = moving
 
-    def note(self, key: str, time: float) -> None:
+    def note(self, key: str, time: float, *, is_printable: bool) -> None:
         gap = time - self.time
-        is_again = key == self.key and gap < _REPEAT_SECONDS
-        # A held key pauses once and then races, so two pauses running are taps.
-        is_paused = is_again and gap > _TAP_SECONDS
-        self._repeats, self._was_paused = (
-            is_again and not (is_paused and self._was_paused),
-            is_paused,
-        )
-        if gap >= BURST_SECONDS:
-            self.burst = []
-        self.burst.append(key)
-        self.key, self.time = key, time
-
-    def doubt(self) -> str | None:
-        """Why the latest key should not be taken as a decision to send."""
-        if self._repeats:
-            return "Press it once more to send: it may have been held down."
-        before = "".join(key if len(key) == 1 else " " for key in self.burst[-4:-1])
-        return None if _ONE_ANSWER.fullmatch(before) else PASTED
+        self.burst = self.burst + 1 if gap < BURST_SECONDS else 1
+        self.repeats = self.repeats + 1 if key == self.key and gap < _REPEAT_SECONDS else 0
+        self.is_racing = gap < RACING_SECONDS
+        if gap >= PAUSE_SECONDS or not is_printable:
+            self.letters.clear()
+        if is_printable and not (key.isdigit() or key in self._moving):
+            self.letters.add(key)
+        self.key, self.time, self.is_printable = key, time, is_printable

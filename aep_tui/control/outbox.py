@@ -6,14 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
+from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked, Rules
 from aep_tui.feeds.feed import Channel
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.feeds.network import reason
+from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Session
 from aep_tui.protocol import codec, commands
 from aep_tui.protocol.commands import Command
-from aep_tui.protocol.event import Record, dig
+from aep_tui.protocol.event import Event, Record, dig
 from aep_tui.text import one_line
 
 _SILENCE = "No acknowledgement came. It may already have been applied."
@@ -32,6 +34,7 @@ class Attempt:
     session: Session
     command: Command
     answer: Record | None = field(default=None, repr=False)
+    request: Event | None = None
     phase: Phase = Phase.SENDING
     detail: str = ""
     was_sent: bool = False
@@ -43,7 +46,7 @@ class Attempt:
 
 
 class Outbox:
-    def __init__(self, intake: Intake, reply_to: Channel | None = None) -> None:
+    def __init__(self, intake: Intake, reply_to: ReplyFile | None = None) -> None:
         self.rules = Rules(intake, reply_to)
         self.answers: dict[tuple[Session, str], Attempt] = {}
         """The latest attempt at each request."""
@@ -64,14 +67,14 @@ class Outbox:
         question = self.rules.question(session, request_id)
         question.check(answer)
         earlier = self.answers.get((session, request_id))
+        request = self.rules.request_event(session, request_id)
         if earlier and earlier.phase is Phase.SILENT and earlier.answer == answer:
             # The same id cannot be applied twice. After a refusal it would only be refused again.
-            attempt = Attempt(session, earlier.command, answer, was_sent=True)
+            attempt = Attempt(session, earlier.command, answer, request, was_sent=True)
         else:
             typed = question.is_typed(answer)
-            attempt = Attempt(
-                session, commands.respond(session.name, request_id, answer, typed=typed), answer
-            )
+            command = commands.respond(session.name, request_id, answer, typed=typed)
+            attempt = Attempt(session, command, answer, request)
         self.answers[session, request_id] = attempt
         return attempt
 
@@ -79,6 +82,11 @@ class Outbox:
         await self._deliver(
             attempt, lambda: self.rules.channel_for_answer(attempt.session, request_id)
         )
+        await self._intake.drained()
+        request = attempt.session.fold.requests.get(request_id)
+        if attempt.phase is Phase.REFUSED and not (request and request.waits(NEVER)):
+            agent = one_line(attempt.session.agent, 40)  # its card, which would say so, has gone
+            self._intake.notice(f"Your answer to {agent} came too late. {attempt.detail}")
 
     async def steer(self, session: Session, command_type: str, run: str | None = None) -> Attempt:
         attempt = Attempt(session, commands.steer(command_type, session.name, run))
@@ -116,16 +124,22 @@ class Outbox:
         # Nothing is awaited between this last check and the write.
         if route() is not channel:
             raise Blocked("The way to the agent has changed.")
+        if attempt.request and not self.rules.answered.claim(attempt.request, attempt.command):
+            raise Blocked("Another viewer has just answered this.")
         is_retry, attempt.was_sent = attempt.was_sent, True
 
         def refused(code: str, detail: str) -> None:
             if is_retry:  # which says nothing about the first copy
                 self._decide(attempt, Phase.SILENT, _SILENCE)
             else:
-                self._refuse(attempt, code, detail)
+                # A relay's words do not pass the intake, which masks an echo of a secret.
+                is_secret = attempt.request and attempt.request.data.kind == "auth"
+                self._refuse(attempt, code, "" if is_secret else detail)
 
         self._journal.push(attempt.command.line + b"\n")
         await channel.send(attempt.command, refused)
+        if attempt.request and isinstance(channel, ReplyFile) and channel.path.is_file():
+            self.rules.answered.release(attempt.request)
 
     def _watch_for_acks(self, delivery: Delivery) -> None:
         if not self._unacknowledged:
@@ -141,6 +155,8 @@ class Outbox:
                 self._decide(attempt, Phase.ACCEPTED)
 
     def _refuse(self, attempt: Attempt, code: str, detail: str) -> None:
+        if attempt.request:
+            self.rules.answered.release(attempt.request)
         words = one_line(commands.explain(code, detail))
         self._decide(attempt, Phase.REFUSED, f"Refused: {words}.")
 

@@ -19,19 +19,19 @@ class ReplyFile(Channel):
         super().__init__(str(path))
         if path.is_dir() or not path.absolute().parent.is_dir():
             raise UserError(f"--reply-to needs a file or a FIFO in a folder that exists: {path}")
-        self._path = path
+        self.path = path
         self._one_writer = asyncio.Lock()
 
     async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
         async with self._one_writer:
             try:
-                descriptor = private.open_for_append(self._path)
+                descriptor = private.open_for_append(self.path)
             except OSError as error:
                 unread = error.errno == errno.ENXIO
                 refused(f"nobody is reading {self.name}" if unread else str(error.strerror), "")
                 return
             try:
-                mend = b"\n" if private.ends_mid_line(self._path) else b""
+                mend = b"\n" if private.ends_mid_line(self.path) else b""
                 unwritten = mend + command.line + b"\n"
                 while unwritten:
                     try:

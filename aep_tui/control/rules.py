@@ -7,14 +7,17 @@ import contextlib
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
+from aep_tui.control.answered import Answer, Answered
+from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Channel
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
-from aep_tui.protocol.event import RESPOND, is_foreign
+from aep_tui.protocol.event import RESPOND, Event, is_foreign
 from aep_tui.protocol.question import Question
 from aep_tui.text import one_line
 
@@ -35,6 +38,22 @@ class NotYet(Blocked):
     """The obstacle may pass by itself, so an answer is still worth drafting."""
 
 
+class AnsweredElsewhere(Blocked):
+    """Somebody has sent an answer, which the agent has yet to act on."""
+
+    def __init__(self, answers: list[Answer], answered: Answered) -> None:
+        option = answers[-1].option
+        said = f" with {one_line(option, 40)}" if option else ""
+        super().__init__(
+            f"Another viewer, or an earlier run of this one, has already answered this{said}."
+        )
+        self._ids = [answer.id for answer in answers]
+        self._answered = answered
+
+    def overrule(self) -> None:
+        self._answered.void.update(self._ids)
+
+
 @dataclass
 class _Traffic:
     """What has come in on one channel."""
@@ -45,11 +64,13 @@ class _Traffic:
 
 
 class Rules:
-    def __init__(self, intake: Intake, reply_to: Channel | None = None) -> None:
+    def __init__(self, intake: Intake, reply_to: ReplyFile | None = None) -> None:
         self._intake = intake
         self._store = intake.store
         self._reply_to = reply_to
         self._traffic: defaultdict[Channel, _Traffic] = defaultdict(_Traffic)
+        self._question_at = lru_cache(256)(lambda i: Question.of(intake.store.journal.record(i)))
+        self.answered = Answered(intake, reply_to.path if reply_to else None)
         intake.on_delivery.append(self._note)
 
     def question(self, session: Session, request_id: str) -> Question:
@@ -62,8 +83,8 @@ class Rules:
         self._check_session(session)
         if session.fold.cut_off(request) != NEVER:
             raise Blocked("Its run has ended.")
-        question = Question.of(self._store.journal.record(request.asked))
-        if question.has_expired(time.time()):
+        question = self._question_at(request.asked)
+        if question.has_expired(session.clock(time.time())):
             raise Blocked("This request has expired.")
         if not question.takes_commands:
             raise Blocked("The agent takes this answer only in its own interface.")
@@ -71,8 +92,13 @@ class Rules:
             raise Blocked("The agent gave this id to two events, so it might misapply an answer.")
         return question
 
+    def request_event(self, session: Session, request_id: str) -> Event:
+        return self._store.journal.event(session.fold.requests[request_id].asked)
+
     def channel_for_answer(self, session: Session, request_id: str) -> Channel:
         self.question(session, request_id)
+        if earlier := self.answered.earlier(self.request_event(session, request_id)):
+            raise AnsweredElsewhere(earlier, self.answered)
         key = session.source, request_id
         channels = [c for c, traffic in self._traffic.items() if key in traffic.requests]
         if not channels and self._reply_to:
@@ -97,7 +123,7 @@ class Rules:
         return self._first_usable(channels, session, command_type)
 
     def _check_session(self, session: Session) -> None:
-        if session.kind is not Kind.SESSION:
+        if session.kind not in (Kind.SESSION, Kind.PROMPT):
             raise Blocked("This names no session, so a command has nowhere to go.")
         if session.fold.own.end != NEVER:
             raise Blocked("The session has ended.")
@@ -144,6 +170,8 @@ class Rules:
         traffic = self._traffic.get(channel)
         if traffic and traffic.sources.get(session.name, set()) - {session.source}:
             return True
+        if not channel.is_shared:
+            return False
         # One that is known to be on another channel is not. One known only from a file may be.
         rivals = (other for other in self._store.named(session.name) if other is not session)
         return any(channel is self._reply_to or not self.carriers(rival) for rival in rivals)

@@ -52,6 +52,8 @@ class Channel(ABC):
 
     lossy = True
     """Whether a command or its acknowledgement can get lost, so that a retry is worth making."""
+    is_shared = True
+    """Whether it may reach emitters that have not spoken on it."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from time import monotonic
+from time import monotonic, time
 from typing import NamedTuple
 
 from aep_tui.adapters import Translator
+from aep_tui.adapters.thread import Owners
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Channel, Feed, FeedState
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
@@ -37,7 +38,7 @@ class Stream:
         self.name = name
         self.channel = channel
         self._intake = intake
-        self._reader = Reader(Translator(name))
+        self._reader = Reader(Translator(name, intake.owners))
 
     def push(self, chunk: bytes) -> None:
         """Queue bytes without waiting: for a sender that drops events when it is kept waiting."""
@@ -69,6 +70,8 @@ class Intake:
         self.feeds = feeds
         self.background: list[Feed] = []
         """Feeds that the person did not ask for, whose state is not shown."""
+        self.owners = Owners()
+        """Shared by all streams, since one may copy another's history."""
         self.behind = 0
         """Bytes queued and not yet folded."""
         self.notices: deque[str] = deque(maxlen=100)
@@ -266,7 +269,8 @@ class Intake:
     def _deliver(self, stream: Stream, batch: Batch) -> None:
         if batch.events or batch.skips:
             duplicates = self.store.duplicates
-            delivery = Delivery(batch, self.store.take(batch, stream.name), stream.channel)
+            now = None if self.loading else time()
+            delivery = Delivery(batch, self.store.take(batch, stream.name, now), stream.channel)
             if stream.again:
                 self.store.duplicates = duplicates
             for listener in self.on_delivery:

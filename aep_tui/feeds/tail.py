@@ -3,27 +3,14 @@
 import os
 import re
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 import aiofiles.base
 
-from aep_tui.adapters import Translator
-from aep_tui.adapters.thread import Owners
 from aep_tui.feeds.intake import Intake, Stream
-from aep_tui.protocol.reader import Reader
 
 _CHUNK = 2**20
 _FINGERPRINT = 1024
 _LOOKS_RIGHT = re.compile(rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"aep', re.DOTALL)
-_OWNERS: WeakKeyDictionary[Intake, Owners] = WeakKeyDictionary()
-
-
-class _FileStream(Stream):
-    """All of an intake's files are translated together, since one may copy another's history."""
-
-    def __init__(self, intake: Intake, path: str) -> None:
-        super().__init__(intake, path, None, False)
-        self._reader = Reader(Translator(path, _OWNERS.setdefault(intake, Owners())))
 
 
 class Tail:
@@ -77,7 +64,7 @@ class Tail:
             self._head += chunk[: _FINGERPRINT - len(self._head)]
             self._tail = (self._tail + chunk[-_FINGERPRINT:])[-_FINGERPRINT:]
             self.offset += len(chunk)
-            self._stream = self._stream or _FileStream(self._intake, self.path)
+            self._stream = self._stream or self._intake.open(self.path)
             await self._stream.feed(chunk)
             if self.offset >= status.st_size:
                 self._stream.settle()

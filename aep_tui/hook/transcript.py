@@ -1,11 +1,10 @@
-"""Noticing, from the transcript, that a prompt was answered in the agent's own terminal.
+"""Finding, in the transcript, the call that a prompt is about, and noticing when it is over.
 
-The agent does not tell its hook.
+The agent tells its hook neither, and the transcript lags behind it.
 """
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from aep_tui.adapters import Translator
 from aep_tui.hook.prompt import Prompt
@@ -14,42 +13,56 @@ from aep_tui.protocol.event import Event, dig
 from aep_tui.protocol.reader import Reader
 
 _LOOK_BACK = 4 * 2**20
+_LAG_SECONDS = 1.0
 _CALL_ENDS = ("tool.completed", "tool.failed", "tool.denied")
 _RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
 
 
 class Transcript:
     def __init__(self, prompt: Prompt) -> None:
+        self.has_call_ended = self.has_run_ended = False
         self._prompt = prompt
-        self._path = path = Path(str(prompt.given.get("transcript_path")))
-        if (agent_id := prompt.given.get("agent_id")) and not path.name.startswith("agent-"):
-            self._path = path.parent / path.stem / "subagents" / f"agent-{agent_id}.jsonl"
-        self._reader = Reader(Translator())
+        self._reader = Reader(Translator(str(prompt.transcript)))
         self._began = time.time()
         self._offset: int | None = None
-        self._calls: set[str | None] = set()
-        """Calls just like the one asked about. The hook is not told its id."""
-        self.shows_it_is_over()  # whatever had already ended was some other call
+        self._open: dict[str | None, Event] = {}
+        self._alike: set[str | None] = set()
+        self._earlier: set[str | None] | None = None
+        """The calls that were open before the hook began."""
+        self.read()
+        self._earlier = set(self._open)
 
-    def shows_it_is_over(self) -> bool:
-        is_over = False
+    @property
+    def call(self) -> Event | None:
+        """The request of the oldest open call like this one; failing that, of the only one."""
+        alike = next((call for name, call in self._open.items() if name in self._alike), None)
+        is_only = len(self._open) == 1 and time.time() > self._began + _LAG_SECONDS
+        return alike or (next(iter(self._open.values())) if is_only else None)
+
+    def read(self) -> None:
         for line, event in self._news():
-            if event.type == "tool.requested" and event.tool_name == self._prompt.tool:
-                if dig(codec.parse(line), "data", "args") == self._prompt.input:
-                    self._calls.add(event.id)
+            is_later = (event.timestamp or 0) > self._began
+            if event.type == "tool.requested":
+                self._open[event.id] = event
+                if self._prompt.is_about(event.tool_name, dig(codec.parse(line), "data", "args")):
+                    self._alike.add(event.id)
             elif event.type in _CALL_ENDS:
-                is_over |= event.cause in self._calls
-            elif event.type in _RUN_ENDS:  # the transcript lags, so this may be an earlier turn's
-                is_over |= (event.timestamp or 0) > self._began
-        return is_over
+                # One that had ended before, and was only written late, was some other call.
+                is_new = self._earlier is not None and event.cause not in self._earlier
+                self.has_call_ended |= event.cause in self._alike and (is_later or is_new)
+                self._open.pop(event.cause, None)
+            elif event.type in _RUN_ENDS:
+                self.has_run_ended |= is_later
+                self._open.clear()
 
     def _news(self) -> Iterator[tuple[bytes, Event]]:
+        path = self._prompt.transcript
         try:
-            if not self._path.is_file():
+            if not path.is_file():
                 return
-            with self._path.open("rb") as file:
+            with path.open("rb") as file:
                 if self._offset is None:
-                    self._offset = max(self._path.stat().st_size - _LOOK_BACK, 0)
+                    self._offset = max(path.stat().st_size - _LOOK_BACK, 0)
                 file.seek(self._offset)
                 chunk = file.read()
         except OSError:

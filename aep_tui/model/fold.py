@@ -17,7 +17,7 @@ from aep_tui.model.run import OPEN_CALL, Run
 from aep_tui.model.spans import Spans, Stop, outcome_of
 from aep_tui.model.state import DECLARED, State
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import Event, Relative
+from aep_tui.protocol.event import CALL_FOUND, Event, Relative
 
 _CALL_ENDS = {
     "tool.completed": marks.COMPLETED,
@@ -346,6 +346,7 @@ _HANDLERS: dict[str, Callable[[Fold, Event, int, Run], None]] = {
     "error.raised": Fold._error,
     "x.antigravity.step.completed": Fold._verdict,
     "control.accepted": Fold._rowless,
+    CALL_FOUND: Fold._rowless,
     "agent.heartbeat": Fold._rowless,
     "x.aep-tui.usage.reported": Fold._rowless,
 }

@@ -97,6 +97,8 @@ class Forgotten:
         runs: list[State] = []
         requests: list[State] = []
         for session in sessions:
+            if session.kind is Kind.PROMPT:
+                requests += [request.state(NEVER) for request in session.fold.requests.values()]
             if session.kind is not Kind.SESSION:
                 continue
             fold, known = session.fold, bool(self.sessions) and self.knows(session)

@@ -12,6 +12,8 @@ from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
 
 _STEP = 500
+_MOST_SKEW_SECONDS = 3600
+"""Beyond this, an event is taken to be old rather than its clock wrong."""
 _EVERYTHING = ""
 
 
@@ -21,6 +23,8 @@ class Kind(Enum):
     """Not a session, but kept like one: what an emitter says about itself."""
     COMMANDS = "commands"
     """Likewise: what one sender addressed to one session name."""
+    PROMPT = "prompt"
+    """Likewise: one prompt of a permission hook, which has the name of the agent's session."""
 
 
 class Session:
@@ -37,6 +41,7 @@ class Session:
         "last",
         "late",
         "name",
+        "skew",
         "source",
     )
 
@@ -53,6 +58,8 @@ class Session:
         """The event that the fold ends with, while the fold can be continued."""
         self.in_order = True
         """Whether the fold's order is the order of arrival, so that its past can be read off."""
+        self.skew: float | None = None
+        """How far its clock is ahead of ours, once one of its events has arrived live."""
         self.late: list[int] = []
         """Events that wait for `refold`. Those that come in order meanwhile are folded at once."""
         self._doubts: set[str | None] | None = None
@@ -64,6 +71,16 @@ class Session:
     @property
     def is_stale(self) -> bool:
         return bool(self.late)
+
+    def clock(self, now: float) -> float:
+        """The time by the agent's own clock, on which its deadlines are set."""
+        return now + (self.skew or 0)
+
+    def hear(self, now: float) -> None:
+        """Its latest event has just arrived live. Delays only make its clock look slower."""
+        sent = self.last.timestamp if self.last else None
+        if sent and abs(skew := sent - now) < _MOST_SKEW_SECONDS:
+            self.skew = skew if self.skew is None else max(skew, self.skew)
 
     def may_change(self, request_id: str | None = None) -> bool:
         """Whether a late event that is not yet folded could end the session or, given a request,

@@ -10,7 +10,7 @@ from aep_tui.model.pairing import Pairing
 from aep_tui.model.session import Kind, Session, sort_by_position
 from aep_tui.model.skipped import Skipped
 from aep_tui.pacing import Job
-from aep_tui.protocol.event import Event, is_foreign
+from aep_tui.protocol.event import PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch
 
 _QUICK_TO_WAKE = 20_000
@@ -38,7 +38,7 @@ class Store:
         self.sessions: list[Session] = []
         """In the order in which they appeared."""
         self.senders: set[Session] = set()
-        """Those of the kind COMMANDS."""
+        """Those that speak of another session: the kinds COMMANDS and PROMPT."""
         self.by_name: dict[str, list[Session]] = {}
         self.duplicates = 0
         self.collisions: set[int] = set()
@@ -51,8 +51,8 @@ class Store:
         self._emitters: dict[str, Emitter] = {}
         self._resting: dict[str, Emitter] = {}
 
-    def take(self, batch: Batch, origin: str = "") -> Batch:
-        """Fold a batch, and return the events in it that were new."""
+    def take(self, batch: Batch, origin: str = "", now: float | None = None) -> Batch:
+        """Fold a batch, and return its events that were new. `now` says that it came live."""
         self.skipped.add(origin, batch.skips)
         touched: set[Session] = set()
         repeats: dict[int, int | None] = {}
@@ -85,6 +85,8 @@ class Store:
                 self.collisions.add(original)
         self.changed |= touched
         for session in touched:
+            if now:
+                session.hear(now)
             if session.late:
                 self.stale.add(session)
             elif session.fold.own.end != NEVER:
@@ -188,7 +190,7 @@ class Store:
             emitter.sessions[event.session] = session
         else:
             emitter.others[kind, event.session] = session
-        if kind is Kind.COMMANDS:
+        if kind in (Kind.COMMANDS, Kind.PROMPT):
             self.senders.add(session)
         self.sessions.append(session)
         self.by_name.setdefault(session.name, []).append(session)
@@ -198,6 +200,8 @@ class Store:
 def _kind_of(event: Event) -> Kind:
     if event.session is None:
         return Kind.AGENT
+    if PROMPT_MARK in event.source:
+        return Kind.PROMPT
     return Kind.COMMANDS if event.seq is None and is_foreign(event.type) else Kind.SESSION
 
 

@@ -40,9 +40,6 @@ def parse(line: bytes) -> Any:
     return _load(nesting.cut(line)) if nesting.is_too_deep(value, line) else value
 
 
-parse_exactly = parse
-
-
 def _load(line: bytes) -> Any:
     try:
         return _decode_anything(line)

@@ -19,6 +19,10 @@ RESPOND = "control.attention.respond"
 CANCEL = "control.cancel"
 PAUSE = "control.pause"
 RESUME = "control.resume"
+PROMPT_MARK = "/aep-tui-prompt/"
+"""What sets apart the `source` of our own permission hook."""
+CALL_FOUND = "x.aep-tui.call.found"
+"""From that hook: `cause` is the request of the call that its prompt is about."""
 _FOREIGN = frozenset({RESPOND, CANCEL, PAUSE, RESUME, "attention.routed"})
 
 # Breaks ties between events that share a position and a time: starts first, ends last.

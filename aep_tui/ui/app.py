@@ -1,8 +1,10 @@
 """The application. It only wires: sources to the store, and the store to the screen."""
 
 import asyncio
+import contextlib
 import signal
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -16,6 +18,7 @@ from textual.worker import WorkerFailed
 from aep_tui import keys
 from aep_tui.control.keystrokes import Keystrokes
 from aep_tui.control.outbox import Outbox
+from aep_tui.control.sight import Receipt
 from aep_tui.errors import UserError
 from aep_tui.feeds.feed import FeedState
 from aep_tui.model.merge import merge_by_time
@@ -23,6 +26,7 @@ from aep_tui.pacing import drive, spare_the_collector
 from aep_tui.text import one_line
 from aep_tui.theme import Themes
 from aep_tui.ui import escapes, keymap
+from aep_tui.ui.commands import Commands
 from aep_tui.ui.driver import Driver, Traffic
 from aep_tui.ui.help import HelpScreen
 from aep_tui.ui.loading import LoadingScreen
@@ -31,22 +35,40 @@ from aep_tui.ui.palette import AsciiFilter, Palette
 from aep_tui.ui.setup import Replay, Setup
 from aep_tui.view.viewer import Viewer
 
+_SIGNS_OF_LIFE = (
+    events.Key,
+    events.MouseDown,
+    events.MouseScrollDown,
+    events.MouseScrollUp,
+    events.AppFocus,
+)
+_WAYS_TO_A_REQUEST = (
+    "attention",
+    "down",
+    "up",
+    "top",
+    "bottom",
+    "next_request",
+    "previous_request",
+)
+
 
 class AepApp(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     TITLE = "aep-tui"
     BINDINGS: ClassVar[list[BindingType]] = []
-    COMMAND_PALETTE_BINDING = "ctrl+@"  # the real key is declared with the others
+    ENABLE_COMMAND_PALETTE = False  # its key is declared with the others
 
     def __init__(self, setup: Setup) -> None:
         """Raises UserError for a theme or a key that is wrong."""
         self.setup = setup
         self.traffic = Traffic()
-        self.keystrokes = Keystrokes()
         self.failure: BaseException | None = None
         """What ended the app, for the command line to report."""
         self.actions = keys.available(setup.config.keys, can_send=isinstance(setup.outbox, Outbox))
         keymap.check(setup.config, self.actions.values())
+        moving = [a for a in self.actions.values() if a.id in _WAYS_TO_A_REQUEST]
+        self.keystrokes = Keystrokes({key.strip() for a in moving for key in a.keys.split(",")})
         self._themes = Themes(setup.config.themes_folder)
         self._ascii = [AsciiFilter()] if setup.ascii else []
         self._waiting: int | None = None
@@ -66,7 +88,7 @@ class AepApp(App[None], inherit_bindings=False):
         self.set_keymap(self.setup.config.keys)
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         if not self.is_headless:
-            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
                 ending = partial(self.exit, return_code=128 + number)
                 asyncio.get_running_loop().add_signal_handler(number, ending)
         self.setup.intake.on_notice.append(self.tell)
@@ -79,18 +101,47 @@ class AepApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         """Typing is dealt with here, in the order of arrival, and never through a queue."""
         main = self.screen if self.screen_stack and isinstance(self.screen, MainScreen) else None
+        if isinstance(event, _SIGNS_OF_LIFE):
+            self.setup.presence.notice()
+        elif isinstance(event, events.AppBlur):
+            self.setup.presence.leave()
         if isinstance(event, events.Key) and not event.is_forwarded:
             if not (main and main.typeahead.holds(event)):
                 await self.press_key(event)
         elif isinstance(event, events.Paste) and main:
-            main.type_text(event)
+            with self.guard("attention"):
+                main.type_text(event)
         else:
             await super().on_event(event)
 
     async def press_key(self, event: events.Key) -> None:
-        self.keystrokes.note(event.key, event.time)
-        if not (isinstance(self.screen, MainScreen) and self.screen.type_key(event)):
-            await super().on_event(event)
+        self.keystrokes.note(event.key, event.time, is_printable=event.is_printable)
+        with self.guard("the keys"):
+            if not (isinstance(self.screen, MainScreen) and self.screen.type_key(event)):
+                await super().on_event(event)
+
+    @contextlib.contextmanager
+    def guard(self, where: str) -> Iterator[None]:
+        """What fails in here becomes a listed problem, and the rest of the program goes on."""
+        try:
+            yield
+        except Exception as error:
+            self.setup.intake.mishap(where, error)
+
+    def receipt(self) -> Receipt:
+        if isinstance(self._driver, Driver):
+            return self._driver.receipt()
+        now = time.monotonic()
+        return lambda: now
+
+    def post_display_hook(self) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, MainScreen) and screen.is_mounted:
+                screen.painted()
+
+    def is_bound(self, key: str, group: str) -> bool:
+        actions = (action for action in self.actions.values() if action.group == group)
+        return any(key in map(str.strip, action.keys.split(",")) for action in actions)
 
     def key_for(self, action: str) -> str:
         return (
@@ -111,20 +162,27 @@ class AepApp(App[None], inherit_bindings=False):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, MainScreen):
-            offered = screen.steering.offers() if screen.steering else []
+            offered, has_run = screen.steering.offers() if screen.steering else [], False
+
+            async def run(action: str) -> None:
+                nonlocal has_run
+                if not has_run:  # however many Enters chose it
+                    has_run = True
+                    await screen.action_do(action)
+
             for action in self.actions.values():
                 # Nothing that answers is here: the palette covers the card that must be read.
                 if screen.check_action("do", (action.id,)) and (
                     not action.sends or action.id in offered
                 ):
-                    run = partial(screen.action_do, action.id)
-                    yield SystemCommand(action.description, self.key_for(action.id), run)
+                    key = self.key_for(action.id)
+                    yield SystemCommand(action.description, key, partial(run, action.id))
 
     def action_help(self) -> None:
         self.push_screen(HelpScreen())
 
     def action_palette(self) -> None:
-        self.action_command_palette()
+        self.push_screen(Commands())
 
     def action_suspend(self) -> None:
         self.action_suspend_process()

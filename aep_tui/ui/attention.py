@@ -1,19 +1,20 @@
-"""The attention panel. It draws the desk and passes keys to it; the desk decides."""
+"""The attention panel. It draws the cards and passes keys on; `control.answering` decides."""
 
 from collections import Counter
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from aep_tui.control.desk import Desk
+from aep_tui.control.answering import Answering
 from aep_tui.control.draft import Draft
 from aep_tui.control.outbox import Phase
+from aep_tui.control.rules import AnsweredElsewhere
 from aep_tui.errors import UserError
 from aep_tui.text import count, one_line
 from aep_tui.ui import card, ink
 from aep_tui.ui.canvas import Canvas, OfApp
 from aep_tui.ui.document import Document
+from aep_tui.ui.footer import Footer
 from aep_tui.ui.ink import Line
 from aep_tui.ui.stage import Stage
 from aep_tui.view.queue import Pending
@@ -27,30 +28,34 @@ _PHASES: dict[Phase, Line] = {
 
 
 class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
-    def __init__(self, stage: Stage, desk: Desk) -> None:
+    def __init__(self, stage: Stage, footer: Footer, answering: Answering) -> None:
         super().__init__(id="attention")
-        self.desk = desk
         self.display = False
+        self._answering = answering
+        self._cards = answering.cards
         self._stage = stage
+        self._footer = footer
         self._viewer = stage.viewer
         self._above = Canvas(id="above")
         self._body = Document(id="request", gutter=("   │ ", "waiting"))
         self._below = Canvas(id="below")
+        self._drawn: Pending | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._above, self._body, self._below)
 
     def redraw(self) -> None:
-        desk, (width, height) = self.desk, self.app.size
-        desk.refresh(is_starting=self.app.setup.intake.starting)
-        shown, is_active = desk.card, desk.selected is not None
-        self.display = bool(desk.pending or shown)
-        asks = [pending.ask for pending in desk.pending]
+        cards, (width, height), self._drawn = self._cards, self.app.size, None
+        self._answering.refresh(self._stage.chosen_row, is_starting=self.app.setup.intake.starting)
+        shown, is_active = cards.shown, cards.selected is not None
+        self.display = bool(cards.pending or shown)
+        asks = [pending.ask for pending in cards.pending]
         place = asks.index(shown.ask) if shown and shown.ask in asks else -1
         listed = 1 if height < 20 else 2 if height < 32 else 4
-        before = desk.pending[max(place - listed, 0) : max(place, 0)]
-        after = desk.pending[place + 1 :][: max(listed - len(before), 1)]
-        unlisted = desk.pending[: max(place - listed, 0)] + desk.pending[place + 1 + len(after) :]
+        first = max(place - listed, 0)
+        before = cards.pending[first : max(place, 0)]
+        after = cards.pending[place + 1 :][: max(listed - len(before), 1)]
+        unlisted = cards.pending[:first] + cards.pending[place + 1 + len(after) :]
         above = [
             self._rule(unlisted, width),
             *(self._heading(pending, width) for pending in before),
@@ -73,106 +78,45 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         self._above.set_height(len(above))
         self._body.set_height(body_height)
         self._below.set_height(len(below))
-        if shown or desk.has_drawn:
-            self.call_after_refresh(self._drawn, shown)
+        self._drawn = shown
+
+    def painted(self) -> None:
+        """The screen has just been written to the terminal. Was the whole card in it?"""
+        drawn, sight = self._drawn, self._answering.sight
+        is_readable = self._body.is_whole and self._body.region.y < self.app.size.height - 1
+        if not (drawn and is_readable and self.app.screen is self.screen):
+            sight.paint(None)
+        elif all(part.is_rendered for part in (self._above, self._body, self._below)):
+            sight.paint(drawn.content)
 
     def on_resize(self) -> None:
         self.redraw()
 
-    def type_key(self, event: events.Key) -> bool:
-        """While words are being typed, letters are text and never commands."""
-        draft = self.desk.draft
-        if (event.is_printable or event.key == "enter") and self.desk.absorbs(event.time):
-            return self._changed()
-        if not (draft and draft.is_typing):
-            return False
-        if event.key in ("up", "down") and draft.question.fields:
-            self.action_next_field(1 if event.key == "down" else -1)
-        elif event.key == "escape" and draft.choices(draft.stop):
-            draft.is_typing = False
-        elif event.key in ("escape", "enter"):
-            return False
-        elif self.desk.editable_draft(event.time):
-            return draft.editors[draft.stop].press(event.key, event.character) and self._changed()
-        elif not event.is_printable:
-            return False
-        return self._changed()
-
-    def type_text(self, event: events.Paste) -> None:
-        draft = self.desk.editable_draft(event.time)
-        if draft and draft.is_typing:
-            draft.editors[draft.stop].insert(
-                event.text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
-            )
-            self._changed()
-
     def on_blur(self) -> None:
-        if self.desk.selected and self.screen.focused is not self and self.app.app_focus:
-            self.desk.select(None)
-            self._changed()
+        if self._cards.selected and self.screen.focused is not self and self.app.app_focus:
+            self._select(None)
 
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         message.stop()
         kind, *numbers = message.tag.split(":")
         if kind == "request":
-            self._select(
-                next((p for p in self.desk.pending if p.request.asked == int(numbers[0])), None)
-            )
-        elif (self.desk.selected or self.desk.open()) and (
-            draft := self.desk.editable_draft(message.clicked_at)
-        ):
-            draft.go(int(numbers[0]))
-            draft.pick(int(numbers[1]))
-            self._changed()
+            asked = int(numbers[0])
+            self._select(next((p for p in self._cards.pending if p.request.asked == asked), None))
+        else:
+            self._answering.click(int(numbers[0]), int(numbers[1]), message.clicked_at)
+            self.post_message(self.Changed())
 
     def on_click(self) -> None:
-        if self.desk.selected is None:
-            self._select(self.desk.card)
-
-    def action_pick(self) -> None:
-        if draft := self._draft():
-            draft.pick(int(self.app.keystrokes.key) - 1)
-
-    def action_next_choice(self, step: int = 1) -> None:
-        if draft := self._draft():
-            draft.point(step)
-
-    def action_previous_choice(self) -> None:
-        self.action_next_choice(-1)
-
-    def action_toggle_choice(self) -> None:
-        if (draft := self._draft()) and draft.field and draft.pointer is not None:
-            draft.pick(draft.pointer)
-
-    def action_words(self) -> None:
-        # Even where they can go nowhere, or the words that follow would be taken as commands.
-        if self.desk.draft:
-            self.desk.draft.begin_typing()
-
-    def action_next_field(self, step: int = 1) -> None:
-        if draft := self._draft():
-            draft.go(draft.stop + step)
-
-    def action_previous_field(self) -> None:
-        self.action_next_field(-1)
+        if self._cards.selected is None:
+            self._select(self._cards.shown)
 
     def action_send(self) -> None:
-        if draft := self.desk.confirm():
-            self.app.run_worker(self.desk.send(draft, self._sent))
-
-    def action_next_request(self, step: int = 1) -> None:
-        if (
-            (draft := self.desk.draft)
-            and draft.question.fields
-            and 0 <= draft.stop + step <= draft.last_stop
-            and self._draft()
-        ):
-            draft.go(draft.stop + step)
+        selected = self._cards.selected
+        obstacle = self._cards.obstacle(selected.ask) if selected else None
+        if isinstance(obstacle, AnsweredElsewhere):
+            self._footer.confirm("Give it a second answer all the same?", obstacle.overrule)
         else:
-            self.desk.step(step)
-
-    def action_previous_request(self) -> None:
-        self.action_next_request(-1)
+            self._answering.do("send")
 
     def action_read_on(self) -> None:
         self._body.action_page_down()
@@ -180,50 +124,28 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
     def action_read_back(self) -> None:
         self._body.action_page_up()
 
-    def action_dismiss(self) -> None:
-        self.desk.dismiss()
-
-    def action_leave(self) -> None:
-        self.desk.select(None)
-
     def action_locate(self) -> None:
-        if selected := self.desk.selected:
-            self.desk.select(None)
+        if selected := self._cards.selected:
+            self._answering.select(None)
             self._stage.locate(selected.row)
 
     def action_attention(self) -> None:
-        if self.app.setup.intake.starting and not self.desk.pending:
+        if self.app.setup.intake.starting and not self._cards.pending:
             raise UserError("Still loading: requests can be answered once the backlog is in.")
-        if not self.desk.open():
+        if not self._answering.open():
             raise UserError("Nobody is waiting.")
 
     def action_undismiss(self) -> None:
         self._viewer.queue.dismissed.clear()
 
-    def _draft(self) -> Draft | None:
-        return self.desk.editable_draft(self.app.keystrokes.time)
-
     def _select(self, pending: Pending | None) -> None:
-        self.desk.select(pending)
-        self._changed()
-
-    def _sent(self) -> None:
-        if self.desk.selected and self.desk.is_under_way(self.desk.selected.ask):
-            self.desk.select(None)
-        self._changed()
-
-    def _changed(self) -> bool:
+        self._answering.select(pending)
         self.post_message(self.Changed())
-        return True
-
-    def _drawn(self, shown: Pending | None) -> None:
-        is_readable = self.screen.is_current and self._body.region.y < self.app.size.height - 1
-        self.desk.mark_drawn(shown if is_readable else None)
 
     def _rule(self, unlisted: list[Pending], width: int) -> Line:
-        waiting = self.desk.waiting
-        over = len(self.desk.pending) - waiting
-        role = "waiting" if self.desk.selected else "faint"
+        waiting = self._cards.waiting
+        over = len(self._cards.pending) - waiting
+        role = "waiting" if self._cards.selected else "faint"
         title = [("─ ", role), (f"Attention ({waiting:,})", "waiting bold" if waiting else "dim")]
         line = [*title, (f" · {over:,} over " if over else " ", "dim")]
         if others := Counter(p.ask.session.agent for p in unlisted if not p.is_dead):
@@ -232,11 +154,13 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         return ink.fit(line, width, ("─", role))
 
     def _heading(self, pending: Pending, width: int) -> Line:
-        desk, viewer = self.desk, self._viewer
-        attempt = desk.attempt(pending.ask)
-        is_selected = desk.selected is not None and desk.selected.ask == pending.ask
+        cards = self._cards
+        attempt = cards.attempt(pending.ask)
+        is_selected = cards.selected is not None and cards.selected.ask == pending.ask
         status = _PHASES[attempt.phase] if attempt else []
-        line = card.heading(pending, viewer.moment, viewer.now, status, width - 4)
+        if cards.is_answered_elsewhere(pending):
+            status = [("answered elsewhere", "running")]
+        line = card.heading(pending, self._viewer.captions, status, width - 4)
         marker = (
             (" ▶ ", "waiting") if is_selected else (" ? ", "dim" if pending.is_dead else "waiting")
         )
@@ -245,16 +169,14 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
         ]
 
     def _controls(self, shown: Pending, width: int, most: int) -> list[Line]:
-        desk = self.desk
-        attempt, obstacle = desk.attempt(shown.ask), desk.obstacle(shown.ask)
-        draft = desk.draft or Draft(shown.question)
-        can_draft = desk.can_draft
-        lines, wanted = card.controls(draft, width, is_active=can_draft)
-        if desk.selected is None and shown.question.fields:
-            lines = []
-        top = max(min(wanted - most // 2, len(lines) - most), 0)
-        more = [[("   ↓ more", "dim")]] if top + most < len(lines) else []
-        said = desk.message or (attempt.detail if attempt else "")
+        cards = self._cards
+        attempt, obstacle = cards.attempt(shown.ask), cards.obstacle(shown.ask)
+        can_draft = cards.can_draft
+        lines: list[Line] = []
+        if cards.selected or not shown.question.fields:
+            draft = cards.draft or Draft(shown.question)
+            lines = card.controls(draft, width, most, is_active=can_draft)
+        said = self._answering.message or (attempt.detail if attempt else "")
         if obstacle and not can_draft:
             said = ""
         note = ink.joined(
@@ -262,4 +184,4 @@ class AttentionPanel(OfApp, Vertical, can_focus=True, inherit_bindings=False):
             (" ", ""),
         )
         notes = ink.wrap(note, width - 4) if note else ()
-        return [*lines[top : top + most], *more, *([("   ", ""), *line] for line in notes)]
+        return [*lines, *([("   ", ""), *line] for line in notes)]

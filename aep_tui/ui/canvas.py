@@ -1,5 +1,6 @@
 """The two widgets that everything is drawn on. Both repaint only the lines that changed."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -32,6 +33,12 @@ class OfApp(_Mixin):
     class Changed(Message):
         """Something has changed outside an action, so the whole screen should be drawn again."""
 
+    async def on_event(self, event: events.Event) -> None:
+        # There is no going on without a widget that could not be set up.
+        is_vital = isinstance(event, events.Compose | events.Mount)
+        with nullcontext() if is_vital else self.app.guard(self.id or "the screen"):
+            await super().on_event(event)
+
 
 class Canvas(OfApp, Widget):
     """A few lines that do not scroll."""
@@ -49,6 +56,12 @@ class Canvas(OfApp, Widget):
         self.ground = ground
         self._lines_high: int | None = None
         self._painted: list[Painted] = []
+        self._is_dirty = False
+
+    @property
+    def is_rendered(self) -> bool:
+        """Whether the screen has been painted with all that it was last given to show."""
+        return not self._is_dirty and self._lines_high in (None, self.size.height)
 
     def show(self, lines: list[Line]) -> None:
         self._show([(line, self.ground) for line in lines])
@@ -60,8 +73,10 @@ class Canvas(OfApp, Widget):
 
     def render_line(self, y: int) -> Strip:
         line, ground = self._painted[y] if y < len(self._painted) else ([], self.ground)
-        width = self.scrollable_content_region.width
-        return self.app.palette.strip(ink.fit(line, width), width, ground)
+        width, self._is_dirty = self.scrollable_content_region.width, False
+        with self.app.guard(self.id or "the screen"):
+            return self.app.palette.strip(ink.fit(line, width), width, ground)
+        return Strip.blank(width)
 
     def on_click(self, event: events.Click) -> None:
         x = event.x
@@ -75,6 +90,7 @@ class Canvas(OfApp, Widget):
         before, self._painted, width = self._painted, painted, self.size.width
         rows = range(max(len(before), len(painted)))
         if changed := [y for y in rows if before[y : y + 1] != painted[y : y + 1]]:
+            self._is_dirty |= changed[0] < min(self.size.height, len(painted))
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
 

@@ -1,15 +1,17 @@
 """How a request looks in the attention panel. Whatever an agent wrote is set behind a bar."""
 
+import math
+import re
 from collections.abc import Iterator
 
 from aep_tui.control.draft import Draft
 from aep_tui.editor import Editor
-from aep_tui.protocol.event import host_of
 from aep_tui.protocol.question import Choice, Field
 from aep_tui.text import age, one_line, safe
 from aep_tui.ui import ink
 from aep_tui.ui.ink import Line
 from aep_tui.view import details
+from aep_tui.view.caption import Captions
 from aep_tui.view.details import Passage
 from aep_tui.view.moment import Moment
 from aep_tui.view.queue import Pending
@@ -21,35 +23,42 @@ _VERBS = {
     "review": "asks for a review",
     "form": "has a form",
 }
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DIGITS = 9
+_CHOICES = 60
 _EDITOR_REACH = 2000
 
 
-def heading(pending: Pending, moment: Moment, now: float, status: Line, width: int) -> Line:
-    """Who asks, what about, for how long, and when it expires."""
-    session, question = pending.ask.session, pending.question
-    who = [
-        (one_line(session.agent, 30), "dim" if pending.is_dead else "bold"),
-        (f" on {one_line(host_of(session.source), 30)} ", "dim"),
-        (_VERBS.get(question.kind, "needs attention"), "dim" if pending.is_dead else "text"),
-    ]
-    call = pending.call
+def heading(pending: Pending, captions: Captions, status: Line, width: int) -> Line:
+    """Who asks, in which project and session, what about, for how long, and when it expires."""
+    moment, session, question = captions.moment, pending.ask.session, pending.question
+    now, call = session.clock(captions.now), pending.call
     about = moment.gist(pending.request.asked if call is None else call).event
     subject = about.subject if call is None else about.tool_name
     times: list[Line] = [status]
-    if moment.has_ended(session):
-        times.append([("its session has ended", "dim")])
+    if moment.is_cut_off(session, pending.request):
+        times.append(
+            [(f"its {'session' if moment.has_ended(session) else 'run'} has ended", "dim")]
+        )
     elif question.has_expired(now):
         times.append([("expired", "dim")])
     elif pending.request.waits(moment.upto):
         if question.asked_at is not None:
-            times.append([(f"waiting {age(now - question.asked_at)}", "waiting")])
-        if question.expires_at is not None and width >= 70:
-            remaining = question.expires_at - now
+            times.append([("waiting " * (width >= 70) + age(now - question.asked_at), "waiting")])
+        remaining = math.inf if question.expires_at is None else question.expires_at - now
+        if remaining < (math.inf if width >= 90 else 60 if width >= 70 else 0):
             times.append([(f"expires in {age(remaining)}", "failed" if remaining < 15 else "dim")])
-    what = [[(one_line(subject, 40), "text")] if subject else []]
-    name = [[(one_line(session.name, 24), "dim")]] if width >= 100 else []
-    return ink.spread(ink.joined([who, *what, *name]), [("  ", ""), *ink.joined(times)], width)
+    end = [("  ", ""), *ink.joined(times)]
+    role = "dim" if pending.is_dead else "text"
+    who = [(one_line(session.agent, 30), "dim" if pending.is_dead else "bold")]
+    who += [(" " + captions.whereabouts(session), "dim")]
+    name = [(_short(session.name), "dim")]
+    what = [[(_VERBS.get(question.kind, "needs attention"), role)]]
+    what += [[(one_line(subject, 40), role)]] if subject else []
+    room = width - ink.width_of(ink.joined([who, name, *what, end]))
+    if room >= 12 and (title := captions.title(moment.prompts.host(session))):
+        name.insert(0, (ink.cut(title, min(room - 1, 40)) + " ", role))
+    return ink.spread(ink.joined([who, name, *what]), end, width)
 
 
 def body(pending: Pending, moment: Moment) -> Iterator[Passage]:
@@ -68,20 +77,26 @@ def body(pending: Pending, moment: Moment) -> Iterator[Passage]:
         yield from details.arguments({"data": {"args": question.context}})
 
 
-def controls(draft: Draft, width: int, *, is_active: bool) -> tuple[list[Line], int]:
-    """The fields and options, and the number of the line that must be in view."""
+def controls(draft: Draft, width: int, most: int, *, is_active: bool) -> list[Line]:
+    """About `most` lines of the fields and options, around the one that the person is at."""
     lines: list[Line] = []
-    wanted = 0
-    for stop in range(draft.last_stop + 1):
+    wanted, stops = 0, range(draft.last_stop + 1)[max(draft.stop - most, 0) : draft.stop + most + 1]
+    span = min(
+        max((len(_label(f)) for f in draft.question.fields[stops[0] : stops.stop]), default=0), 28
+    )
+    for stop in stops:
         is_here = is_active and stop == draft.stop
         before = len(lines)
-        for line in _stop(draft, stop, width, is_here):
+        for line in _stop(draft, stop, width, span, is_here):
             lines += ([("   ", ""), *part] for part in ink.wrap(line, width - 4))
         if is_here:
             roles = [" ".join(role for _, role in line) for line in lines[before:]]
             marked = [n for n, role in enumerate(roles) if "caret" in role or "underline" in role]
             wanted = before + (marked[-1] if marked else 0)
-    return lines, wanted
+        if len(lines) > wanted + most and stop >= draft.stop:
+            break
+    top = max(min(wanted - most // 2, len(lines) - most), 0)
+    return lines[top : top + most] + [[("   ↓ more", "dim")]] * (top + most < len(lines))
 
 
 def typed(editor: Editor, *, is_secret: bool = False, has_caret: bool = True) -> Line:
@@ -106,18 +121,27 @@ def name_of(choice: Choice) -> str:
     )
 
 
-def _stop(draft: Draft, stop: int, width: int, is_here: bool) -> Iterator[Line]:
+def _short(name: str) -> str:
+    """A UUID is cut to its end, since those that are made from the time all begin alike."""
+    return f"…{name[-8:]}" if _UUID.fullmatch(name) else one_line(name, 24)
+
+
+def _stop(draft: Draft, stop: int, width: int, span: int, is_here: bool) -> Iterator[Line]:
     field = draft.question.fields[stop] if stop < draft.last_stop else None
     editor, is_typing = draft.editors[stop], is_here and draft.is_typing
     words = typed(editor, is_secret=draft.question.is_secret, has_caret=is_typing)
-    choices = [_choice(draft, stop, n, is_here) for n in range(len(draft.choices(stop)))]
+    # Of a great many choices, only those near the pointer or the pick can be on the screen.
+    near = (draft.pointer if is_here else None) or next(iter(draft.picks[stop]), 0)
+    listed = range(len(draft.choices(stop)))[max(near - _CHOICES, 0) : near + _CHOICES]
+    choices = [_choice(draft, stop, number, is_here) for number in listed]
     if choices and (is_typing or editor.text):
         choices.append([("other: " if field else "words: ", "dim"), *words])
     elif not choices and (field or (is_typing or editor.text)):
         choices = [[("› ", "accent" if is_here else "dim"), *words]]
     elif not choices and draft.question.fields:
         choices = [[(" Send ", "accent reverse" if is_here else "dim")]]
-    label = _label(draft, field, is_here) if field else []
+    role = "accent bold" if is_here else "text"
+    label = [(_label(field).ljust(span) + "  ", role)] if field else []
     inline = label + ink.joined(choices, ("  ", ""))
     if ink.width_of(inline) <= width - 4:
         yield from [inline] if inline else []
@@ -126,17 +150,12 @@ def _stop(draft: Draft, stop: int, width: int, is_here: bool) -> Iterator[Line]:
         yield from ([("  " if label else "", ""), *choice] for choice in choices)
 
 
-def _label(draft: Draft, field: Field, is_here: bool) -> Line:
-    def words(one: Field) -> str:
-        bounds = [
-            f"{sign} {v}" for sign, v in (("min", one.low), ("max", one.high)) if v is not None
-        ]
-        notes = [*bounds, *(["any"] if one.multi else [])]
-        label = safe(one.label).replace("\n", " ↵ ") + "*" * one.required
-        return f"{label} ({', '.join(notes)})" if notes else label
-
-    span = min(max(len(words(one)) for one in draft.question.fields), 28)
-    return [(words(field).ljust(span) + "  ", "accent bold" if is_here else "text")]
+def _label(field: Field) -> str:
+    bounds = (("min", field.low), ("max", field.high))
+    notes = [f"{sign} {bound}" for sign, bound in bounds if bound is not None]
+    notes += ["any"] if field.multi else []
+    label = safe(field.label).replace("\n", " ↵ ") + "*" * field.required
+    return f"{label} ({', '.join(notes)})" if notes else label
 
 
 def _choice(draft: Draft, stop: int, number: int, is_here: bool) -> Line:

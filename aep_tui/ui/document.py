@@ -21,6 +21,8 @@ class Document(Scroller):
     def __init__(self, *, id: str, gutter: Piece = (" ", ""), ground: str = "background") -> None:
         super().__init__(id=id, ground=ground)
         self.sought = ""
+        self.is_whole = True
+        """False once some of the text could not be set."""
         self._margin = gutter
         self._lines: list[Line] = []
         self._subject: Hashable = None
@@ -29,6 +31,10 @@ class Document(Scroller):
     @property
     def line_count(self) -> int:
         return len(self._lines)
+
+    @property
+    def is_rendered(self) -> bool:
+        return super().is_rendered and bool(self._painted or not self._lines)
 
     def load(
         self,
@@ -41,7 +47,7 @@ class Document(Scroller):
         if (subject, (version, width)) != (self._subject, self._set_for):
             self.top = self.top if subject == self._subject else 0
             self._subject, self._set_for = subject, (version, width)
-            rest = typeset(source(), width - len(self._margin[0]) - 2)
+            rest = self._set(source, width - len(self._margin[0]) - 2)
             self._lines = list(islice(rest, self.top + _AT_ONCE))
             self.workers.cancel_group(self, "typeset")
             if len(self._lines) == self.top + _AT_ONCE:
@@ -61,6 +67,14 @@ class Document(Scroller):
         if number is not None:
             self.scrolled(number - self.page // 3)
         return number is not None
+
+    def _set(self, source: Callable[[], Iterable[Passage]], width: int) -> Iterator[Line]:
+        self.is_whole = True
+        with self.app.guard(str(self.id)):
+            yield from typeset(source(), width)
+            return
+        self.is_whole = False
+        yield [("The rest of this could not be drawn: see problems.", "failed")]
 
     def _has_match(self, number: int) -> bool:
         text = "".join(text for text, _ in self._lines[number])

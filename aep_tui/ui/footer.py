@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from textual import events
 
+from aep_tui.control.sight import Sight
 from aep_tui.editor import Editor
 from aep_tui.errors import UserError
 from aep_tui.text import one_line
@@ -34,6 +35,7 @@ class Footer(Canvas):
         self._setup = self.app.setup
         self._prompt: _Prompt | None = None
         self._question: tuple[str, Callable[[], None]] | None = None
+        self._sight = Sight(self.app.receipt)
 
     @property
     def is_asking(self) -> bool:
@@ -51,11 +53,15 @@ class Footer(Canvas):
     def confirm(self, question: str, agreed: Callable[[], None]) -> None:
         self._question = question, agreed
 
+    def painted(self) -> None:
+        if self.is_rendered:
+            self._sight.paint(self._question)
+
     def type_key(self, event: events.Key) -> bool:
-        if self._question:
-            (_, agreed), self._question = self._question, None
-            if event.key == "y" and len(self.app.keystrokes.burst) == 1:
-                agreed()
+        if question := self._question:
+            self._question, is_alone = None, self.app.keystrokes.burst == 1
+            if event.key == "y" and is_alone and self._sight.had_seen(question, event.time):
+                question[1]()
             else:
                 self.message = "Nothing was sent."
         elif (prompt := self._prompt) is None:

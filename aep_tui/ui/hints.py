@@ -1,6 +1,6 @@
 """Which keys the bottom line suggests, for what the person is doing."""
 
-from aep_tui.control.desk import Desk
+from aep_tui.control.cards import Cards
 from aep_tui.text import one_line
 from aep_tui.ui.stage import Stage
 from aep_tui.ui.steering import Steering
@@ -10,10 +10,10 @@ Hints = list[tuple[str, str]]
 _ALWAYS = [("help", "help"), ("quit", "quit")]
 
 
-def suggest(stage: Stage, desk: Desk, steering: Steering | None) -> Hints:
-    if desk.selected:
-        return _answering(desk)
-    hints = [("attention", "attention")] if desk.pending else []
+def suggest(stage: Stage, cards: Cards, steering: Steering | None) -> Hints:
+    if cards.selected:
+        return _answering(cards)
+    hints = [("attention", "attention")] if cards.pending else []
     if stage.inspector.display:
         hints += [("back", "close"), ("raw", "raw"), ("copy", "copy"), ("cause", "cause")]
         return [*hints, ("effect", "effect"), ("next_failure", "next failure"), *_ALWAYS]
@@ -37,11 +37,11 @@ def suggest(stage: Stage, desk: Desk, steering: Steering | None) -> Hints:
     return hints + _ALWAYS
 
 
-def _answering(desk: Desk) -> Hints:
-    draft, leave = desk.draft, [("leave", "back")]
+def _answering(cards: Cards) -> Hints:
+    draft, leave = cards.draft, [("leave", "back")]
     assert draft
     moving = [("next_request", "next"), ("dismiss", "dismiss"), ("locate", "show"), *leave]
-    if not desk.can_draft:
+    if not cards.can_draft:
         return leave if draft.is_typing else moving
     if draft.field:
         words = [("words", "other")] if draft.takes_words and not draft.is_typing else []

@@ -1,13 +1,15 @@
 """The plainer views: problems, decisions and sources."""
 
 from aep_tui.feeds.feed import FeedState
+from aep_tui.model.session import Kind
 from aep_tui.pacing import Job
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui import ink
 from aep_tui.ui.ink import MARKS, Line, Piece
 from aep_tui.ui.listing import Listing
 from aep_tui.ui.rows import elapsed
-from aep_tui.view import queue, trail
+from aep_tui.view import trail
+from aep_tui.view.decision import decided, decision
 from aep_tui.view.moment import Row
 from aep_tui.view.problems import Problems
 from aep_tui.view.viewer import Viewer
@@ -73,7 +75,7 @@ class DecisionsView(Listing):
         return f"{count(self.line_count, 'decision')}, newest first"
 
     def compute(self) -> Job:
-        rows = yield from queue.decided(self.viewer.moment)
+        rows = yield from decided(self.viewer.moment)
         row, self._rows = self.row, rows[::-1]
         if self.cursor and row in self._rows:
             self.cursor = self._rows.index(row)
@@ -86,15 +88,20 @@ class DecisionsView(Listing):
         caption = self.viewer.captions.of(row.session, *found)
         when = clock(caption.interval and caption.interval[1], utc=self.viewer.utc)
         mark, role = MARKS[caption.state]
-        by = queue.answerer(moment, row.session, request)
+        by = decision(moment, row.session, request).by
+        about = self.viewer.captions.about(row.session, request)
+        is_hooks = row.session.kind is Kind.PROMPT  # whose prompt says no more than the call
         asked = [
             (f"{when[:8]}{when[12:]} ", "dim"),
             (f" {mark} ", role),
             (ink.left(one_line(row.session.agent), 12) + " ", "text"),
-            (caption.summary or caption.aside, "dim"),
+            (about + "  " if about else "", "text"),
+            ("" if is_hooks else caption.summary or caption.aside, "dim"),
         ]
-        answer = [("  " + ink.left(caption.outcome, width // 4), "text")]
-        answer.append((ink.left(by and f" by {by}", 14), "dim"))
+        span, by = width // 4 + 22, by and ink.cut(f" by {by}", 14)
+        answer = ink.fit(
+            [("  " + ink.cut(caption.outcome, span - len(by) - 2), "text"), (by, "dim")], span
+        )
         return ink.spread(asked, [*answer, (ink.right(elapsed(caption), 8) + " ", "dim")], width)
 
     def when_empty(self) -> list[Line]:

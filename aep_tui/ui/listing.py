@@ -22,6 +22,7 @@ class Listing(Scroller, can_focus=True):
         self.viewer = viewer
         self.cursor = 0
         self.is_following = False
+        self._placed_on: Row | None = None
         self.progress: float | None = 0.0
         """How far `compute` has got, until there is something true to show."""
 
@@ -29,6 +30,11 @@ class Listing(Scroller, can_focus=True):
     def row(self) -> Row | None:
         """The row of the tree that the cursor's line is about."""
         return None
+
+    @property
+    def has_been_placed(self) -> bool:
+        """Whether the person put the cursor where it is."""
+        return self._placed_on is not None and self._placed_on == self.row
 
     @property
     def status(self) -> str:
@@ -52,7 +58,7 @@ class Listing(Scroller, can_focus=True):
             (
                 [
                     ("▌", "accent") if number == self.cursor else (" ", ""),
-                    *ink.highlight(self.paint_line(number, width - 1), self.viewer.sought),
+                    *self._paint_safely(number, width - 1),
                 ],
                 "cursor" if number == self.cursor else self.ground,
             )
@@ -69,6 +75,7 @@ class Listing(Scroller, can_focus=True):
         self.cursor = max(min(number, self.line_count - 1), 0)
         if centre and not self.top <= self.cursor < self.top + self.page:
             self.top = self.cursor - self.page // 2
+        self._placed_on = self.row
         self.keep_in_view()
         self.cursor_moved()
 
@@ -112,6 +119,11 @@ class Listing(Scroller, can_focus=True):
     def action_bottom(self) -> None:
         self.move(self.line_count)
         self.is_following = True
+
+    def _paint_safely(self, number: int, width: int) -> Line:
+        with self.app.guard(str(self.id)):
+            return ink.highlight(self.paint_line(number, width), self.viewer.sought)
+        return [("  This line could not be drawn: see problems.", "failed")]
 
     def _centred(self, width: int) -> list[Painted]:
         lines = self.when_empty()

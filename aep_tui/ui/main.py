@@ -1,6 +1,8 @@
 """The main screen: it lays the parts out, hands each key to one of them, and paints."""
 
+import asyncio
 import inspect
+from collections.abc import Callable
 from itertools import takewhile
 from time import monotonic, thread_time
 from typing import ClassVar
@@ -10,9 +12,12 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import Screen
 
-from aep_tui.control.desk import Desk
+from aep_tui.control.answering import Answering
+from aep_tui.control.cards import Cards
 from aep_tui.control.outbox import Outbox
+from aep_tui.control.sight import Sight
 from aep_tui.errors import UserError
+from aep_tui.keys import ANSWERING
 from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.ui import hints, keymap
 from aep_tui.ui.attention import AttentionPanel
@@ -45,9 +50,11 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         self.typeahead = Typeahead(self.app.actions.values(), self._is_unsettled)
         self.stage = stage = Stage(viewer)
         self.footer = footer = Footer()
-        self.desk = Desk(viewer, outbox, self.app.keystrokes)
+        self.cards = Cards(viewer, outbox, self.app.run_worker)
+        sight = Sight(self.app.receipt)
+        self.answering = Answering(self.cards, self.app.keystrokes, sight, self._later)
         self.steering = Steering(stage, footer, outbox) if isinstance(outbox, Outbox) else None
-        self._panel = AttentionPanel(stage, self.desk)
+        self._panel = AttentionPanel(stage, footer, self.answering)
         self._scrubber = Scrubber(stage, footer)
         self._finder = Finder(stage, footer)
         self._saver = Saver(stage, footer)
@@ -65,19 +72,25 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         declared = self.app.actions.get(str(parameters[0])) if action == "do" else None
-        return declared is not None and keymap.applies(declared, answering=bool(self.desk.selected))
+        return declared is not None and keymap.applies(
+            declared, answering=bool(self.cards.selected)
+        )
 
     async def action_do(self, action: str) -> None:
         """Run a declared action on the first part that has it."""
         looking = self.stage.scroller, self.stage, self._finder, self._scrubber, self._saver
-        for part in (*looking, self._panel, self.steering, self, self.app):
-            if handler := getattr(part, f"action_{action}", None):
-                try:
-                    if inspect.isawaitable(result := handler()):
-                        await result
-                except UserError as error:
-                    self.footer.message = str(error)
-                break
+        parts: tuple[object, ...] = *looking, self._panel, self.steering, self, self.app
+        if self.app.actions[action].group == ANSWERING:
+            parts = (self._panel,)
+        handler = next(filter(None, (getattr(p, f"action_{action}", None) for p in parts)), None)
+        with self.app.guard(action):
+            try:
+                if inspect.isawaitable(result := handler() if handler else None):
+                    await result
+                elif not handler and parts == (self._panel,):
+                    self.answering.do(action)
+            except UserError as error:
+                self.footer.message = str(error)
         self._after_input()
 
     def action_back(self) -> None:
@@ -89,14 +102,16 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
     def type_key(self, event: events.Key) -> bool:
         """Offer a key to whatever is being typed in, before it can be a command."""
         self.footer.message = ""
-        is_taken = self.footer.type_key(event) or self._panel.type_key(event)
+        is_taken = self.footer.type_key(event) or self.answering.takes(
+            event.character, is_own=self.app.is_bound(event.key, ANSWERING)
+        )
         if is_taken:
             self._after_input()
         return is_taken
 
     def type_text(self, event: events.Paste) -> None:
         if not self.footer.type_text(event):
-            self._panel.type_text(event)
+            self.answering.paste(event.text, event.time)
         self._after_input()
 
     async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
@@ -116,7 +131,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
     def _after_input(self) -> None:
         """Paint at once what is known already, and hurry a frame for what is not."""
         viewer, stage = self.viewer, self.stage
-        viewer.catch_up()
+        self._catch_up()
         self.redraw()
         needs_work = viewer.filter or viewer.search or stage.view is not stage.tree_view
         if needs_work or viewer.playhead.is_playing or self._is_unsettled():
@@ -125,18 +140,42 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
             self.frames.request()
 
     def redraw(self) -> None:
-        self._panel.redraw()
-        if self.desk.selected and self.focused is not self._panel:
+        """A part that fails costs only itself."""
+        cards, stage, guard = self.cards, self.stage, self.app.guard
+        with guard(str(stage.view.id)):
+            stage.redraw()
+        with guard("attention"):
+            self._panel.redraw()
+        if cards.selected and self.focused is not self._panel:
             self.set_focus(self._panel)
-        elif not self.desk.selected and self.focused in (self._panel, None):
-            self.stage.focus_view()
-        self.stage.redraw()
-        self._scrubber.redraw()
-        self._top.redraw(self.desk.waiting)
-        self._rule.redraw(self.stage.view)
-        self.footer.redraw(hints.suggest(self.stage, self.desk, self.steering))
+        elif not cards.selected and self.focused in (self._panel, None):
+            stage.focus_view()
+        with guard("scrubber"):
+            self._scrubber.redraw()
+        with guard("top"):
+            self._top.redraw(cards.waiting)
+            self._rule.redraw(stage.view)
+        with guard("footer"):
+            self.footer.redraw(hints.suggest(stage, cards, self.steering))
         if self.viewer.is_present:
-            self.app.show_waiting(self.desk.waiting)
+            self.app.show_waiting(cards.waiting)
+
+    def painted(self) -> None:
+        self._panel.painted()
+        self.footer.painted()
+
+    def _later(self, seconds: float, callback: Callable[[], None]) -> None:
+        def call() -> None:
+            with self.app.guard("attention"):
+                callback()
+            self._after_input()
+
+        # Through the app's queue, behind any key that has been read by then.
+        asyncio.get_running_loop().call_later(seconds, self.app.call_later, call)
+
+    def _catch_up(self) -> None:
+        with self.app.guard("tree"):
+            self.viewer.catch_up()
 
     def _intake_changed(self) -> None:
         """The first rows, and the end of a load, are not kept waiting for the next frame."""
@@ -147,7 +186,7 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
 
     def _is_unsettled(self) -> bool:
         is_busy = self.stage.view.progress is not None or self.viewer.is_reshaping
-        is_typing = self.footer.is_asking or self.desk.selected
+        is_typing = self.footer.is_asking or self.cards.selected
         return bool(is_busy or self._finder.errand) and not is_typing
 
     def _tempo(self) -> Tempo:
@@ -157,14 +196,14 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
             return Tempo.LOADING
         if self._top.is_flooded:
             return Tempo.FLOODED
-        has_clocks = self.viewer.moment.live or self.desk.pending or self._top.is_moving
+        has_clocks = self.viewer.moment.live or self.cards.pending or self._top.is_moving
         return Tempo.TICKING if has_clocks and self.viewer.is_present else Tempo.STILL
 
     async def _frame(self) -> float:
         """Catch up, do the slow work in slices, and paint. Returns the time not spent in slices."""
         viewer, stage, finder, began = self.viewer, self.stage, self._finder, thread_time()
         self._scrubber.tick()
-        viewer.catch_up()
+        self._catch_up()
         cost = thread_time() - began
         await self._work(viewer.sift(), stage.tree_view)
         view = stage.view
@@ -193,10 +232,11 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
                 if view.progress is not None:
                     view.progress = done
                     spare_the_collector()
-                self.viewer.catch_up()
+                self._catch_up()
                 self.redraw()
 
-        await drive(job, report)
+        with self.app.guard(str(view.id)):
+            await drive(job, report)
         self._rule.progress = None
         if view in (self.stage.view, self.stage.tree_view):
             view.progress = None

@@ -1,11 +1,12 @@
 """What the command line hands to the screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aep_tui.config import Config
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.view.filter import Filter
 
@@ -28,3 +29,4 @@ class Setup:
     filter: Filter | None = None
     ascii: bool = False
     utc: bool = False
+    presence: Presence = field(default_factory=Presence)

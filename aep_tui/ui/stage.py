@@ -55,6 +55,11 @@ class Stage(OfApp, Horizontal, inherit_bindings=False):
         """The selected event, in the one view whose lines are events."""
         return self.view.event if isinstance(self.view, LogView) else None
 
+    @property
+    def chosen_row(self) -> Row | None:
+        """The cursor's row, unless it got there by following."""
+        return self.view.row if self.view.has_been_placed else None
+
     def selected_row(self) -> Row:
         if row := self.view.row:
             return row
@@ -89,7 +94,7 @@ class Stage(OfApp, Horizontal, inherit_bindings=False):
         return self.tree_view.go_to(row)
 
     def locate(self, row: Row) -> None:
-        if not self.go_to(row):
+        if not self.go_to(self.viewer.moment.row_for(row)):
             raise UserError("The filter or the narrowing hides it.")
 
     def focus_view(self) -> None:

@@ -10,8 +10,10 @@ from aep_tui.model.run import Run
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import host_of
+from aep_tui.protocol.event import dig, host_of
 from aep_tui.text import age, count, one_line
+from aep_tui.view.decision import decision
+from aep_tui.view.gist import main_argument
 from aep_tui.view.moment import Moment
 
 _QUIET_SECONDS = 60
@@ -77,7 +79,7 @@ class Captions:
     def of(self, session: Session, run: Run, slot: int | None) -> Caption:
         if slot is not None:
             return self._leaf(session, run, slot)
-        if session.kind is not Kind.SESSION:
+        if session.kind not in (Kind.SESSION, Kind.PROMPT):
             return self._bystander(session)
         return self._session(session, run) if run.name is None else self._run(session, run)
 
@@ -86,6 +88,29 @@ class Captions:
         first_run = next(iter(self.moment.fold(session).runs.values()), None)
         own = self._summary(self.moment.fold(session).own.start)
         return own or (self._summary(first_run.start) if first_run else "")
+
+    def project(self, session: Session) -> str:
+        start = self.moment.fold(session).own.start
+        cwd = self.moment.gist(start).event.data.cwd if start < self.moment.upto else None
+        return one_line(PurePath(cwd or "").name, 60)
+
+    def whereabouts(self, session: Session) -> str:
+        """Its project and its host, as far as they are known and worth saying."""
+        project, host = self.project(session), one_line(host_of(session.source), 30)
+        is_here = project and (host == TRANSCRIPT_HOST or session.kind is Kind.PROMPT)
+        return " ".join([f"in {project[:30]}"] * bool(project) + [f"on {host}"] * (not is_here))
+
+    def about(self, session: Session, request: Request) -> str:
+        """The call that a request is about, in a few words."""
+        prompt = self.moment.prompts.of(session)
+        if call := prompt.call if prompt else request.call:
+            gist = self.moment.gist(call[0].heads[call[1]])
+            return f"{one_line(gist.event.tool_name, 60)} {gist.summary}".strip()
+        if prompt:
+            asked = self.moment.journal.record(request.asked)
+            argument = main_argument(dig(asked, "data", "context"))
+            return one_line(f"{asked.get('subject')} {argument}")
+        return ""
 
     def window(self, session: Session, run: Run) -> Interval | None:
         """When a session or a run began and ended, or else now."""
@@ -110,8 +135,8 @@ class Captions:
         caption = Caption(moment.session_state(session), one_line(session.agent, 60), title or name)
         caption.aside = name if title else ""
         caption.place = one_line(host_of(session.source), 60)
-        if caption.place == TRANSCRIPT_HOST and own.start < moment.upto:  # the project says more
-            caption.place = one_line(PurePath(moment.gist(own.start).event.data.cwd or "").name, 60)
+        if caption.place == TRANSCRIPT_HOST:
+            caption.place = self.project(session)
         if is_subagent := session in moment.family.parents:
             caption.place = "subagent"
         is_done_helping = is_subagent and caption.state is State.IDLE
@@ -142,7 +167,7 @@ class Captions:
         caption.usage = run.usage(moment.upto)
         self._roll_up(caption, list(moment.family.descendants(session, run.name)))
         caption.failures += run.failures(moment.upto)
-        caption.asking += sum(request.run is run for request in moment.waiting(session))
+        caption.asking += moment.waits_in(session, run)
         return caption
 
     def _leaf(self, session: Session, run: Run, slot: int) -> Caption:
@@ -168,8 +193,12 @@ class Captions:
         if run.marks[slot] != marks.SPAN:
             caption.label = one_line(head.event.tool_name, 60) or "tool"
             caption.aside = "arguments withheld" if head.is_withheld and not head.summary else ""
-            about = moment.requests_about(session, run, slot)
-            caption.waits = [wait for r in about if (wait := self._wait(session, r))]
+            prompts = [(p.hook, p.request) for p in moment.prompts.on(session, run, slot)]
+            about = [(session, request) for request in moment.requests_about(session, run, slot)]
+            caption.waits = [wait for asked in about + prompts if (wait := self._wait(*asked))]
+            if prompts and not about:  # they have no row of their own
+                _, outcome, by = decision(moment, *prompts[-1])
+                caption.aside = f"{outcome.partition(':')[0]} by {by}" if by else outcome
         return caption
 
     def _request(self, caption: Caption, session: Session, request: Request) -> Caption:
@@ -181,9 +210,7 @@ class Captions:
             caption.aside = "" if asked.summary else "prompt withheld"
         else:
             caption.label, caption.summary, caption.aside = "request", "", "its prompt was missed"
-        caption.outcome = self._summary(request.answered) or self._summary(request.closed)
-        if caption.state is State.TIMEOUT:
-            caption.outcome = "timed out"
+        caption.state, caption.outcome, _ = decision(moment, session, request)
         caption.interval = wait = self._wait(session, request)
         if wait:
             caption.waits, caption.seconds = [wait], wait[1] - wait[0]
@@ -237,4 +264,4 @@ class Captions:
 
     def _roll_up(self, caption: Caption, sessions: list[Session]) -> None:
         caption.failures = sum(self.moment.failures.get(session, 0) for session in sessions)
-        caption.asking = sum(len(self.moment.waiting(session)) for session in sessions)
+        caption.asking = sum(map(self.moment.waits_in, sessions))

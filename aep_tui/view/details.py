@@ -118,10 +118,7 @@ def value(item: object, syntax: str | None = None) -> Passage:
         if item.startswith(("*** Begin Patch", "diff --git", "--- ")):
             return Passage(item, syntax="diff")
         return Passage(item, syntax=syntax) if item else Passage("(empty)", "dim")
-    try:
-        return Passage(indented(codec.encode(item)), syntax="json")
-    except RecursionError:
-        return Passage("nested too deeply to show here;\nit is in the raw event", "failed")
+    return Passage(indented(codec.encode(item)), syntax="json")
 
 
 def indented(line: bytes) -> str:

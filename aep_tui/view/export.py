@@ -20,7 +20,7 @@ def under(moment: Moment, row: Row) -> list[int]:
     session, family = row.session, moment.family
     run = moment.fold(session).runs.get(row.run)
     whole = [*family.descendants(session, row.run), *([] if run else [session])]
-    indices = {i for s in whole for i in (*moment.indices(s), *family.commands_to(s))}
+    indices = {index for one in whole for index in _of_session(moment, one)}
     if run:
         indices.update(_of_run(moment, session, run))
     return sorted(index for index in indices if index < moment.upto)
@@ -32,7 +32,7 @@ def shown(outline: Outline, indices: set[int]) -> Job:
     sessions = outline.sessions_shown()
     for done, session in enumerate(sessions):
         if sieve is None or sieve.filter.picks_sessions:
-            indices.update(moment.indices(session), moment.family.commands_to(session))
+            indices.update(_of_session(moment, session))
         else:
             fold = moment.fold(session)
             indices.update((fold.own.start, fold.own.end))
@@ -47,7 +47,15 @@ def shown(outline: Outline, indices: set[int]) -> Job:
     indices -= {index for index in indices if index >= moment.upto}
 
 
+def _of_session(moment: Moment, session: Session) -> Iterable[int]:
+    for one in (session, *(prompt.hook for prompt in moment.prompts.within(session))):
+        yield from (*moment.indices(one), *moment.family.commands_to(one))
+
+
 def _of_run(moment: Moment, session: Session, run: Run) -> Iterable[int]:
+    for prompt in moment.prompts.within(session):
+        if prompt.call and prompt.call[0] is run:
+            yield from _of_session(moment, prompt.hook)
     fold = moment.fold(session)
     requests = {request.id: request for request in fold.requests.values() if request.run is run}
     # The session's start says whose run this is.

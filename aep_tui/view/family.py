@@ -46,6 +46,8 @@ class Family:
             relink |= is_there != (session in self._candidates)
         names = {session.name for session in sessions} if store.senders else ()
         moved = {sender for sender in store.senders if sender.name in names}
+        prompted = {session.name for session in sessions & moved if session.kind is Kind.PROMPT}
+        moved.update(host for name in prompted for host in store.named(name))
         return moved | self._relink() if relink else moved
 
     def root(self, session: Session) -> Session:
@@ -65,12 +67,16 @@ class Family:
         session = self._store.session_of(event)
         if session and session.kind is Kind.COMMANDS:
             session = self.target(event)
+        if session and session.kind is Kind.PROMPT and session is not top:
+            session = self.choose(session.name)
         while session is not top and session in self.parents:
             session = self.parents[session][0]
         return session is top
 
     def target(self, command: Event) -> Session | None:
-        return self._choose(command.session, command.subject, command.cause)
+        hooks = self._store.named(command.session or "", Kind.PROMPT)
+        asker = next((hook for hook in hooks if command.subject in hook.fold.requests), None)
+        return asker or self.choose(command.session, command.subject, command.cause)
 
     def commands_to(self, session: Session) -> list[int]:
         return sorted(
@@ -106,10 +112,10 @@ class Family:
         for session, (parent, _) in claims:
             if parent and session.events:
                 cause = self._store.journal.event(session.fold.own.start).cause
-                self._link(session, self._choose(parent.session, cause), parent.run)
+                self._link(session, self.choose(parent.session, cause), parent.run)
         for session, (_, children) in claims:
             for name, run, stops in children:
-                child = self._choose(name)
+                child = self.choose(name)
                 self._link(child, session, run)
                 if child and stops and self.parents.get(child, (None,))[0] is session:
                     self.stops[child] = stops
@@ -138,7 +144,7 @@ class Family:
             session, depth = self.parents[session][0], depth + 1
         return depth
 
-    def _choose(self, name: str | None, *ids: str | None) -> Session | None:
+    def choose(self, name: str | None, *ids: str | None) -> Session | None:
         candidates = self._named(name)
         if len(candidates) > 1:
             candidates = [s for s in candidates if any(self._emitted(s, id) for id in ids)]

@@ -59,12 +59,14 @@ def content(event: Record, name: str) -> Any:
     return dig(event, "data", f"{name}_redacted") if value is None else value
 
 
+def main_argument(arguments: object) -> str:
+    return _brief(next(filter(None, (dig(arguments, key) for key in _MAIN_ARGUMENTS)), arguments))
+
+
 def _summarize(event_type: str, event: Record) -> str:
     data = event.get("data")
     if event_type == "tool.requested":
-        arguments = content(event, "args")
-        main = next(filter(None, (dig(arguments, key) for key in _MAIN_ARGUMENTS)), arguments)
-        return _brief(main)
+        return main_argument(content(event, "args"))
     if event_type == "tool.completed":
         status = dig(data, "status")
         return "" if status in (None, "success", "ok") else _brief(status)

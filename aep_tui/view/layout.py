@@ -75,7 +75,8 @@ class Layout:
         moment = self.moment
         if session in moment.family.parents:  # a subagent between runs has done its job
             return self._sifts or session in moment.live
-        return self._sifts or (session.kind is Kind.SESSION and not moment.has_ended(session))
+        is_work = session.kind in (Kind.SESSION, Kind.PROMPT)
+        return self._sifts or (is_work and not moment.has_ended(session))
 
     def _choice(self, session: Session, run: str | None) -> bool | None:
         if not (self.chosen or self.held_open):

@@ -15,8 +15,10 @@ from aep_tui.model.spans import Stop
 from aep_tui.model.state import State
 from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
+from aep_tui.protocol.event import dig
 from aep_tui.view.family import Family
 from aep_tui.view.gist import Gist
+from aep_tui.view.prompts import DECIDING, Prompt, Prompts
 
 _LIVE = (State.RUNNING, State.WAITING)
 
@@ -37,11 +39,13 @@ class Moment:
         self.upto = upto
         """The moment is made of the events with a lower index. NEVER is the present."""
         self.family = Family(store)
+        self.prompts = Prompts(store, self.family, upto)
         self.live: set[Session] = set()
         self.asking: dict[Session, list[Request]] = {}
         self.failures: dict[Session, int] = {}
         self.gist = lru_cache(2048)(lambda index: Gist.of(journal.line(index)))
         self._by_call: dict[Session, dict[tuple[Run, int] | None, list[Request]]] = {}
+        self._commands: dict[str, dict[str | None, list[int]]] = {}
 
     @property
     def events(self) -> int:
@@ -64,6 +68,8 @@ class Moment:
         sessions |= moved
         self.live -= sessions
         self._by_call.clear()
+        self._commands.clear()
+        self.prompts = Prompts(self.store, self.family, upto)
         for known in (self.asking, self.failures):
             for session in sessions.intersection(known):
                 del known[session]
@@ -78,7 +84,8 @@ class Moment:
             for request in fold.requests.values():
                 if upto <= request.closed and request.waits(upto):
                     self.asking.setdefault(session, []).append(request)
-            if (fold.own.end >= upto or fold.lives) and self.session_state(session) in _LIVE:
+            may_be_live = (fold.own.end >= upto or fold.lives) and session.kind is Kind.SESSION
+            if may_be_live and self.session_state(session) in _LIVE:
                 self.live.add(session)
         return moved
 
@@ -126,16 +133,58 @@ class Moment:
 
     def waiting(self, session: Session) -> list[Request]:
         """Those of `asking` that the agent still waits for."""
-        return [r for r in self.asking.get(session, ()) if not self.is_cut_off(session, r)]
+        return [
+            request
+            for request in self.asking.get(session, ())
+            if not (self.is_cut_off(session, request) or self.is_twin(session, request))
+        ]
+
+    def prompting(self, session: Session) -> list[Prompt]:
+        """The prompts for which the session's hooks wait."""
+        prompts = self.prompts.within(session) if self.store.senders else ()
+        return [prompt for prompt in prompts if prompt.request.waits(self.upto)]
+
+    def is_twin(self, session: Session, request: Request) -> bool:
+        """Of a question that both a transcript and a hook tell, whether this is the lesser copy.
+
+        The hook's stands while it waits, or if it was answered through the hook.
+        """
+        if not self.store.senders:
+            return False
+        if prompt := self.prompts.of(session):
+            asked = prompt.host and prompt.call and self.requests_about(prompt.host, *prompt.call)
+            return bool(asked) and not self._stands(request)
+        if request.call is None:
+            return False
+        tool = self.gist(request.call[0].heads[request.call[1]]).event.tool_name
+        # The hook finds its call only a moment after it asks.
+        unplaced = (p.request.asked for p in self.prompting(session) if p.call is None)
+        return any(self.gist(asked).event.subject == tool for asked in unplaced) or any(
+            self._stands(prompt.request) for prompt in self.prompts.on(session, *request.call)
+        )
+
+    def option(self, request: Request) -> object:
+        """The one that it was answered with."""
+        answered = self.journal.record(request.answered) if request.answered < self.upto else None
+        return dig(answered, "data", "answer", "option")
+
+    def commands_about(self, session: Session, request_id: str) -> list[int]:
+        if session.name not in self._commands:
+            by_subject = self._commands[session.name] = {}
+            for sender in self.store.named(session.name, Kind.COMMANDS):
+                for index in self.indices(sender):
+                    by_subject.setdefault(self.journal.event(index).subject, []).append(index)
+        about = self._commands[session.name].get(request_id, [])
+        return [index for index in about if self.family.target(self.gist(index).event) is session]
 
     def session_state(self, session: Session) -> State:
-        if session.kind is not Kind.SESSION:
+        if session.kind not in (Kind.SESSION, Kind.PROMPT):
             return State.IDLE
         fold, upto = self.fold(session), self.upto
         life = fold.life(upto)
         if life.end < upto:
             return life.outcome
-        if session in self.asking and self.waiting(session):
+        if (session in self.asking and self.waiting(session)) or self.prompting(session):
             return State.WAITING
         runs = self.runs(session)
         if not runs:
@@ -146,21 +195,30 @@ class Moment:
 
     def run_state(self, session: Session, run: Run) -> State:
         state = self.run_end(session, run)[1]
-        if state is State.RUNNING and any(request.run is run for request in self.waiting(session)):
-            return State.WAITING
-        return state
+        return State.WAITING if state is State.RUNNING and self.waits_in(session, run) else state
+
+    def waits_in(self, session: Session, run: Run | None = None) -> int:
+        """How many requests a session, or one of its runs, waits for."""
+        runs = [request.run for request in self.waiting(session)]
+        prompted = [prompt.call[0] if prompt.call else None for prompt in self.prompting(session)]
+        return sum(run in (None, one) for one in (*runs, *prompted))
 
     def row_state(self, session: Session, run: Run, slot: int) -> State:
         state = run.row_state(slot, self.upto)
         if request := self.request_at(session, run, slot):
             state = request.state(self.upto)
-        elif state is State.RUNNING and any(
-            request.call == (run, slot) and not self.is_cut_off(session, request)
-            for request in self.asking.get(session, ())
+            if state is State.DONE and self.option(request) == "deny":
+                state = State.DENIED
+        elif state is State.RUNNING and (run, slot) in (
+            *(request.call for request in self.waiting(session)),
+            *(prompt.call for prompt in self.prompting(session)),
         ):
             state = State.WAITING
         is_cut = state in _LIVE and self.cut_at(session, run, slot) < self.upto
         return State.CUT_SHORT if is_cut else state
+
+    def _stands(self, hooks_request: Request) -> bool:
+        return hooks_request.waits(self.upto) or self.option(hooks_request) in DECIDING
 
     def _stop(self, session: Session, run: Run) -> Stop | None:
         """Its parent's word that a subagent stopped, unless this run began more work afterwards.
@@ -187,6 +245,16 @@ class Moment:
                 if request.asked < self.upto:
                     by_call.setdefault(request.call, []).append(request)
         return self._by_call[session].get((run, slot), [])
+
+    def row_for(self, row: Row) -> Row:
+        """Where the tree shows a row. That of a hook's prompt is its call's, or its session's."""
+        prompt = self.prompts.of(row.session)
+        if prompt is None or prompt.host is None:
+            return row
+        if prompt.call is None:
+            return Row(prompt.host)
+        run, slot = prompt.call
+        return Row(prompt.host, run.name, run.heads[slot])
 
     def resolve(self, row: Row) -> tuple[Run, int | None] | None:
         """A row's run and slot, unless it does not exist at this moment."""

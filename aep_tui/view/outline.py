@@ -75,6 +75,7 @@ class Outline:
                 and events[-1] < upto
                 and session.fold.own.end < upto
                 and session not in special
+                and session.kind is Kind.SESSION
             ):
                 self._heights[place] = 1  # as most of a long history is
             elif not (self._is_top(session) or session is self.only):
@@ -181,6 +182,8 @@ class Outline:
         family = self.moment.family
         if not self.moment.exists(session) or session in family.parents:
             return False
+        if session.kind is Kind.PROMPT:
+            return self.moment.prompts.host(session) is session
         return session.kind is not Kind.COMMANDS or not family.is_attached(session)
 
     def _admit_newcomers(self) -> None:

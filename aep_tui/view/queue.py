@@ -1,13 +1,10 @@
 """The requests that wait for a person, whatever is folded or filtered; and those decided."""
 
-from collections.abc import Generator
 from typing import NamedTuple
 
 from aep_tui.model.request import Request
 from aep_tui.model.session import Session
-from aep_tui.protocol.event import dig
 from aep_tui.protocol.question import Question
-from aep_tui.text import one_line
 from aep_tui.view.moment import Moment, Row
 
 
@@ -52,31 +49,24 @@ class Queue:
                 index, ask = request.asked, Ask(session, request.id)
                 question = known.get(index) or Question.of(moment.journal.record(index))
                 self._questions[index] = question
-                if ask not in self.dismissed:
-                    is_dead = moment.is_cut_off(session, request) or question.has_expired(now)
+                if ask not in self.dismissed and not moment.is_twin(session, request):
+                    has_expired = question.has_expired(session.clock(now))
+                    is_dead = has_expired or moment.is_cut_off(session, request)
                     call = request.call[0].heads[request.call[1]] if request.call else None
                     listed.append(Pending(ask, request, question, is_dead, call))
         return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))
 
-
-def decided(moment: Moment) -> Generator[float, None, list[Row]]:
-    """Requests that no longer wait, in the order in which they stopped."""
-    rows: dict[int, Row] = {}
-    sessions = [session for session in moment.store.sessions if moment.exists(session)]
-    for done, session in enumerate(sessions):
-        for request in moment.fold(session).requests.values():
-            if (settled := min(request.answered, request.closed)) < moment.upto:
-                rows[settled] = Row(session, request.run.name, request.head)
-        yield done / len(sessions)
-    return [rows[settled] for settled in sorted(rows)]
-
-
-def answerer(moment: Moment, session: Session, request: Request) -> str:
-    """Who answered: whom the agent names, else whoever sent the command that it acted on."""
-    if request.answered >= moment.upto:
-        return ""
-    answered = moment.journal.record(request.answered)
-    if by := dig(answered, "data", "by"):
-        return one_line(str(by), 60)
-    commands = (moment.gist(index).event for index in moment.family.commands_to(session))
-    return next((one_line(c.agent, 60) for c in commands if c.id == answered.get("cause")), "")
+    def under(self, row: Row, cards: list[Pending]) -> Pending | None:
+        """The request on a row, or about it; else the oldest inside its run or its session."""
+        moment = self._moment
+        found = moment.resolve(row)
+        places = [(card, moment.row_for(card.row)) for card in cards]
+        for card, place in places:
+            if row in (place, card.row) or (found and card.request.call == found):
+                return card
+        inside = set(moment.family.descendants(row.session, row.run))
+        for card, place in places:
+            is_own = place.session is row.session and row.run in (None, place.run)
+            if not card.is_dead and (is_own or place.session in inside):
+                return card
+        return None

@@ -57,7 +57,8 @@ def _call(moment: Moment, indices: list[int]) -> Iterator[Passage]:
     else:
         yield Passage("No request for this call has been seen.", "dim")
     for end in events:
-        yield from details.outcome(end, request)
+        if end["type"].startswith("tool."):  # the others are those of a hook's prompt
+            yield from details.outcome(end, request)
 
 
 def _stamp(moment: Moment, index: int, utc: bool) -> str:

@@ -15,6 +15,11 @@ _ROWLESS_SHOWN = 20
 
 
 def row_of(moment: Moment, index: int) -> Row | None:
+    row = _own_row(moment, index)
+    return row and moment.row_for(row)
+
+
+def _own_row(moment: Moment, index: int) -> Row | None:
     event = moment.gist(index).event
     session = moment.store.session_of(event)
     if session is None:
@@ -55,10 +60,12 @@ def events_of(moment: Moment, row: Row) -> list[int]:
         others = sorted([*rowless, *moment.family.commands_to(session)])[-_ROWLESS_SHOWN:]
         indices = [run.start, *others, moment.fold(session).life(moment.upto).end]
     elif request := moment.request_at(session, run, slot):
-        sent = (i for i in moment.family.commands_to(session) if row_of(moment, i) == row)
+        sent = moment.commands_about(session, request.id)
         indices = [request.events[0], *sent, *request.events[1:]]
     else:
-        indices = [run.heads[slot], run.ends[slot]]
+        prompts = (Row(p.hook, None, p.request.head) for p in moment.prompts.on(session, run, slot))
+        asked = (index for prompt in prompts for index in events_of(moment, prompt))
+        indices = [run.heads[slot], *asked, run.ends[slot]]
     return [index for index in dict.fromkeys(indices) if index < moment.upto]
 
 

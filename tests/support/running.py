@@ -14,7 +14,9 @@ from textual.keys import key_to_character
 
 from aep_tui.config import Config
 from aep_tui.control.alerts import Alerts
+from aep_tui.control.keystrokes import PAUSE_SECONDS
 from aep_tui.control.outbox import Outbox
+from aep_tui.control.states import Mode
 from aep_tui.feeds.feed import Channel, Feed, FeedState
 from aep_tui.feeds.intake import Intake
 from aep_tui.model.store import Store
@@ -126,6 +128,9 @@ class Person:
             painted = screen.frames.count
             screen.frames.hurry()
             await until(lambda: screen.frames.count > painted)
+        await self._painted()
+
+    async def _painted(self):
         drawn = asyncio.Event()
         await self.pilot.pause(0)
         self.app.screen.call_after_refresh(drawn.set)
@@ -144,10 +149,12 @@ class Person:
         self.app.post_message(event)
 
     async def press(self, *keys):
+        await self._handled()
         for key in keys:
             await asyncio.sleep(KEY_GAP)
             self.post(key)
             await self._handled()
+            await self._painted()
         await self.look()
 
     async def burst(self, *keys, at=None):
@@ -167,9 +174,13 @@ class Person:
         await self._handled()
         await self.look()
 
+    async def waits_until_calm(self):
+        """Long enough that the next key is no longer taken for part of the last ones."""
+        await until(lambda: time.monotonic() > self.app.keystrokes.time + PAUSE_SECONDS)
+
     async def rest(self):
         """Wait until whatever a key set going has been sent or dropped."""
-        await until(lambda: not self.screen.desk.is_confirming)
+        await until(lambda: self.screen.answering.mode is not Mode.CONFIRMING)
         for _ in range(2):
             await self.intake.drained(settled=True)
         await self.look()
@@ -181,12 +192,14 @@ class Person:
 
 
 @contextlib.asynccontextmanager
-async def on_screen(*feeds, size=(120, 40), wait=True, **options):
+async def on_screen(*feeds, size=(120, 40), wait=True, faults=0, **options):
     app = make_app(*feeds, **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         person = Person(pilot)
         await (person.arrive() if wait else person.look())
         yield person
+    # The screen survives its own faults, which must not pass for health.
+    assert len(found := app.setup.intake.store.skipped.faults) == faults, found
 
 
 def cli(*arguments, input=None, env=None, **options):

@@ -27,7 +27,16 @@ KEY_GAP = 0.05
 
 
 class Terminal:
-    def __init__(self, *command, size=(120, 40), env=None, stdin=None, controlling=True, cwd=None):
+    def __init__(
+        self,
+        *command,
+        size=(120, 40),
+        env=None,
+        stdin=None,
+        controlling=True,
+        cwd=None,
+        replies=True,
+    ):
         self.output = bytearray()
         self.reading = threading.Event()
         """Clear it to stall the link."""
@@ -37,6 +46,7 @@ class Terminal:
         self._arrivals = queue.SimpleQueue()
         self._shown_at = 0.0
         self._closed = False
+        self._answers = ANSWERS if replies else {}
         self.master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, size[::-1])
         self.modes_before = termios.tcgetattr(self.slave)
@@ -80,9 +90,9 @@ class Terminal:
         os.write(self.master, data.encode() if isinstance(data, str) else data)
         return sent
 
-    def type(self, *keys):
+    def type(self, *keys, gap=KEY_GAP):
         for key in keys:
-            time.sleep(KEY_GAP)
+            time.sleep(gap)
             self.write(key)
 
     def text(self):
@@ -122,7 +132,7 @@ class Terminal:
                 data = held + chunk
                 cut = match.start() if (match := CUT_OFF.search(data)) else len(data)
                 held = data[cut:]
-                for question, answer in ANSWERS.items():
+                for question, answer in self._answers.items():
                     os.write(self.master, answer * data[:cut].count(question))
                 self._arrivals.put((arrived, data[:cut]))
 

@@ -44,7 +44,7 @@ _INNER_EXIT = re.compile(r'"wall_time_seconds": ?[\d.e-]+,\s*"exit_code": ?(-?[1
 def parsed(value: object) -> Any:
     """Arguments, and some outputs, are JSON inside a string."""
     try:
-        return codec.parse_exactly(text(value).encode(errors="replace"))
+        return codec.parse(text(value).encode(errors="replace"))
     except (ValueError, RecursionError):
         return value
 

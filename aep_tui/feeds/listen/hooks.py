@@ -9,11 +9,12 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.feed import Feed
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.lines import LineChannel
+from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.listen.unix import UnixListener
 from aep_tui.model.journal import NEVER
 from aep_tui.protocol import codec
 from aep_tui.protocol.emit import SessionWriter
-from aep_tui.protocol.event import format_time, host_of
+from aep_tui.protocol.event import format_time
 
 _PING_SECONDS = 0.5
 
@@ -21,18 +22,21 @@ _PING_SECONDS = 0.5
 class HookListener(Feed):
     """Each viewer has a socket of its own, and a hook asks all of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, presence: Presence) -> None:
         super().__init__("permission hooks")
+        self._presence = presence
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         try:
             path = private.runtime_folder() / f"viewer-{os.getpid()}.sock"
         except OSError as error:
             raise UserError(f"Permission hooks cannot reach this viewer: {error}.") from None
-        await _Socket(str(path)).run(intake, follow=follow)
+        await _Socket(str(path), self._presence).run(intake, follow=follow)
 
 
 class _HookChannel(LineChannel):
+    is_shared = False
+
     def give_up(self) -> None:
         """Or the agent would go on waiting for a card that nobody can see."""
         self._writer.close()
@@ -40,6 +44,10 @@ class _HookChannel(LineChannel):
 
 class _Socket(UnixListener):
     channel_type = _HookChannel
+
+    def __init__(self, path: str, presence: Presence) -> None:
+        super().__init__(path)
+        self._presence = presence
 
     async def take_lines(
         self,
@@ -49,10 +57,12 @@ class _Socket(UnixListener):
         intake: Intake,
     ) -> None:
         reading = asyncio.create_task(super().take_lines(first, reader, writer, intake))
+        asked_at = time.monotonic()
         try:
             # A viewer that has been suspended still accepts connections, but falls silent.
             while not (reading.done() or writer.is_closing()):
-                writer.write(b'{"type":"ping"}\n')
+                ping = {"type": "ping", "attended": self._presence.may_answer(asked_at)}
+                writer.write(codec.encode(ping) + b"\n")
                 await asyncio.wait([reading], timeout=_PING_SECONDS)
         finally:
             reading.cancel()
@@ -67,8 +77,8 @@ class _Socket(UnixListener):
             return
         if session is None or session.fold.own.end != NEVER:
             return
-        writer = SessionWriter(host_of(session.source), session.agent, session.name)
-        writer.seq, now = len(session.events), format_time(time.time())
+        writer, now = SessionWriter("", session.agent, session.name), format_time(time.time())
+        writer.source, writer.seq = session.source, len(session.events)
         events = [
             writer.event("attention.resolved", now, {"resolution": "dismissed"}, subject=request.id)
             for request in session.fold.requests.values()

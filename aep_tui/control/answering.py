@@ -1,0 +1,252 @@
+"""A person answering: which request is selected, and whether a key may touch it or send it.
+
+`states` is the table that this follows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from aep_tui.control.cards import Cards
+from aep_tui.control.draft import Draft
+from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, RACING_SECONDS, Keystrokes
+from aep_tui.control.sight import Sight
+from aep_tui.control.states import TRANSITIONS, Input, Mode
+from aep_tui.errors import UserError
+from aep_tui.protocol.event import Record
+from aep_tui.view.moment import Row
+from aep_tui.view.queue import Ask, Pending
+
+_TOO_EARLY = "This request has only just appeared: read it, then answer."
+_PASTED = "That looked like pasted text, so nothing was sent."
+_PROSE = "That looked like typing meant for somewhere else, so it was ignored."
+_HELD = "Press it once more to send: it may have been held down."
+_IN_ONE_PIECE = "Those keys came all at once: check the answer, then press Enter again."
+_KEYS_LOST = "Some keys were ignored: check the answer, then press Enter again."
+
+
+class _Decision(NamedTuple):
+    ask: Ask
+    answer: Record
+    is_repeat: bool
+    """Whether its Enter could be the first repeat of one that is held down."""
+
+
+class Answering:
+    def __init__(
+        self,
+        cards: Cards,
+        keys: Keystrokes,
+        sight: Sight,
+        later: Callable[[float, Callable[[], None]], None],
+    ) -> None:
+        """`later` calls back after that many seconds, and after any key that has come by then."""
+        self.cards = cards
+        self.sight = sight
+        self.mode = Mode.AWAY
+        self.message = ""
+        self._keys = keys
+        self._later = later
+        self._decision: _Decision | None = None
+        self._doubt = ""
+        self._pause = 0.0
+        """How long the keys must stop before they count again."""
+        self._wary_until = 0.0
+        self._has_just_opened = False
+
+    def refresh(self, near: Row | None, *, is_starting: bool) -> None:
+        """Take in what has happened. `near` is the row that the person has put the cursor on."""
+        if self.cards.refresh(near, is_starting=is_starting):
+            self.sight.surprise()
+            self._distrust(_TOO_EARLY, PAUSE_SECONDS, Input.CHANGE)
+
+    def takes(self, character: str | None, *, is_own: bool) -> bool:
+        """Look at the latest key before it can be a command, and say whether that used it up.
+
+        `is_own` says that it is one of the keys of answering.
+        """
+        keys, has_just_opened, self._has_just_opened = self._keys, self._has_just_opened, False
+        if self._decision and keys.burst == 1 and not (self._decision.is_repeat and keys.repeats):
+            self._settle(self._decision)
+        if self._decision:
+            self._distrust(_HELD if keys.repeats else _PASTED, BURST_SECONDS)
+        self._relax(keys.time)
+        if keys.is_printable and self.mode is Mode.READY:
+            self._suspect_text(has_just_opened, is_own)
+        if self.mode in (Mode.WARY, Mode.MISSED) and (keys.is_printable or keys.key == "enter"):
+            self._absorb()
+            return True
+        draft = self.cards.draft
+        return bool(draft and draft.is_typing and self._type(draft, character))
+
+    def do(self, action: str) -> None:
+        """Carry out one of the actions of answering, by its name."""
+        step = -1 if action.startswith("previous_") else 1
+        match action:
+            case "next_request" | "previous_request":
+                self._step(step)
+            case "leave":
+                self.select(None)
+            case "dismiss":
+                self.cards.dismiss()
+                self.select(None)
+            case "words" if self.cards.draft:
+                # Even where they can go nowhere, or the words that follow would be commands.
+                self.cards.draft.begin_typing()
+            case _ if draft := self._editable(self._keys.time):
+                self._edit(draft, action, step)
+
+    def open(self) -> bool:
+        """Select the card that is showing, if there is one. A card that is open stays so."""
+        cards, keys = self.cards, self._keys
+        stays = cards.selected and cards.is_unanswered(cards.selected)
+        if (card := cards.selected if stays else cards.suggested) is None:
+            self.select(None)
+            self._go(Input.MISS)
+            return False
+        self.select(card)
+        self._has_just_opened = True
+        if keys.letters and cards.draft and cards.draft.is_typing:  # the `a` of a word
+            self._distrust(_PROSE, PAUSE_SECONDS)
+            self._absorb()
+        return True
+
+    def select(self, card: Pending | None) -> None:
+        self.cards.select(card)
+        self.message, self._decision = "", None
+        self._go(Input.OPEN if card else Input.LEAVE)
+        if card is None:
+            self._keys.letters.clear()
+
+    def paste(self, text: str, time: float) -> None:
+        if self._decision:
+            self._distrust(_PASTED, BURST_SECONDS)
+        if (draft := self._editable(time)) and draft.is_typing:
+            draft.editor.insert(text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n"))
+
+    def click(self, stop: int, number: int, time: float) -> None:
+        if (self.cards.selected or self.open()) and (draft := self._editable(time)):
+            draft.go(stop)
+            draft.pick(number)
+
+    def _go(self, happened: Input) -> None:
+        self.mode = TRANSITIONS[self.mode].get(happened, self.mode)
+
+    def _relax(self, time: float) -> None:
+        if time >= self._wary_until and self.sight.had_reacted(time):
+            self._go(Input.PAUSE)
+
+    def _distrust(self, why: str, pause: float, happened: Input = Input.DOUBT) -> None:
+        """Nothing that is picked may stand, and no key counts until there has been a pause."""
+        self._go(happened)
+        self._doubt, self._pause, self._decision = why, pause, None
+        if happened is Input.DOUBT:
+            self._wary_until, self.message = self._keys.time + pause, why
+        if self.cards.draft:
+            self.cards.draft.unpick()
+
+    def _absorb(self) -> None:
+        self._wary_until, self.message = self._keys.time + self._pause, self._doubt
+        if (draft := self.cards.draft) and draft.is_typing:
+            # Once a whole sentence has gone nowhere, the next one starts clean.
+            draft.has_lost_keys = self._keys.key != "enter" or bool(draft.editor.text)
+
+    def _suspect_text(self, has_just_opened: bool, is_own: bool) -> None:
+        keys, draft = self._keys, self.cards.draft
+        if draft is None or not self.cards.can_draft:
+            return
+        if keys.burst > 1 and (has_just_opened or not draft.is_typing):
+            self._distrust(_PASTED, BURST_SECONDS)
+        elif len(keys.letters) > 1 and not draft.is_typing:
+            self._distrust(_PROSE, PAUSE_SECONDS)
+        elif not (is_own or draft.is_typing):
+            draft.unpick()
+
+    def _editable(self, time: float) -> Draft | None:
+        """The draft, if a key or a click at that time may change it."""
+        card, draft = self.cards.selected, self.cards.draft
+        if card is None or draft is None:
+            return None
+        self._relax(time)
+        if self.mode is Mode.READY and not self.sight.had_seen(card.content, time):
+            self._distrust(_TOO_EARLY, PAUSE_SECONDS)
+        self.message = self._doubt if self.mode is Mode.WARY else ""
+        if self.mode is Mode.READY and self.cards.can_draft:
+            return draft
+        draft.unpick()
+        draft.has_lost_keys |= draft.is_typing
+        return None
+
+    def _type(self, draft: Draft, character: str | None) -> bool:
+        """While words are being typed, letters are text and never commands."""
+        key = self._keys.key
+        if key in ("up", "down") and draft.question.fields:
+            self.do("next_field" if key == "down" else "previous_field")
+        elif key == "escape" and draft.choices(draft.stop):
+            draft.is_typing = False
+        elif key in ("escape", "enter", "up", "down"):
+            return False
+        elif self._editable(self._keys.time):
+            return draft.editor.press(key, character)
+        else:
+            return self._keys.is_printable
+        return True
+
+    def _step(self, step: int) -> None:
+        draft = self.cards.draft
+        if draft and 0 <= draft.stop + step <= draft.last_stop and self._editable(self._keys.time):
+            draft.go(draft.stop + step)
+        elif card := self.cards.beside(step):
+            self.select(card)
+
+    def _edit(self, draft: Draft, action: str, step: int) -> None:
+        match action:
+            case "pick":
+                draft.pick(int(self._keys.key) - 1)
+            case "next_choice" | "previous_choice":
+                draft.point(step)
+            case "toggle_choice" if draft.field and draft.pointer is not None:
+                draft.pick(draft.pointer)
+            case "next_field" | "previous_field":
+                draft.go(draft.stop + step)
+            case "send" if draft.field:
+                fault = draft.field.fault(draft.value(draft.stop))
+                self.message = f"This field {fault}." if fault else ""
+                draft.go(draft.stop + (fault is None))
+            case "send":
+                self._decide(draft)
+
+    def _decide(self, draft: Draft) -> None:
+        card, keys, answer = self.cards.selected, self._keys, draft.answer()
+        assert card
+        try:
+            draft.question.check(answer)
+        except UserError as error:
+            self.message = str(error)
+            draft.is_typing &= not draft.question.options
+            return
+        if self.cards.obstacle(card.ask):
+            self.message = "Nothing was sent."
+        elif keys.repeats > 1 and (keys.is_racing or not any(answer.values())):
+            self.message = _HELD
+        elif keys.burst > 1:
+            self.message = _IN_ONE_PIECE
+        elif draft.has_lost_keys:
+            draft.has_lost_keys, self.message = False, _KEYS_LOST
+        else:
+            self._go(Input.ENTER)
+            decision = self._decision = _Decision(card.ask, answer, bool(keys.repeats))
+            wait = BURST_SECONDS + (RACING_SECONDS if decision.is_repeat else BURST_SECONDS)
+            self._later(wait, lambda: self._settle(decision))
+
+    def _settle(self, decision: _Decision) -> None:
+        """The one place from which an answer is sent."""
+        if decision is not self._decision or self.mode is not Mode.CONFIRMING:
+            return
+        self._go(Input.QUIET)
+        self._decision = None
+        try:
+            self.cards.send(decision.ask, decision.answer)
+        except UserError as error:
+            self.message = str(error)
+        else:
+            self.select(self.cards.after_answer())

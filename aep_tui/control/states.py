@@ -1,0 +1,64 @@
+"""The states of answering. Keys reach a draft only in READY, and only CONFIRMING leads to a send.
+
+   AWAY ──open──▶ READY ──enter──▶ CONFIRMING ──quiet──▶ READY, and the answer is sent
+     │ ▲            │ ▲                │
+change pause   doubt, pause          doubt,
+     ▼ │      change▼ │              change
+  STARTLED ─open─▶ WARY ◀──────────────┘
+"""
+
+from enum import Enum, auto
+
+
+class Mode(Enum):
+    AWAY = auto()
+    """The focus is elsewhere, and keys are commands."""
+    STARTLED = auto()
+    """Likewise, but the card has just changed by itself: an `a` may be meant for the old one."""
+    READY = auto()
+    """A card is open, and keys count."""
+    WARY = auto()
+    """A card is open, but the keys now coming were not meant for it, and go nowhere."""
+    MISSED = auto()
+    """The card that they were meant for has gone, and left no other. They go nowhere either."""
+    CONFIRMING = auto()
+    """Enter was pressed, and may yet prove to be part of a paste, or held down."""
+
+
+class Input(Enum):
+    OPEN = auto()
+    """The person selects a card."""
+    MISS = auto()
+    """The person asks for a card, and there is none."""
+    LEAVE = auto()
+    CHANGE = auto()
+    """The card changed, or went, and not by the person's doing."""
+    DOUBT = auto()
+    """A key came too early, or with others that make it look like text."""
+    PAUSE = auto()
+    """The keys have stopped for long enough to have read the screen."""
+    ENTER = auto()
+    QUIET = auto()
+    """Nothing suspect followed the Enter."""
+
+
+TRANSITIONS: dict[Mode, dict[Input, Mode]] = {
+    Mode.AWAY: {Input.OPEN: Mode.READY, Input.CHANGE: Mode.STARTLED},
+    Mode.STARTLED: {Input.OPEN: Mode.WARY, Input.MISS: Mode.MISSED, Input.PAUSE: Mode.AWAY},
+    Mode.READY: {
+        Input.LEAVE: Mode.AWAY,
+        Input.CHANGE: Mode.WARY,
+        Input.DOUBT: Mode.WARY,
+        Input.ENTER: Mode.CONFIRMING,
+    },
+    Mode.WARY: {Input.LEAVE: Mode.STARTLED, Input.PAUSE: Mode.READY},
+    Mode.MISSED: {Input.OPEN: Mode.WARY, Input.PAUSE: Mode.AWAY},
+    Mode.CONFIRMING: {
+        Input.OPEN: Mode.READY,
+        Input.LEAVE: Mode.AWAY,
+        Input.CHANGE: Mode.WARY,
+        Input.DOUBT: Mode.WARY,
+        Input.QUIET: Mode.READY,
+    },
+}
+"""An input that is not listed leaves the mode as it is."""
