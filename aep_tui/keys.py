@@ -63,7 +63,7 @@ ACTIONS = [
     ),
     *_group(
         "Agents",
-        ("attention", "a", "Open the request under the cursor, or the oldest"),
+        ("attention", "a", "Go to the request here, or the oldest"),
         ("undismiss", "X", "Bring back dismissed requests"),
         ("cancel", "C", "Cancel the run or session", True),
         ("pause", "P", "Pause the session", True),

@@ -14,9 +14,11 @@ from aep_tui.model.store import Store
 from aep_tui.protocol.diagnosis import Reason
 from aep_tui.protocol.reader import Reader
 
+PAYLOAD = "a payload"
+
 
 def fail(*_, **__):
-    raise KeyError("a payload")
+    raise KeyError(PAYLOAD)
 
 
 def assert_listed_once(intake):

@@ -14,7 +14,7 @@ from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.merge import merge_by_time
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import parse_time
-from aep_tui.view import queue, report, trail
+from aep_tui.view import decision, report, trail
 from aep_tui.view.filter import Filter
 from aep_tui.view.log import Log
 from aep_tui.view.problems import Problems
@@ -45,7 +45,7 @@ def everything_shown(viewer, position):
             for n, c in zip(lines, captions, strict=True)
         ][::5],
         "attention": [(p.request.asked, p.is_dead) for p in viewer.queue.pending(viewer.now)],
-        "decisions": [row.head for row in finish(queue.decided(moment))],
+        "decisions": [row.head for row in finish(decision.decided(moment))],
         "statistics": {
             name: [figures[:-1] for figures in table] for name, table in statistics.tables.items()
         },

@@ -1,6 +1,7 @@
 """Textual's terminal driver, made to survive what happens to terminals on servers."""
 
 import codecs
+import math
 import os
 import queue
 import re
@@ -104,14 +105,17 @@ class Driver(LinuxDriver):
                 if not data:  # the terminal has gone, and not every way of going sends this
                     os.kill(os.getpid(), signal.SIGHUP)
                     return
-                data = _OLD_MOUSE.sub(b"", held + data)
+                data, read_at = _OLD_MOUSE.sub(b"", held + data), time.monotonic()
                 cut = part.start() if (part := _CUT_SHORT.search(data)) else len(data)
                 held = data[cut:]
                 for number, text in enumerate(map(decode, data[:cut].split(_STATUS_REPLY))):
+                    # What came in one piece keeps one time, however long it takes to parse.
+                    read_at = math.nextafter(read_at, math.inf)
                     if number and self._queries:
-                        self._queries.popleft().answered_at = time.monotonic()
+                        self._queries.popleft().answered_at = read_at
                         self._has_replied = True
                     for event in parser.feed(text) if text else ():
+                        event.time = read_at
                         self.process_message(event)
             for event in parser.tick():
                 self.process_message(event)
