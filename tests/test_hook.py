@@ -67,6 +67,7 @@ def test_allow_deny_with_a_reason_and_leave_it_to_the_terminal(viewer):
         viewer.wait_for(r"(?s)│ \S+ rm -rf build/.*2 Deny")
         viewer.type("a", *keys, "\r")
         assert decision(hook) == expected
+        viewer.wait_for("0 waiting")
         viewer.wait_gone("Attention")
 
 

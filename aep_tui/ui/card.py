@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from aep_tui.control.draft import Draft
 from aep_tui.editor import Editor
+from aep_tui.model.session import Kind
 from aep_tui.protocol.question import Choice, Field
 from aep_tui.text import age, one_line, safe
 from aep_tui.ui import ink
@@ -56,7 +57,8 @@ def heading(pending: Pending, captions: Captions, status: Line, width: int) -> L
     what = [[(_VERBS.get(question.kind, "needs attention"), role)]]
     what += [[(one_line(subject, 40), role)]] if subject else []
     room = width - ink.width_of(ink.joined([who, name, *what, end]))
-    if room >= 12 and (title := captions.title(moment.prompts.host(session))):
+    host = moment.prompts.host(session)
+    if room >= 12 and host.kind is Kind.SESSION and (title := captions.title(host)):
         name.insert(0, (ink.cut(title, min(room - 1, 40)) + " ", role))
     return ink.spread(ink.joined([who, name, *what]), end, width)
 

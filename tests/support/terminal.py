@@ -111,6 +111,7 @@ class Terminal:
         return self._shown_at
 
     def wait_gone(self, words):
+        self.text()  # or half of an earlier frame could pass for the present
         return self.wait_for(lambda screen: words not in screen)
 
     def status(self, field):
