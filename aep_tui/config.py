@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,8 +12,7 @@ import platformdirs
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
-from aep_tui.keys import ACTIONS
-from aep_tui.view.filter import Filter
+from aep_tui.query.filter import Filter
 
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
 
@@ -48,6 +48,14 @@ class Config:
             text = f"{self.filters[name]} {rest}"
         return Filter(text) if text else None
 
+    def only(self, table: dict[str, Any], known: Sequence[str], prefix: str) -> None:
+        for key in table:
+            if key not in known:
+                near = get_close_matches(key, known, 1)
+                raise self.fault(
+                    prefix + key, "is not a setting" + (f"; try {near[0]}" if near else "")
+                )
+
     def fault(self, key: str, complaint: str) -> UserError:
         return UserError(f"{self.path}: {key} {complaint}.")
 
@@ -65,13 +73,12 @@ def load() -> Config:
         raise UserError(
             f"Cannot read {config.path}: {getattr(error, 'strerror', error)}."
         ) from None
-    _only(config, table, ("theme", "keys", "sources", "filters", "hooks"), "")
+    config.only(table, ("theme", "keys", "sources", "filters", "hooks"), "")
     if "theme" in table:
         config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]
     config.keys = _texts(config, table.get("keys", {}), "keys.")
-    _only(config, config.keys, tuple(a.id for a in ACTIONS if a.id != "pick"), "keys.")
     hooks = _table(config, table.get("hooks", {}), "hooks.")
-    _only(config, hooks, ("unattended_seconds",), "hooks.")
+    config.only(hooks, ("unattended_seconds",), "hooks.")
     config.unattended_seconds = seconds = hooks.get("unattended_seconds", UNATTENDED_SECONDS)
     if type(seconds) not in (int, float) or not seconds >= 0:
         raise config.fault("hooks.unattended_seconds", "must be a number from 0")
@@ -84,7 +91,7 @@ def load() -> Config:
     for name, source in _table(config, table.get("sources", {}), "sources.").items():
         prefix = f"sources.{name}."
         given = _texts(config, {"address": source} if isinstance(source, str) else source, prefix)
-        _only(config, given, _SOURCE_KEYS, prefix)
+        config.only(given, _SOURCE_KEYS, prefix)
         if "address" not in given:
             raise config.fault(f"{prefix}address", "is missing")
         config.sources[name] = NamedSource(**given)
@@ -102,12 +109,3 @@ def _texts(config: Config, table: object, prefix: str) -> dict[str, str]:
         if not (isinstance(value, str) and value):
             raise config.fault(prefix + key, "must be text in quotes")
     return checked
-
-
-def _only(config: Config, table: dict[str, Any], known: tuple[str, ...], prefix: str) -> None:
-    for key in table:
-        if key not in known:
-            near = get_close_matches(key, known, 1)
-            raise config.fault(
-                prefix + key, "is not a setting" + (f"; try {near[0]}" if near else "")
-            )

@@ -1,6 +1,8 @@
-"""Every action, declared once. Bindings, help, hints, the palette and the config come from here."""
+"""Every action, declared once. Bindings, help, hints, the palette and the config come from here.
 
-from collections.abc import Mapping
+A view declares the action that opens it where it registers itself.
+"""
+
 from typing import NamedTuple
 
 ANSWERING = "Answering"
@@ -38,9 +40,7 @@ ACTIONS = [
         "Looking",
         ("inspect", "enter", "Inspect the row"),
         ("back", "escape", "Close, or clear search, narrowing or filter"),
-        ("view", "v", "Next view: tree, log, statistics, problems"),
-        ("decisions", "d", "History of decisions"),
-        ("sources", "i", "Sources and their state"),
+        ("view", "v", "Next view"),
         ("raw", "r", "Raw events"),
         ("cause", "left_square_bracket", "Go to what caused this"),
         ("effect", "right_square_bracket", "Go to what this caused"),
@@ -112,12 +112,3 @@ ACTIONS = [
         ("quit", "q,ctrl+c", "Quit"),
     ),
 ]
-
-
-def available(keymap: Mapping[str, str], *, can_send: bool) -> dict[str, Action]:
-    """The actions that exist for this viewer, with the person's own keys."""
-    return {
-        action.id: action._replace(keys=keymap.get(action.id, action.keys))
-        for action in ACTIONS
-        if can_send or not action.sends
-    }

@@ -7,8 +7,7 @@ from support.events import Agent, jsonl, totals
 from support.running import Wire, holding, on_screen, until, watching
 
 from aep_tui.cli import tail
-from aep_tui.feeds.feed import FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.model.fold import Fold
 from aep_tui.model.store import Store
 from aep_tui.protocol.diagnosis import Reason

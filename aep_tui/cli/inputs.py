@@ -15,8 +15,8 @@ from aep_tui import config as configuration
 from aep_tui.adapters import HOMES
 from aep_tui.config import Config, NamedSource
 from aep_tui.errors import UsageError, UserError
-from aep_tui.feeds.feed import Feed
-from aep_tui.feeds.files import Files
+from aep_tui.feeds.files.feed import Files
+from aep_tui.feeds.intake import Feed
 from aep_tui.feeds.sources import Source, feeds_for, listener_for
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -9,8 +9,8 @@ from aep_tui.cli.screen import screen_options, show
 from aep_tui.errors import UsageError
 from aep_tui.feeds.intake import Intake
 from aep_tui.model.store import Store
+from aep_tui.query.playhead import SPEEDS
 from aep_tui.ui.setup import Replay, Setup
-from aep_tui.view.playhead import SPEEDS
 
 
 @click.command()

@@ -11,8 +11,7 @@ from aep_tui.cli.watch import reply_file
 from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked
 from aep_tui.errors import UsageError, UserError
-from aep_tui.feeds.feed import FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Session
 from aep_tui.model.store import Store

@@ -19,10 +19,10 @@ from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import Record, host_of
+from aep_tui.query.moment import Moment
+from aep_tui.query.problems import Problems
+from aep_tui.query.queue import Queue
 from aep_tui.text import one_line
-from aep_tui.view.moment import Moment
-from aep_tui.view.problems import Problems
-from aep_tui.view.queue import Queue
 
 _LISTED = 50
 

@@ -13,13 +13,12 @@ import click
 from aep_tui.cli.inputs import Inputs, filter_option, source_options
 from aep_tui.control.alerts import Alerts
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import FeedState
-from aep_tui.feeds.intake import Delivery, Intake
+from aep_tui.feeds.intake import Delivery, FeedState, Intake
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
+from aep_tui.query.filter import Filter
+from aep_tui.query.gist import Gist
 from aep_tui.text import clock, one_line, safe_json, valid_json
-from aep_tui.view.filter import Filter
-from aep_tui.view.gist import Gist
 
 
 @click.command()

@@ -7,9 +7,9 @@ from aep_tui.control.outbox import Attempt, Outbox
 from aep_tui.control.rules import AnsweredElsewhere, Blocked, NotYet
 from aep_tui.errors import UserError
 from aep_tui.protocol.event import Record
-from aep_tui.view.moment import Row
-from aep_tui.view.queue import Ask, Pending
-from aep_tui.view.viewer import Viewer
+from aep_tui.query.moment import Row
+from aep_tui.query.queue import Ask, Pending
+from aep_tui.query.viewer import Viewer
 
 
 class Cards:

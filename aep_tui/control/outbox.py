@@ -8,7 +8,7 @@ from enum import Enum
 
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked, Rules
-from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.feeds.network import reason
 from aep_tui.model.journal import NEVER

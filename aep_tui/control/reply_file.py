@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aep_tui import private
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.channel import Channel
 from aep_tui.protocol.commands import Command
 
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 from aep_tui.control.answered import Answer, Answered
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session

@@ -8,8 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel, pour
 from aep_tui.text import one_line
 

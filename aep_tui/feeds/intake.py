@@ -2,9 +2,11 @@
 
 import asyncio
 import gc
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from enum import StrEnum
 from functools import partial
 from time import monotonic, time
 from typing import NamedTuple
@@ -12,7 +14,7 @@ from typing import NamedTuple
 from aep_tui.adapters import Translator
 from aep_tui.adapters.thread import Owners
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Channel, Feed, FeedState
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.store import Store
@@ -21,6 +23,41 @@ from aep_tui.protocol.reader import Batch, Reader
 
 _ROOM_BYTES = 2**20
 _FREEZE_EVERY = 20_000
+
+
+class FeedState(StrEnum):
+    CONNECTING = "connecting"
+    LOADING = "loading"
+    """Taking in a backlog, so a request that looks pending may have closed long ago."""
+    LIVE = "live"
+    RETRYING = "retrying"
+    ENDED = "ended"
+    FAILED = "failed"
+
+
+class Feed(ABC):
+    """A source of events. Its name and details are shown, so they never hold a token."""
+
+    def __init__(self, name: str, label: str = "") -> None:
+        self.name = name
+        """The source as the person gave it."""
+        self.label = label or name
+        """A word for the status line."""
+        self.state = FeedState.CONNECTING
+        self.detail = ""
+        """One sentence about the state, where there is more to say."""
+
+    @property
+    def progress(self) -> float | None:
+        """How much of the backlog has been read, if its size is known."""
+        return None
+
+    @abstractmethod
+    async def run(self, intake: "Intake", *, follow: bool) -> None:
+        """Deliver what is there now and, with `follow`, whatever comes, until cancelled.
+
+        Raise UserError for a failure that trying again will not mend.
+        """
 
 
 class Delivery(NamedTuple):

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from time import monotonic
 
-from aep_tui.feeds.feed import Channel, Feed, FeedState
-from aep_tui.feeds.intake import Intake, Stream
+from aep_tui.feeds.channel import Channel
+from aep_tui.feeds.intake import Feed, FeedState, Intake, Stream
 from aep_tui.protocol.commands import Command
 
 CHUNK = 2**18

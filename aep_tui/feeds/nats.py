@@ -15,8 +15,7 @@ from nats.js.client import JetStreamContext
 from nats.js.errors import APIError
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback, stay_connected
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record

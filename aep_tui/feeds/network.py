@@ -8,8 +8,7 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 
 CONNECT_SECONDS = 10
 CONNECTION_LIMIT = 512

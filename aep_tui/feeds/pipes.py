@@ -5,8 +5,7 @@ import os
 from functools import partial
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.lines import CHUNK, pour
 
 

@@ -7,8 +7,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel, pour
 from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback, stay_connected
 

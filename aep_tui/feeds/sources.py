@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed
-from aep_tui.feeds.files import Files
+from aep_tui.feeds.files.feed import Files
+from aep_tui.feeds.files.side_files import SideFiles
+from aep_tui.feeds.intake import Feed
 from aep_tui.feeds.pipes import Fifo, Stdin
-from aep_tui.feeds.side_files import SideFiles
 
 _RELAY_SCHEMES = ("http", "https", "ws", "wss")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")

@@ -3,15 +3,14 @@
 from collections import deque
 from time import monotonic
 
-from aep_tui.feeds.feed import FeedState
-from aep_tui.feeds.intake import Delivery
+from aep_tui.feeds.intake import Delivery, FeedState
+from aep_tui.query.viewer import Viewer
 from aep_tui.text import compact, count, one_line
-from aep_tui.ui import ink
-from aep_tui.ui.canvas import Canvas
-from aep_tui.ui.ink import Line, Piece
-from aep_tui.ui.listing import Listing
-from aep_tui.ui.stage import CYCLED_VIEWS
-from aep_tui.view.viewer import Viewer
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.canvas import Canvas
+from aep_tui.ui.drawing.cells import Line, Piece
+from aep_tui.ui.setup import Setup
+from aep_tui.ui.views.view import View
 
 _SPARK_SECONDS = 12
 _FLOOD = 100
@@ -19,10 +18,10 @@ _BEHIND_BYTES = 4 * 2**20
 
 
 class TopLine(Canvas):
-    def __init__(self, viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer, setup: Setup) -> None:
         super().__init__(id="top", ground="panel")
         self._viewer = viewer
-        self._setup = self.app.setup
+        self._setup = setup
         self._arrivals: deque[tuple[int, int]] = deque(maxlen=_SPARK_SECONDS + 1)
         """A second, and how many events came in it."""
         self._setup.intake.on_delivery.append(self._count)
@@ -45,10 +44,10 @@ class TopLine(Canvas):
             [(f"{store.skipped.count:,} skipped", "stopped")] if store.skipped.count else [],
         ]
         name = [(" aep-tui  ", "accent bold")] if width >= 72 else []
-        start = [*name, (" ", ""), *ink.joined(counts)]
+        start = [*name, (" ", ""), *cells.joined(counts)]
         end = [(f"  {count(moment.events, 'event')}  ", "text"), self._mode(), (" ", "")]
-        room = width - ink.width_of(start) - ink.width_of(end) - 2
-        self.show([ink.spread(start, [*self._activity(room), *end], width)])
+        room = width - cells.width_of(start) - cells.width_of(end) - 2
+        self.show([cells.spread(start, [*self._activity(room), *end], width)])
 
     def _mode(self) -> Piece:
         intake, playhead = self._setup.intake, self._viewer.playhead
@@ -70,12 +69,12 @@ class TopLine(Canvas):
     def _activity(self, room: int) -> Line:
         """A progress bar during a long load; otherwise, events a second."""
         if (done := self._setup.intake.progress) is not None and room >= 4:
-            return [*ink.bar(done, max(min(room - 5, 20), 0)), (f" {done:.0%}", "dim")]
+            return [*cells.bar(done, max(min(room - 5, 20), 0)), (f" {done:.0%}", "dim")]
         if not (self.is_moving and self._viewer.is_present) or room < 12:
             return []
         now, by_second = int(monotonic()), dict(self._arrivals)
         rates = [by_second.get(now - ago, 0) for ago in range(min(_SPARK_SECONDS, room - 7), 0, -1)]
-        sparks = "".join(ink.spark(rate, max(rates)) for rate in rates).replace(" ", "▁")
+        sparks = "".join(cells.spark(rate, max(rates)) for rate in rates).replace(" ", "▁")
         return [(sparks, "accent"), (f" {compact(rates[-1]):>3}/s", "dim")]
 
     def _count(self, delivery: Delivery) -> None:
@@ -92,12 +91,12 @@ class ViewRule(Canvas):
         self.progress: float | None = None
         self._viewer = viewer
 
-    def redraw(self, view: Listing) -> None:
+    def redraw(self, view: View, cycled: list[str]) -> None:
         viewer, width = self._viewer, self.app.size.width
         only, dropped = viewer.outline.only, viewer.store.forgotten.events
-        notes = ink.joined(
+        notes = cells.joined(
             [
-                [] if self.progress is None else ink.bar(self.progress, 12),
+                [] if self.progress is None else cells.bar(self.progress, 12),
                 [(f"filter {one_line(viewer.filter.text, 40)}", "accent")] if viewer.filter else [],
                 [(f"search {one_line(viewer.sought, 20)}", "accent")] if viewer.sought else [],
                 [(f"only {one_line(only.name, 24)}", "accent")] if only else [],
@@ -106,10 +105,10 @@ class ViewRule(Canvas):
             ]
         )
         names = dict.fromkeys(
-            [*CYCLED_VIEWS, view.id] if width - ink.width_of(notes) > 52 else [view.id]
+            [*cycled, view.id] if width - cells.width_of(notes) > 52 else [view.id]
         )
         tabs = [[(str(n), f"{'text bold' if n == view.id else 'dim'} @view:{n}")] for n in names]
-        start = [("─ ", "faint"), *ink.joined(tabs, ("  ", "")), (" ", "")]
+        start = [("─ ", "faint"), *cells.joined(tabs, ("  ", "")), (" ", "")]
         end = [(" ", ""), *notes, (" ─", "faint")] if notes else []
-        end = ink.fit(end, min(ink.width_of(end), max(width - ink.width_of(start), 0)))
-        self.show([ink.spread(start, end, width, ("─", "faint"))])
+        end = cells.fit(end, min(cells.width_of(end), max(width - cells.width_of(start), 0)))
+        self.show([cells.spread(start, end, width, ("─", "faint"))])

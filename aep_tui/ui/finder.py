@@ -5,25 +5,27 @@ from collections.abc import Generator, Iterable, Sequence
 from functools import partial
 from itertools import chain
 
+from aep_tui.config import Config
 from aep_tui.errors import UserError
 from aep_tui.pacing import Job
+from aep_tui.query import trail
+from aep_tui.query.failures import failures_from
+from aep_tui.query.moment import Row
+from aep_tui.query.search import Matches
+from aep_tui.query.sight import ShownMatches, is_shown
 from aep_tui.ui.footer import Footer
-from aep_tui.ui.log import LogView
-from aep_tui.ui.stage import Stage
-from aep_tui.view import trail
-from aep_tui.view.failures import failures_from
-from aep_tui.view.moment import Row
-from aep_tui.view.search import Matches
-from aep_tui.view.sight import ShownMatches, is_shown
+from aep_tui.ui.panes import Panes
+from aep_tui.ui.views.view import EventView
 
 
 class Finder:
-    def __init__(self, stage: Stage, footer: Footer) -> None:
-        self.errand: Job | None = None
+    def __init__(self, panes: Panes, footer: Footer, config: Config) -> None:
+        self.jump: Job | None = None
         """A jump to be made in the next frame: a filter can hide a great many candidates."""
-        self._stage = stage
+        self._panes = panes
         self._footer = footer
-        self._viewer = stage.viewer
+        self._config = config
+        self._viewer = panes.viewer
         self._match: int | None = None
         self._shown = ShownMatches()
         self._came_from: list[tuple[Row, Row]] = []
@@ -42,22 +44,24 @@ class Finder:
     def action_search(self) -> None:
         def accept(text: str) -> None:
             self._viewer.set_search(text)
-            self._match, self.errand = None, self._to_match(forwards=True) if text else None
+            self._match, self.jump = None, self._to_match(forwards=True) if text else None
 
         self._footer.ask("/", accept, hint="text in any id or payload")
 
     def action_next_match(self, *, forwards: bool = True) -> None:
-        stage, document = self._stage, self._stage.inspector.document
+        panes, document = self._panes, self._panes.inspector.document
         if self._viewer.search is None:
-            raise UserError(f"Nothing has been searched for: {stage.app.key_for('search')} does.")
-        if not (stage.is_reading and document.seek(forwards=forwards)):
-            self.errand = self._to_match(forwards=forwards)
+            raise UserError(
+                f"Nothing has been searched for: {panes.context.key_for('search')} does."
+            )
+        if not (panes.is_reading and document.seek(forwards=forwards)):
+            self.jump = self._to_match(forwards=forwards)
 
     def action_previous_match(self) -> None:
         self.action_next_match(forwards=False)
 
     def action_filter(self) -> None:
-        viewer, config = self._viewer, self._stage.app.setup.config
+        viewer, config = self._viewer, self._config
         self._footer.ask(
             "filter: ",
             lambda text: viewer.set_filter(config.filter(text)),
@@ -66,33 +70,33 @@ class Finder:
         )
 
     def action_narrow(self) -> None:
-        row = self._stage.view.row
+        row = self._panes.view.row
         if self._viewer.outline.only:
             self._viewer.narrow(None)
         elif row:
             self._viewer.narrow(row.session)
-            self._stage.tree_view.is_following |= row.session in self._viewer.moment.live
+            self._panes.tree_view.is_following |= row.session in self._viewer.moment.live
 
     def action_next_failure(self) -> None:
-        self.errand = self._to_failure(forwards=True)
+        self.jump = self._to_failure(forwards=True)
 
     def action_previous_failure(self) -> None:
-        self.errand = self._to_failure(forwards=False)
+        self.jump = self._to_failure(forwards=False)
 
     def action_cause(self) -> None:
-        self.errand = self._to_cause(*self._selection())
+        self.jump = self._to_cause(*self._selection())
 
     def action_effect(self) -> None:
-        self.errand = self._to_effect(*self._selection())
+        self.jump = self._to_effect(*self._selection())
 
     def _selection(self) -> tuple[Row | None, list[int]]:
         """In the log every event is a line of its own, so no row is to be left behind."""
-        stage = self._stage
-        return stage.view.row if stage.event is None else None, stage.selected_events()
+        panes = self._panes
+        return panes.view.row if panes.view.event is None else None, panes.selected_events()
 
     def _to_failure(self, *, forwards: bool) -> Job:
-        view, tree = self._stage.view, self._stage.tree_view
-        if isinstance(view, LogView):
+        view, tree = self._panes.view, self._panes.tree_view
+        if isinstance(view, EventView):
             failures = set(self._viewer.playhead.landmarks("failure"))
             candidates: Iterable[int] = filter(
                 failures.__contains__, view.from_cursor(forwards=forwards)
@@ -107,13 +111,13 @@ class Finder:
         causes = trail.causes(self._viewer.moment, events[0]) if events else ()
         if (yield from self._go(causes, row)) is None:
             self._footer.say("No cause of this is in view.")
-        elif row and (reached := self._stage.view.row):
+        elif row and (reached := self._panes.view.row):
             self._came_from = [*self._came_from[-50:], (reached, row)]
 
     def _to_effect(self, row: Row | None, events: list[int]) -> Job:
         effects = chain.from_iterable(trail.effects(self._viewer.moment, i) for i in events)
         if self._came_from and self._came_from[-1][0] == row:
-            self._stage.go_to(self._came_from.pop()[1])
+            self._panes.go_to(self._came_from.pop()[1])
         elif (yield from self._go(effects, row)) is None:
             self._footer.say("Nothing else in view names this as its cause.")
 
@@ -140,12 +144,16 @@ class Finder:
 
     def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
         """The matches that the filter and the narrowing leave, and how many they are."""
-        viewer, view = self._viewer, self._stage.view
+        viewer, view = self._viewer, self._panes.view
         moment, sieve, only = viewer.moment, viewer.outline.layout.sieve, viewer.outline.only
         if not (sieve or only):
             return search.indices, search.count(moment.upto)
         yield from sieve.scan() if sieve else ()
-        shows = view.shows if isinstance(view, LogView) else partial(is_shown, moment, sieve, only)
+        shows = (
+            (lambda index: view.find(index) is not None)
+            if isinstance(view, EventView)
+            else partial(is_shown, moment, sieve, only)
+        )
         # New events can change whether a row passes a filter, but not whose session it is in.
         version = viewer.version if sieve and not sieve.filter.picks_sessions else moment.upto
         state = search, sieve, only, view, version, viewer.store.forgotten.events
@@ -158,7 +166,7 @@ class Finder:
         """Go to the first of these events that the filter and the narrowing let be shown."""
         for index in indices:
             row = trail.row_of(self._viewer.moment, index)
-            if row and row != away_from and self._stage.go_to(row, index):
+            if row and row != away_from and self._panes.go_to(row, index):
                 return index
             yield 1.0
         return None

@@ -10,10 +10,12 @@ from aep_tui.control.sight import Sight
 from aep_tui.editor import Editor
 from aep_tui.errors import UserError
 from aep_tui.text import one_line
-from aep_tui.ui import card, ink
-from aep_tui.ui.canvas import Canvas
-from aep_tui.ui.ink import Line
-from aep_tui.ui.ledgers import FEED_MARKS
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.canvas import Canvas
+from aep_tui.ui.drawing.cells import FEED_MARKS, Line
+from aep_tui.ui.keymap import Keymap
+from aep_tui.ui.setup import Setup
+from aep_tui.ui.views.view import Hints
 
 _NAMED_FEEDS = 3
 
@@ -28,11 +30,12 @@ class _Prompt:
 
 
 class Footer(Canvas):
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup, keymap: Keymap) -> None:
         super().__init__(id="footer", ground="panel")
         self.message = ""
         """Shown until the next key."""
-        self._setup = self.app.setup
+        self._setup = setup
+        self._keymap = keymap
         self._prompt: _Prompt | None = None
         self._question: tuple[str, Callable[[], None]] | None = None
         self._sight = Sight(self.app.receipt)
@@ -57,9 +60,9 @@ class Footer(Canvas):
         if self.is_rendered:
             self._sight.paint(self._question)
 
-    def type_key(self, event: events.Key) -> bool:
+    def type_key(self, event: events.Key, *, is_alone: bool) -> bool:
         if question := self._question:
-            self._question, is_alone = None, self.app.keystrokes.burst == 1
+            self._question = None
             if event.key == "y" and is_alone and self._sight.had_seen(question, event.time):
                 question[1]()
             else:
@@ -83,54 +86,53 @@ class Footer(Canvas):
             self._prompt.editor.insert(" ".join(event.text.splitlines()))
         return self._prompt is not None
 
-    def redraw(self, hints: list[tuple[str, str]]) -> None:
-        """`hints` are actions, each with a word for it, the most useful first."""
+    def redraw(self, hints: Hints) -> None:
         width, lines = self.app.size.width, []
         if self._question:
             lines = list(
-                ink.wrap([(f" {self._question[0]} ", "waiting bold"), ("y/n", "key")], width)
+                cells.wrap([(f" {self._question[0]} ", "waiting bold"), ("y/n", "key")], width)
             )
         elif prompt := self._prompt:
-            line = [(f" {prompt.label}", "key"), *card.typed(prompt.editor)]
+            line = [(f" {prompt.label}", "key"), *cells.typed(prompt.editor)]
             hint = [] if prompt.editor.text else [(f" {prompt.hint}", "dim")]
             lines = (
-                [*ink.wrap([(f" {one_line(self.message)}", "failed")], width)]
+                [*cells.wrap([(f" {one_line(self.message)}", "failed")], width)]
                 if self.message
                 else []
             )
-            lines += [*ink.wrap(line, width)][-3:] if prompt.editor.text else [line + hint]
+            lines += [*cells.wrap(line, width)][-3:] if prompt.editor.text else [line + hint]
         else:
             feeds = self._feeds() if width >= 50 else []
-            room = width - ink.width_of(feeds)
+            room = width - cells.width_of(feeds)
             start = (
                 [(f" {one_line(self.message)}", "text")]
                 if self.message
                 else self._hints(hints, room)
             )
             lines = (
-                [ink.spread(start, feeds, width)]
-                if ink.width_of(start) <= room
-                else [*ink.wrap(start, width)]
+                [cells.spread(start, feeds, width)]
+                if cells.width_of(start) <= room
+                else [*cells.wrap(start, width)]
             )
         self.show(lines)
         self.set_height(len(lines))
 
-    def _hints(self, hints: list[tuple[str, str]], room: int) -> Line:
+    def _hints(self, hints: Hints, room: int) -> Line:
         parts = [
             [
-                (f" {self.app.key_for(action)}", f"key @do:{action}"),
+                (f" {self._keymap.key_for(action)}", f"key @do:{action}"),
                 (f" {word} ", f"dim @do:{action}"),
             ]
             for action, word in hints
-            if action in self.app.actions
+            if action in self._keymap.actions
         ]
-        while len(parts) > 1 and sum(map(ink.width_of, parts)) > room:
+        while len(parts) > 1 and sum(map(cells.width_of, parts)) > room:
             del parts[-3 if len(parts) > 3 else -1]  # help and quit are the last to go
-        return ink.fit([piece for part in parts for piece in part], room)
+        return cells.fit([piece for part in parts for piece in part], room)
 
     def _feeds(self) -> Line:
         feeds, recorder = self._setup.intake.feeds, self._setup.recorder
-        named = [(ink.cut(one_line(feed.label), 18), feed.state) for feed in feeds]
+        named = [(cells.cut(one_line(feed.label), 18), feed.state) for feed in feeds]
         if (
             len(feeds) > _NAMED_FEEDS
             or sum(len(name) for name, _ in named) > self.app.size.width // 4

@@ -2,39 +2,27 @@
 
 from aep_tui.control.cards import Cards
 from aep_tui.text import one_line
-from aep_tui.ui.stage import Stage
-from aep_tui.ui.steering import Steering
-
-Hints = list[tuple[str, str]]
+from aep_tui.ui.attention.steering import Steering
+from aep_tui.ui.panes import Panes
+from aep_tui.ui.views.view import Hints
 
 _ALWAYS = [("help", "help"), ("quit", "quit")]
 
 
-def suggest(stage: Stage, cards: Cards, steering: Steering | None) -> Hints:
+def suggest(panes: Panes, cards: Cards, steering: Steering | None, *, is_replay: bool) -> Hints:
     if cards.selected:
         return _answering(cards)
     hints = [("attention", "attention")] if cards.pending else []
-    if stage.inspector.display:
+    if panes.inspector.display:
         hints += [("back", "close"), ("raw", "raw"), ("copy", "copy"), ("cause", "cause")]
         return [*hints, ("effect", "effect"), ("next_failure", "next failure"), *_ALWAYS]
-    if not stage.viewer.is_present:
-        hints += [] if stage.app.setup.replay else [("freeze", "present")]
-        hints += [("play", "pause" if stage.viewer.playhead.is_playing else "play")]
+    if not panes.viewer.is_present:
+        hints += [] if is_replay else [("freeze", "present")]
+        hints += [("play", "pause" if panes.viewer.playhead.is_playing else "play")]
         hints += [("step", "step"), ("next_mark", "next mark"), ("faster", "faster")]
         return [*hints, ("go_to", "go to"), ("inspect", "inspect"), *_ALWAYS]
-    if stage.view.id not in ("tree", "log"):
-        return [
-            *hints,
-            ("inspect", "show in tree"),
-            ("view", "next view"),
-            ("back", "back"),
-            *_ALWAYS,
-        ]
-    hints += [] if stage.view.is_following else [("bottom", "follow")]
-    hints += [("search", "search"), ("filter", "filter"), ("next_failure", "next failure")]
-    hints += [("inspect", "inspect"), ("view", "view")]
-    hints += [(action, action) for action in steering.offers()] if steering else []
-    return hints + _ALWAYS
+    offers = steering.offers() if steering and panes.view.inspects else []
+    return [*hints, *panes.view.hints, *((action, action) for action in offers), *_ALWAYS]
 
 
 def _answering(cards: Cards) -> Hints:

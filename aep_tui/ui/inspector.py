@@ -3,14 +3,14 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from aep_tui.ui import ink
-from aep_tui.ui.canvas import Canvas
-from aep_tui.ui.document import Document
-from aep_tui.ui.ink import MARKS, Line
-from aep_tui.ui.rows import elapsed
-from aep_tui.view import report, trail
-from aep_tui.view.moment import Row
-from aep_tui.view.viewer import Viewer
+from aep_tui.query import report, trail
+from aep_tui.query.moment import Row
+from aep_tui.query.viewer import Viewer
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.canvas import Canvas
+from aep_tui.ui.drawing.cells import MARKS, Line
+from aep_tui.ui.drawing.document import Document
+from aep_tui.ui.drawing.rows import elapsed
 
 
 class Inspector(Vertical):
@@ -49,7 +49,7 @@ class Inspector(Vertical):
         title = [(f" {caption.label}", "bold"), *state, (f"  {elapsed(caption)}", "dim")]
         self.document.sought = viewer.sought
         hint = "raw" if self.is_raw else ""
-        self._heading.show([ink.spread(title, [(hint + " ", "accent")], width), []])
+        self._heading.show([cells.spread(title, [(hint + " ", "accent")], width), []])
         self.document.load(
             (row, event, self.is_raw),
             (tuple(events), caption.usage, viewer.utc, moment.upto),

@@ -1,20 +1,13 @@
-"""The declared actions as Textual bindings, and their keys as a person reads them."""
+"""The actions that this viewer has, with the person's own keys."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from string import punctuation
 
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.keys import Keys, format_key
 
-from aep_tui import keys
 from aep_tui.config import Config
-from aep_tui.keys import ANSWERING, Action
-
-# With priority a key is dealt with at once, so keys that arrive together keep their order.
-BINDINGS: list[BindingType] = [
-    Binding(a.keys, f"do('{a.id}')", a.description, show=False, priority=True, id=a.id)
-    for a in keys.ACTIONS
-]
+from aep_tui.keys import ACTIONS, ANSWERING, Action
 
 _NAMED_KEYS = {key.value for key in Keys}
 _NAMES = {
@@ -29,13 +22,62 @@ _NAMES = {
 }
 
 
-def applies(action: Action, *, answering: bool) -> bool:
-    """The attention panel has keys of its own, and shares only a few."""
-    return (
-        action.group == "Program"
-        or action.id == "attention"
-        or (action.group == ANSWERING) == answering
-    )
+class Keymap:
+    def __init__(self, config: Config, views: list[Action], *, can_send: bool) -> None:
+        """Raises UserError if the person's keys name no key, or give one key two meanings."""
+        declared: list[Action] = []
+        for action in ACTIONS:
+            if action.id == "view":  # it goes through those that have no key of their own
+                cycled = ", ".join(view.id for view in views if not view.keys)
+                declared.append(action._replace(description=f"{action.description}: {cycled}"))
+                declared += [view for view in views if view.keys]
+            else:
+                declared.append(action)
+        config.only(config.keys, [action.id for action in declared if action.id != "pick"], "keys.")
+        self.actions = {
+            action.id: action._replace(keys=config.keys.get(action.id, action.keys))
+            for action in declared
+            if can_send or not action.sends
+        }
+        self._check(config)
+
+    def bindings(self) -> Iterator[Binding]:
+        """With priority a key is dealt with at once, so keys that arrive together keep order."""
+        for action in self.actions.values():
+            for key in _keys(action):
+                yield Binding(key, f"do('{action.id}')", show=False, priority=True)
+
+    def key_for(self, action: str) -> str:
+        return "1-9" if action == "pick" else spelled(_keys(self.actions[action])[0])
+
+    def keys_of(self, names: Collection[str]) -> set[str]:
+        """The keys of these actions, or of the actions in these groups, as `spelled` gives them."""
+        chosen = (a for a in self.actions.values() if a.id in names or a.group in names)
+        return {spelled(key) for action in chosen for key in _keys(action)}
+
+    def applies(self, name: str, *, answering: bool) -> bool:
+        """The attention panel has keys of its own, and shares only a few."""
+        if (action := self.actions.get(name)) is None:
+            return False
+        is_shared = action.group == "Program" or name == "attention"
+        return is_shared or (action.group == ANSWERING) == answering
+
+    def _check(self, config: Config) -> None:
+        taken: dict[tuple[bool, str], str] = {}
+        for action in sorted(self.actions.values(), key=lambda action: action.id in config.keys):
+            for key in _keys(action):
+                base, setting = key.rpartition("+")[2] or key, f"keys.{action.id}"
+                if not (
+                    base in _NAMED_KEYS or len(base) == 1 or format_key(base) in set(punctuation)
+                ):
+                    raise config.fault(setting, f"names no key: {key}")
+                for answering in (False, True):
+                    if self.applies(action.id, answering=answering):
+                        other = taken.setdefault((answering, spelled(key)), action.id)
+                        if other != action.id:
+                            raise config.fault(
+                                setting, f"takes {key}, which is the key for {other}"
+                            )
 
 
 def spelled(key: str) -> str:
@@ -45,18 +87,5 @@ def spelled(key: str) -> str:
     return shown if len(shown) == 1 and key not in _NAMED_KEYS else key.title()
 
 
-def check(config: Config, actions: Iterable[Action]) -> None:
-    """Raise UserError if the person's keys name no key, or give one key two meanings."""
-    taken: dict[tuple[bool, str], str] = {}
-    for action in sorted(actions, key=lambda action: action.id in config.keys):
-        for key in map(str.strip, action.keys.split(",")):
-            base = key.rpartition("+")[2] or key
-            if not (base in _NAMED_KEYS or len(base) == 1 or format_key(base) in set(punctuation)):
-                raise config.fault(f"keys.{action.id}", f"names no key: {key}")
-            for answering in (False, True):
-                if not applies(action, answering=answering):
-                    continue
-                if (other := taken.setdefault((answering, spelled(key)), action.id)) != action.id:
-                    raise config.fault(
-                        f"keys.{action.id}", f"takes {key}, which is the key for {other}"
-                    )
+def _keys(action: Action) -> list[str]:
+    return [key.strip() for key in action.keys.split(",")]

@@ -2,28 +2,31 @@
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.content import Content
 from textual.screen import Screen
+from textual.widgets import Label, ProgressBar
 
-from aep_tui.ui import ink
-from aep_tui.ui.canvas import Canvas, OfApp
+from aep_tui.feeds.intake import Intake
 
 
-class LoadingScreen(OfApp, Screen[None]):
+class LoadingScreen(Screen[None]):
     BINDINGS = [Binding("q,ctrl+c", "app.quit", priority=True)]  # noqa: RUF012
 
-    def __init__(self) -> None:
+    def __init__(self, intake: Intake) -> None:
         super().__init__()
         self.merged: float | None = None
+        self._intake = intake
 
     def compose(self) -> ComposeResult:
-        yield Canvas(id="loading")
+        yield Label()
+        yield ProgressBar(1, show_percentage=False, show_eta=False)
 
     def on_mount(self) -> None:
-        self.set_interval(0.1, self._redraw)
+        self.set_interval(0.1, self._show_progress)
 
-    def _redraw(self) -> None:
-        intake = self.app.setup.intake
+    def _show_progress(self) -> None:
         doing = "Reading" if self.merged is None else "Merging by time"
-        done = (intake.progress or 0) if self.merged is None else self.merged
-        words = [(f"{doing}  ", "bold"), (f"{intake.store.journal.end:,} so far", "dim")]
-        self.query_one(Canvas).show([words, ink.bar(done, 40)])
+        so_far = f"  {self._intake.store.journal.end:,} so far"
+        self.query_one(Label).update(Content.assemble((doing, "bold"), (so_far, "dim")))
+        done = self._intake.progress if self.merged is None else self.merged
+        self.query_one(ProgressBar).progress = done or 0

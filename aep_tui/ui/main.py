@@ -2,138 +2,204 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from itertools import takewhile
 from time import monotonic, thread_time
-from typing import ClassVar
 
 from textual import events, on
-from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.app import ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from aep_tui.control.answering import Answering
 from aep_tui.control.cards import Cards
+from aep_tui.control.keystrokes import Keystrokes
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.sight import Sight
 from aep_tui.errors import UserError
 from aep_tui.keys import ANSWERING
 from aep_tui.pacing import Job, drive, spare_the_collector
-from aep_tui.ui import hints, keymap
-from aep_tui.ui.attention import AttentionPanel
+from aep_tui.query.viewer import Viewer
+from aep_tui.ui import hints
+from aep_tui.ui.attention.panel import AttentionPanel
+from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.bars import TopLine, ViewRule
-from aep_tui.ui.canvas import Canvas, OfApp
+from aep_tui.ui.drawing.canvas import Canvas, Drawn
 from aep_tui.ui.finder import Finder
 from aep_tui.ui.footer import Footer
-from aep_tui.ui.frames import Frames, Tempo
-from aep_tui.ui.listing import Listing
+from aep_tui.ui.keymap import Keymap, spelled
+from aep_tui.ui.panes import SIDE_BY_SIDE, Panes
 from aep_tui.ui.saver import Saver
 from aep_tui.ui.scrubber import Scrubber
-from aep_tui.ui.stage import SIDE_BY_SIDE, Stage
-from aep_tui.ui.steering import Steering
+from aep_tui.ui.setup import Setup
+from aep_tui.ui.terminal import escapes, internals
+from aep_tui.ui.terminal.frames import Frames, Tempo
 from aep_tui.ui.typeahead import Typeahead
-from aep_tui.view.viewer import Viewer
+from aep_tui.ui.views.view import Context, View
 
+_WAYS_TO_A_REQUEST = (
+    "attention",
+    "down",
+    "up",
+    "top",
+    "bottom",
+    "next_request",
+    "previous_request",
+)
 _PATIENCE_SECONDS = 0.1
 """How often a long job shows its progress."""
 
 
-class MainScreen(OfApp, Screen[None], inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = keymap.BINDINGS
+class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (SIDE_BY_SIDE, "-wide")]  # noqa: RUF012
 
-    def __init__(self, viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer, setup: Setup, keymap: Keymap) -> None:
         super().__init__()
-        outbox = self.app.setup.outbox
+        internals.bind(self, keymap.bindings())
+        intake, outbox = setup.intake, setup.outbox
         self.viewer = viewer
         self.frames = Frames(self.app.traffic)
-        self.typeahead = Typeahead(self.app.actions.values(), self._is_unsettled)
-        self.stage = stage = Stage(viewer)
-        self.footer = footer = Footer()
+        self.keystrokes = Keystrokes(keymap.keys_of(_WAYS_TO_A_REQUEST))
+        self.panes = panes = Panes(Context(viewer, keymap.key_for, intake.feeds, intake.notices))
+        self.footer = footer = Footer(setup, keymap)
         self.cards = Cards(viewer, outbox, self.app.run_worker)
-        sight = Sight(self.app.receipt)
-        self.answering = Answering(self.cards, self.app.keystrokes, sight, self._later)
-        self.steering = Steering(stage, footer, outbox) if isinstance(outbox, Outbox) else None
-        self._panel = AttentionPanel(stage, footer, self.answering)
-        self._scrubber = Scrubber(stage, footer)
-        self._finder = Finder(stage, footer)
-        self._saver = Saver(stage, footer)
-        self._top = TopLine(viewer)
+        self.answering = Answering(
+            self.cards, self.keystrokes, Sight(self.app.receipt), self._later
+        )
+        self._intake = intake
+        self._keymap = keymap
+        self._is_replay = setup.replay is not None
+        self._answering_keys = keymap.keys_of([ANSWERING])
+        self._typeahead = Typeahead(keymap, self._is_unsettled)
+        self._steering = Steering(panes, footer, outbox) if isinstance(outbox, Outbox) else None
+        self._panel = AttentionPanel(panes, footer, self.answering, intake)
+        self._scrubber = Scrubber(panes, footer, is_replay=self._is_replay)
+        self._finder = Finder(panes, footer, setup.config)
+        self._saver = Saver(panes, footer)
+        self._top = TopLine(viewer, setup)
         self._rule = ViewRule(viewer)
         self._computed_for: object = None
         self._milestones = False, False
+        self._waiting: int | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._top, self._rule, self.stage, self._scrubber, self._panel, self.footer)
+        yield from (self._top, self._rule, self.panes, self._scrubber, self._panel, self.footer)
 
     def on_mount(self) -> None:
-        self.app.setup.intake.on_change.append(self._intake_changed)
+        self._intake.on_change.append(self._intake_changed)
         self.run_worker(self.frames.run(self._frame, self._tempo))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        declared = self.app.actions.get(str(parameters[0])) if action == "do" else None
-        return declared is not None and keymap.applies(
-            declared, answering=bool(self.cards.selected)
-        )
+        is_answering = bool(self.cards.selected)
+        return action == "do" and self._keymap.applies(str(parameters[0]), answering=is_answering)
 
     async def action_do(self, action: str) -> None:
-        """Run a declared action on the first part that has it."""
-        looking = self.stage.scroller, self.stage, self._finder, self._scrubber, self._saver
-        parts: tuple[object, ...] = *looking, self._panel, self.steering, self, self.app
-        if self.app.actions[action].group == ANSWERING:
-            parts = (self._panel,)
-        handler = next(filter(None, (getattr(p, f"action_{action}", None) for p in parts)), None)
         with self.app.guard(action):
             try:
-                if inspect.isawaitable(result := handler() if handler else None):
+                if inspect.isawaitable(result := self._handler(action)()):
                     await result
-                elif not handler and parts == (self._panel,):
-                    self.answering.do(action)
             except UserError as error:
                 self.footer.message = str(error)
         self._after_input()
 
+    def _handler(self, action: str) -> Callable[[], object]:
+        """A declared action is run by the first part that has a method for it."""
+        method, panes = f"action_{action}", self.panes
+        if self._keymap.actions[action].group == ANSWERING:
+            return getattr(self._panel, method, partial(self.answering.do, action))
+        if action in panes.registered:
+            return partial(panes.toggle_view, action)
+        looking = panes.scroller, panes, self._finder, self._scrubber, self._saver
+        parts = *looking, self._panel, self._steering, self, self.app
+        return next((getattr(part, method) for part in parts if hasattr(part, method)), tuple)
+
+    def commands(self) -> Iterator[SystemCommand]:
+        """For the palette. Nothing that answers is here, since it covers the card."""
+        offered, has_run = self._steering.offers() if self._steering else [], False
+
+        async def run(action: str) -> None:
+            nonlocal has_run
+            if not has_run:  # however many Enters chose it
+                has_run = True
+                await self.action_do(action)
+
+        for name, action in self._keymap.actions.items():
+            if self.check_action("do", (name,)) and (not action.sends or name in offered):
+                yield SystemCommand(
+                    action.description, self._keymap.key_for(name), partial(run, name)
+                )
+
+    # These two are imported when they are wanted, since Textual's widgets are slow to import.
+
+    def action_help(self) -> None:
+        from aep_tui.ui.help import HelpScreen
+
+        self.app.push_screen(HelpScreen(self._keymap.actions.values()))
+
+    def action_palette(self) -> None:
+        from aep_tui.ui.commands import Commands
+
+        self.app.push_screen(Commands())
+
+    def action_suspend(self) -> None:
+        self.app.action_suspend_process()
+
+    def action_theme(self) -> None:
+        self.footer.message = f"Theme: {self.app.next_theme()}"
+
     def action_back(self) -> None:
         self.app.clear_notifications()
-        self._finder.errand = None
-        if not self.stage.close():
+        self._finder.jump = None
+        if not self.panes.close():
             self._finder.clear()
 
-    def type_key(self, event: events.Key) -> bool:
+    async def take_key(
+        self, event: events.Key, as_command: Callable[[events.Key], Awaitable[None]]
+    ) -> None:
         """Offer a key to whatever is being typed in, before it can be a command."""
-        self.footer.message = ""
-        is_taken = self.footer.type_key(event) or self.answering.takes(
-            event.character, is_own=self.app.is_bound(event.key, ANSWERING)
-        )
-        if is_taken:
-            self._after_input()
-        return is_taken
 
-    def type_text(self, event: events.Paste) -> None:
-        if not self.footer.type_text(event):
-            self.answering.paste(event.text, event.time)
+        async def press() -> None:
+            with self.app.guard("the keys"):
+                if self.is_active and self._type(event):
+                    self._after_input()
+                else:
+                    await as_command(event)
+
+        await self._typeahead.press(event, press)
+
+    def _type(self, event: events.Key) -> bool:
+        key = event.character if event.is_printable and event.character else event.key
+        self.keystrokes.note(key, event.time, is_printable=event.is_printable)
+        self.footer.message, is_own = "", spelled(event.key) in self._answering_keys
+        is_taken = self.footer.type_key(event, is_alone=self.keystrokes.burst == 1)
+        return is_taken or self.answering.takes(event.character, is_own=is_own)
+
+    def take_text(self, event: events.Paste) -> None:
+        with self.app.guard("attention"):
+            if not self.footer.type_text(event):
+                self.answering.paste(event.text, event.time)
         self._after_input()
 
     async def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         kind, _, name = message.tag.partition(":")
         if kind == "view":
-            self.stage.show_view(name)
+            self.panes.show_view(name)
             self._after_input()
         elif name not in ("send", "pick") and self.check_action("do", (name,)):
             await self.action_do(name)
 
-    async def on_listing_opened(self) -> None:
+    async def on_view_opened(self) -> None:
         await self.action_do("inspect")
 
-    @on(OfApp.Changed)
+    @on(Drawn.Changed)
     @on(events.Resize)
     @on(events.ScreenResume)
     def _after_input(self) -> None:
         """Paint at once what is known already, and hurry a frame for what is not."""
-        viewer, stage = self.viewer, self.stage
+        viewer, panes = self.viewer, self.panes
         self._catch_up()
         self.redraw()
-        needs_work = viewer.filter or viewer.search or stage.view is not stage.tree_view
+        needs_work = viewer.filter or viewer.search or panes.view is not panes.tree_view
         if needs_work or viewer.playhead.is_playing or self._is_unsettled():
             self.frames.hurry()
         elif self._tempo() is not self.frames.tempo:
@@ -141,24 +207,27 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
 
     def redraw(self) -> None:
         """A part that fails costs only itself."""
-        cards, stage, guard = self.cards, self.stage, self.app.guard
-        with guard(str(stage.view.id)):
-            stage.redraw()
+        cards, panes, guard = self.cards, self.panes, self.app.guard
+        with guard(str(panes.view.id)):
+            panes.redraw()
         with guard("attention"):
             self._panel.redraw()
         if cards.selected and self.focused is not self._panel:
             self.set_focus(self._panel)
         elif not cards.selected and self.focused in (self._panel, None):
-            stage.focus_view()
+            panes.focus_view()
         with guard("scrubber"):
             self._scrubber.redraw()
         with guard("top"):
             self._top.redraw(cards.waiting)
-            self._rule.redraw(stage.view)
+            self._rule.redraw(panes.view, panes.cycled)
         with guard("footer"):
-            self.footer.redraw(hints.suggest(stage, cards, self.steering))
-        if self.viewer.is_present:
-            self.app.show_waiting(cards.waiting)
+            self.footer.redraw(
+                hints.suggest(panes, cards, self._steering, is_replay=self._is_replay)
+            )
+        if self.viewer.is_present and cards.waiting != self._waiting:
+            self._waiting = cards.waiting
+            self.app.write(escapes.title(cards.waiting))
 
     def painted(self) -> None:
         self._panel.painted()
@@ -179,20 +248,20 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
 
     def _intake_changed(self) -> None:
         """The first rows, and the end of a load, are not kept waiting for the next frame."""
-        intake = self.app.setup.intake
+        intake = self._intake
         milestones = bool(intake.store.journal.end), intake.starting
         (self.frames.request if milestones == self._milestones else self.frames.hurry)()
         self._milestones = milestones
 
     def _is_unsettled(self) -> bool:
-        is_busy = self.stage.view.progress is not None or self.viewer.is_reshaping
+        is_busy = self.panes.view.progress is not None or self.viewer.is_reshaping
         is_typing = self.footer.is_asking or self.cards.selected
-        return bool(is_busy or self._finder.errand) and not is_typing
+        return bool(is_busy or self._finder.jump) and not is_typing
 
     def _tempo(self) -> Tempo:
         if self.viewer.playhead.is_playing:
             return Tempo.PLAYING
-        if self.app.setup.intake.starting:
+        if self._intake.starting:
             return Tempo.LOADING
         if self._top.is_flooded:
             return Tempo.FLOODED
@@ -201,26 +270,26 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
 
     async def _frame(self) -> float:
         """Catch up, do the slow work in slices, and paint. Returns the time not spent in slices."""
-        viewer, stage, finder, began = self.viewer, self.stage, self._finder, thread_time()
+        viewer, panes, finder, began = self.viewer, self.panes, self._finder, thread_time()
         self._scrubber.tick()
         self._catch_up()
         cost = thread_time() - began
-        await self._work(viewer.sift(), stage.tree_view)
-        view = stage.view
+        await self._work(viewer.sift(), panes.tree_view)
+        view = panes.view
         state = view, viewer.version, viewer.store.skipped.count, len(viewer.store.skipped.mishaps)
         if state != self._computed_for or view.progress is not None:
-            await self._work(takewhile(lambda _: stage.view is view, view.compute()), view)
-            self._computed_for = state if stage.view is view else None
-        if errand := finder.errand:
-            await self._work(takewhile(lambda _: finder.errand is errand, errand), stage.view)
-            finder.errand = None if finder.errand is errand else finder.errand
+            await self._work(takewhile(lambda _: panes.view is view, view.compute()), view)
+            self._computed_for = state if panes.view is view else None
+        if jump := finder.jump:
+            await self._work(takewhile(lambda _: finder.jump is jump, jump), panes.view)
+            finder.jump = None if finder.jump is jump else finder.jump
         began = thread_time()
         self.redraw()
         cost += thread_time() - began
-        await self.typeahead.release(self.app.press_key)
+        await self._typeahead.release()
         return cost
 
-    async def _work(self, job: Job, view: Listing) -> None:
+    async def _work(self, job: Job, view: View) -> None:
         """Run a long job. Meanwhile the screen stays alive, and says how far it has got."""
         due = monotonic() + _PATIENCE_SECONDS
 
@@ -238,5 +307,5 @@ class MainScreen(OfApp, Screen[None], inherit_bindings=False):
         with self.app.guard(str(view.id)):
             await drive(job, report)
         self._rule.progress = None
-        if view in (self.stage.view, self.stage.tree_view):
+        if view in (self.panes.view, self.panes.tree_view):
             view.progress = None

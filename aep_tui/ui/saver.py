@@ -4,46 +4,46 @@ from collections.abc import Sequence
 
 from aep_tui.errors import UserError
 from aep_tui.pacing import drive
+from aep_tui.query import export
 from aep_tui.text import count
 from aep_tui.ui.footer import Footer
-from aep_tui.ui.stage import Stage
-from aep_tui.view import export
+from aep_tui.ui.panes import Panes
 
 _CLIPBOARD_BYTES = 700_000  # tmux drops an escape sequence of more than a megabyte
 
 
 class Saver:
-    def __init__(self, stage: Stage, footer: Footer) -> None:
-        self._stage = stage
+    def __init__(self, panes: Panes, footer: Footer) -> None:
+        self._panes = panes
         self._footer = footer
-        self._viewer = stage.viewer
+        self._viewer = panes.viewer
 
     def action_copy(self) -> None:
         events = self._events()
         text = b"\n".join(map(self._viewer.store.journal.line, events))
         if len(text) > _CLIPBOARD_BYTES:
-            key = self._stage.app.key_for("save")
+            key = self._panes.context.key_for("save")
             raise UserError(
                 f"That is too large for a terminal's clipboard: {key} saves it to a file."
             )
-        self._stage.app.copy_to_clipboard(text.decode(errors="replace"))
+        self._panes.app.copy_to_clipboard(text.decode(errors="replace"))
         self._footer.say(f"Copied {count(len(events), 'event')}.")
 
     def action_save(self) -> None:
         events = self._events()
         name = self._viewer.moment.gist(events[0]).event.id
-        self._stage.run_worker(self._write(events, name, exact=True))
+        self._panes.run_worker(self._write(events, name, exact=True))
 
     def action_export(self) -> None:
-        row = self._stage.selected_row()
+        row = self._panes.selected_row()
         name = f"{row.session.name}-{row.run or ''}"
-        self._stage.run_worker(self._write(export.under(self._viewer.moment, row), name))
+        self._panes.run_worker(self._write(export.under(self._viewer.moment, row), name))
 
     def action_export_filtered(self) -> None:
-        self._stage.run_worker(self._write_shown())
+        self._panes.run_worker(self._write_shown())
 
     def _events(self) -> list[int]:
-        if events := self._stage.selected_events():
+        if events := self._panes.selected_events():
             return events
         raise UserError("This line has no event of its own.")
 

@@ -8,14 +8,14 @@ from textual import events
 
 from aep_tui.errors import UserError
 from aep_tui.model.journal import NEVER
+from aep_tui.query import trail
+from aep_tui.query.sight import shown_on_arrival
 from aep_tui.text import clock
-from aep_tui.ui import ink
-from aep_tui.ui.canvas import Canvas
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.canvas import Canvas
+from aep_tui.ui.drawing.cells import Line
 from aep_tui.ui.footer import Footer
-from aep_tui.ui.ink import Line
-from aep_tui.ui.stage import Stage
-from aep_tui.view import trail
-from aep_tui.view.sight import shown_on_arrival
+from aep_tui.ui.panes import Panes
 
 
 class Scrubber(Canvas):
@@ -24,14 +24,14 @@ class Scrubber(Canvas):
     A bar's height is how fast the events in it came.
     """
 
-    def __init__(self, stage: Stage, footer: Footer) -> None:
+    def __init__(self, panes: Panes, footer: Footer, *, is_replay: bool) -> None:
         super().__init__(id="scrubber")
         self.display = False
-        self._stage = stage
+        self._panes = panes
         self._footer = footer
-        self._viewer = stage.viewer
-        self._playhead = stage.viewer.playhead
-        self._is_replay = self.app.setup.replay is not None
+        self._viewer = panes.viewer
+        self._playhead = panes.viewer.playhead
+        self._is_replay = is_replay
         self._ticked = monotonic()
         self._survey: tuple[tuple[int, int], str, Line] = (0, 0), "", []
 
@@ -54,7 +54,9 @@ class Scrubber(Canvas):
         speed = f"{'▶' if playhead.is_playing else '■'} {playhead.speed:g}×"
         when = clock(playhead.now or None, utc=self._viewer.utc, date=width >= 60)
         place = f"{playhead.position:,} of {held:,}  {playhead.position / max(held, 1):.0%} "
-        status = ink.spread([(f" {speed}  ", "bold"), (when, "text")], [(place, "dim")], width + 2)
+        status = cells.spread(
+            [(f" {speed}  ", "bold"), (when, "text")], [(place, "dim")], width + 2
+        )
         self.show([[(" ", ""), *marks], [(" ", ""), *track], status])
 
     def on_click(self, event: events.Click) -> None:
@@ -133,7 +135,7 @@ class Scrubber(Canvas):
             )
         self._viewer.catch_up()
         if row := trail.row_of(self._viewer.moment, index):
-            self._stage.tree_view.go_to(row)
+            self._panes.tree_view.go_to(row)
 
     def _look_over(self, held: int, width: int) -> tuple[str, Line]:
         playhead, journal = self._playhead, self._viewer.store.journal
@@ -144,7 +146,7 @@ class Scrubber(Canvas):
             high = max(high, low + 1)
             rates.append((high - low) / max(abs(times.get(high, times[low]) - times[low]), 0.05))
         # The square root, so that one burst does not flatten all the rest.
-        bars = "".join(ink.spark(rate**0.5, max(rates) ** 0.5 * 1.15) for rate in rates)
+        bars = "".join(cells.spark(rate**0.5, max(rates) ** 0.5 * 1.15) for rate in rates)
         marks: Line = []
         for low, high in pairwise(map(journal.nth, edges)):
             found = [

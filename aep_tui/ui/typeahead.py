@@ -1,12 +1,11 @@
 """Keys that are about the selection wait until the view knows what that is."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 
 from textual import events
 
-from aep_tui.keys import Action
-from aep_tui.ui.keymap import spelled
+from aep_tui.ui.keymap import Keymap, spelled
 
 _ABOUT_THE_SELECTION = {
     *("inspect", "raw", "cause", "effect", "copy", "save", "export", "export_filtered", "fold"),
@@ -17,24 +16,23 @@ _IMPATIENT = ("escape", "ctrl+c")
 
 
 class Typeahead:
-    def __init__(self, actions: Iterable[Action], is_unsettled: Callable[[], bool]) -> None:
-        chosen = (action for action in actions if action.id in _ABOUT_THE_SELECTION)
-        self._keys = {spelled(key.strip()) for action in chosen for key in action.keys.split(",")}
+    def __init__(self, keymap: Keymap, is_unsettled: Callable[[], bool]) -> None:
+        self._keys = keymap.keys_of(_ABOUT_THE_SELECTION)
         self._is_unsettled = is_unsettled
-        self._held: deque[events.Key] = deque()
+        self._held: deque[tuple[events.Key, Callable[[], Awaitable[None]]]] = deque()
 
-    def holds(self, event: events.Key) -> bool:
+    async def press(self, event: events.Key, press: Callable[[], Awaitable[None]]) -> None:
         """Once one key waits, so do those after it, to keep their order."""
         if event.key in _IMPATIENT:
             self._held.clear()
         elif self._held or self._must_wait(event):
-            self._held.append(event)
-            return True
-        return False
+            self._held.append((event, press))
+            return
+        await press()
 
-    async def release(self, press: Callable[[events.Key], Awaitable[None]]) -> None:
-        while self._held and not self._must_wait(self._held[0]):
-            await press(self._held.popleft())
+    async def release(self) -> None:
+        while self._held and not self._must_wait(self._held[0][0]):
+            await self._held.popleft()[1]()
 
     def _must_wait(self, event: events.Key) -> bool:
         return self._is_unsettled() and spelled(event.key) in self._keys

@@ -10,8 +10,8 @@ from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import format_time
 from aep_tui.protocol.reader import Reader
-from aep_tui.view.moment import Row
-from aep_tui.view.viewer import Viewer
+from aep_tui.query.moment import Row
+from aep_tui.query.viewer import Viewer
 
 OPTIONS = [{"id": "allow", "label": "Allow"}, {"id": "deny", "label": "Deny"}]
 EVERY_FIELD = [

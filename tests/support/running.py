@@ -17,8 +17,8 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.control.keystrokes import PAUSE_SECONDS
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.states import Mode
-from aep_tui.feeds.feed import Channel, Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.channel import Channel
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.model.store import Store
 from aep_tui.ui.app import AepApp
 from aep_tui.ui.main import MainScreen
@@ -176,7 +176,7 @@ class Person:
 
     async def waits_until_calm(self):
         """Long enough that the next key is no longer taken for part of the last ones."""
-        await until(lambda: time.monotonic() > self.app.keystrokes.time + PAUSE_SECONDS)
+        await until(lambda: time.monotonic() > self.screen.keystrokes.time + PAUSE_SECONDS)
 
     async def rest(self):
         """Wait until whatever a key set going has been sent or dropped."""

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import count
 
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.demo import stories
 from aep_tui.feeds.demo.actor import Actor, Answer, Story
-from aep_tui.feeds.feed import Channel, Feed, FeedState
-from aep_tui.feeds.intake import Intake, Stream
+from aep_tui.feeds.intake import Feed, FeedState, Intake, Stream
 from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import CANCEL, PAUSE, RESPOND, RESUME, Record

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from aep_tui.adapters import Translator
-from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.network import CONNECTION_LIMIT, is_loopback
 from aep_tui.pacing import Pacer

@@ -6,8 +6,7 @@ import time
 
 from aep_tui import private
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.lines import LineChannel
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.listen.unix import UnixListener

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from aep_tui import private
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.listen.collector import Collector
 from aep_tui.feeds.network import is_loopback, reason
 

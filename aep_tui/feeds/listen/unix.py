@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel
 from aep_tui.feeds.network import CONNECTION_LIMIT, reason
 

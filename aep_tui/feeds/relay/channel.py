@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from aep_tui.feeds.feed import Channel
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.relay.endpoint import Redial
 from aep_tui.feeds.relay.history import History
 from aep_tui.feeds.relay.link import Link

@@ -9,8 +9,7 @@ import contextlib
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.feed import Feed, FeedState
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.network import stay_connected
 from aep_tui.feeds.relay.channel import RelayChannel
 from aep_tui.feeds.relay.endpoint import Endpoint, Redial

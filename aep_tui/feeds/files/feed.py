@@ -1,0 +1,229 @@
+"""Files, folders and globs.
+
+They are polled, which works alike on every file system, NFS and WSL included. The few files that
+changed last are held open and checked often; the rest are found by a slower scan.
+"""
+
+import asyncio
+import contextlib
+import glob
+import math
+import os
+import re
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from aep_tui.adapters.claude_code.layout import is_side_file
+from aep_tui.errors import UserError
+from aep_tui.feeds.files.side_files import SideFiles
+from aep_tui.feeds.files.tail import Tail
+from aep_tui.feeds.intake import Feed, FeedState, Intake
+from aep_tui.pacing import Pacer
+from aep_tui.text import count
+
+_HELD_OPEN = 16
+_BACKLOG_BYTES = 2**20
+_WARM_SECONDS = 600
+_REWRITES_TOLD = 3
+_BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.1
+_LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
+
+Inode = tuple[int, int]
+Found = tuple[str, os.stat_result, bool]
+"""A path, its status, and whether it has to prove that it holds events."""
+
+
+class Files(Feed):
+    def __init__(
+        self,
+        patterns: Sequence[str],
+        label: str = "",
+        *,
+        newer_than: float = 0,
+        excluded: str | None = None,
+        only_jsonl: bool = False,
+    ) -> None:
+        """A pattern need not exist yet. `excluded` is a file of ours, not to be read back.
+
+        `only_jsonl` is for another program's folder, whose other files are none of our business.
+        """
+        name = _name(patterns)
+        super().__init__(name, label or os.path.basename(name.rstrip("/")))
+        self._patterns = patterns
+        self._newer_than = newer_than
+        self._excluded = excluded
+        self._only_jsonl = only_jsonl
+        self._tails: dict[Inode, Tail] = {}
+        self._held: dict[Inode, Tail] = {}
+        self._unreadable: dict[str, str] = {}
+        self._side_files = SideFiles()
+        self._rewrites: Counter[str] = Counter()
+        self._backlog: list[tuple[Tail, int]] = []
+
+    @property
+    def progress(self) -> float | None:
+        if not self._backlog:
+            return None
+        read = sum(min(tail.offset, size) for tail, size in self._backlog)
+        return read / sum(size for _, size in self._backlog)
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        intake.report(self, FeedState.LOADING)
+        try:
+            scan_due = await self._scan(intake)
+            if self._unreadable and len(self._unreadable) >= len(self._tails) and not follow:
+                raise UserError(next(iter(self._unreadable.values())))
+            busy, grown_at = 0, -math.inf
+            while follow:
+                warm = time.monotonic() - grown_at < _WARM_SECONDS
+                await asyncio.sleep(_BUSY_POLL if busy > 1 else _WARM_POLL if warm else _COLD_POLL)
+                grown = [
+                    (inode, status)
+                    for inode, tail in self._held.items()
+                    if (status := tail.status()) and tail.is_behind(status)
+                ]
+                busy = busy + 1 if grown else 0
+                if grown:
+                    grown_at = time.monotonic()
+                    await self._read(grown, intake)
+                if time.monotonic() >= scan_due:
+                    scan_due = await self._scan(intake)
+            for tail in self._tails.values():
+                tail.end()
+        finally:
+            for tail in self._held.values():
+                tail.release()
+
+    async def _scan(self, intake: Intake) -> float:
+        """Find what is new, changed or gone, and return when to look again."""
+        began, pacer = time.thread_time(), Pacer()
+        excluded = _inode_at(self._excluded)
+        present: dict[Inode, os.stat_result] = {}
+        new_paths, rewritten = set(), partial(self._rewritten, intake)
+        for path, status, sniff in self._find(intake):
+            inode = status.st_dev, status.st_ino
+            if inode in self._tails:
+                self._tails[inode].path, present[inode] = path, status
+            elif inode != excluded and status.st_mtime >= self._newer_than:
+                self._tails[inode] = Tail(path, status.st_ino, intake, rewritten, sniff=sniff)
+                present[inode] = status
+                new_paths.add(path)
+            await pacer.breathe()
+        cost = time.thread_time() - began
+        for inode in self._tails.keys() - present.keys():
+            if renamed := _renamed(self._tails[inode], inode):
+                present[inode] = renamed
+                continue
+            tail = self._tails[inode]
+            gone = tail.status()
+            if tail.offset and tail.path in new_paths and not (gone and gone.st_nlink):
+                rewritten(tail.path)  # by renaming another over it
+                new_paths.remove(tail.path)
+            # A writer may go on for a while in a file that has been rotated away.
+            if not gone or time.time() - gone.st_ctime > _WARM_SECONDS:
+                self._held.pop(inode, None)
+                tail.release()
+                self._tails.pop(inode).end()
+        changed = [item for item in present.items() if self._tails[item[0]].is_behind(item[1])]
+        await self._read(sorted(changed, key=lambda item: item[1].st_mtime_ns), intake)
+        return time.monotonic() + min(max(cost * 100, 0.25), 3)
+
+    async def _read(self, changed: list[tuple[Inode, os.stat_result]], intake: Intake) -> None:
+        sizes = [(self._tails[inode], status.st_size) for inode, status in changed]
+        if sum(abs(size - tail.offset) for tail, size in sizes) > _BACKLOG_BYTES:
+            self._backlog = sizes if any(size for _, size in sizes) else []
+            intake.report(self, FeedState.LOADING)
+        for inode, _ in sorted(changed, key=lambda item: is_side_file(self._tails[item[0]].path)):
+            tail = self._tails[inode]
+            try:
+                await tail.catch_up()
+            except OSError as error:
+                self._complain(tail.path, error, intake)
+                continue
+            finally:
+                self._hold(inode)
+            self._unreadable.pop(tail.path, None)
+        if self.state is FeedState.LOADING:
+            await intake.caught_up(self)
+        self._backlog = []
+        unreadable = f", {len(self._unreadable):,} unreadable" if self._unreadable else ""
+        intake.report(self, FeedState.LIVE, count(len(self._tails), "file") + unreadable)
+
+    def _hold(self, inode: Inode) -> None:
+        self._held.pop(inode, None)
+        self._held[inode] = self._tails[inode]
+        if len(self._held) > _HELD_OPEN:
+            self._held.pop(next(iter(self._held))).release()
+
+    def _complain(self, path: str, error: OSError, intake: Intake) -> None:
+        if not isinstance(error, FileNotFoundError) and path not in self._unreadable:
+            self._unreadable[path] = f"Cannot read {path}: {error.strerror}."
+            intake.notice(self._unreadable[path])
+
+    def _rewritten(self, intake: Intake, path: str) -> None:
+        self._rewrites[path] += 1
+        if self._rewrites[path] < _REWRITES_TOLD:
+            intake.notice(f"{path} was rewritten, so it is read again from its start.")
+        elif self._rewrites[path] == _REWRITES_TOLD:
+            intake.notice(
+                f"{path} was rewritten again, as by rotation. No more will be said of it."
+            )
+
+    def _find(self, intake: Intake) -> Iterator[Found]:
+        seen: set[Inode] = set()
+        named: list[str] = []
+        for pattern in self._patterns:
+            is_literal = os.path.lexists(pattern)
+            for path in [pattern] if is_literal else glob.iglob(pattern, recursive=True):
+                yield from self._walk(path, seen, intake, sniff=not is_literal)
+                named.append(path)
+        for side in self._side_files.of(named):
+            walked = self._walk(side, seen, intake, sniff=False)
+            yield from (found for found in walked if is_side_file(found[0]))
+
+    def _walk(self, path: str, seen: set[Inode], intake: Intake, *, sniff: bool) -> Iterator[Found]:
+        try:
+            status = os.stat(path)
+            if stat.S_ISREG(status.st_mode):
+                if not self._only_jsonl or path.endswith((".jsonl", ".jsonl.zst")):
+                    yield path, status, sniff and not _LOG_NAME.search(path)
+            elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))  # symlinks can make a loop
+                for name in sorted(os.listdir(path)):
+                    if not name.startswith("."):
+                        yield from self._walk(
+                            f"{path.rstrip('/')}/{name}", seen, intake, sniff=True
+                        )
+        except OSError as error:
+            self._complain(path, error, intake)
+
+
+def _name(patterns: Sequence[str]) -> str:
+    if len(patterns) > 2:
+        return count(len(patterns), "path")
+    folder = f"{os.path.dirname(patterns[0])}/"
+    return " and ".join([patterns[0], *(path.removeprefix(folder) for path in patterns[1:])])
+
+
+def _renamed(tail: Tail, inode: Inode) -> os.stat_result | None:
+    """Follow a file that is not held open to a name such as `a.jsonl.1`, if it has more to read."""
+    path = Path(tail.path)
+    with contextlib.suppress(OSError):
+        for candidate in () if tail.status() else path.parent.glob(f"{glob.escape(path.stem)}*"):
+            status = candidate.stat()
+            if (status.st_dev, status.st_ino) == inode and tail.is_behind(status):
+                tail.path = str(candidate)
+                return status
+    return None
+
+
+def _inode_at(path: str | None) -> Inode | None:
+    try:
+        status = os.stat(path or "")
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

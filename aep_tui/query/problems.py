@@ -1,0 +1,136 @@
+"""What is wrong with the input: lines that were skipped, and faults against the protocol.
+
+Taking events in checks only what it must. The rest is checked here, when somebody asks.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from aep_tui.errors import UserError
+from aep_tui.model.fold import Fold, Oddity
+from aep_tui.model.session import Kind, Session
+from aep_tui.pacing import Job
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import Event, dig
+from aep_tui.protocol.faults import faults
+from aep_tui.protocol.question import Question
+from aep_tui.query.moment import Moment
+from aep_tui.text import one_line
+
+_STEP = 200
+_ACKS = ("control.accepted", "control.rejected")
+
+
+class Problem(NamedTuple):
+    where: str
+    what: str
+    event: int | None = None
+    is_fault: bool = True
+    """False for what may only mean that we began watching late."""
+
+
+class Problems:
+    def __init__(self, moment: Moment) -> None:
+        self.found: list[Problem] = []
+        self._moment = moment
+        self._by_session: dict[Session, tuple[tuple[Fold, int], list[Problem]]] = {}
+
+    def compute(self) -> Job:
+        moment, store, kept = self._moment, self._moment.store, {}
+        sessions = [session for session in store.sessions if moment.exists(session)]
+        total, done = max(sum(len(session.events) for session in sessions), 1), 0
+        for session in sessions:
+            version = moment.fold(session), moment.latest(session)
+            known, found = self._by_session.get(session, (None, []))
+            if known != version:
+                found = []
+                yield from ((done + checked) / total for checked in self._audit(session, found))
+            kept[session], done = (version, found), done + len(session.events)
+        self._by_session = kept
+        self.found = [
+            *self._skipped(),
+            *(
+                self._at(index, "its id was used again for a different event")
+                for index in sorted(store.collisions)
+                if index < moment.upto
+            ),
+            *(problem for _, found in kept.values() for problem in found),
+        ]
+
+    def _skipped(self) -> Iterator[Problem]:
+        for where, what in self._moment.store.skipped.mishaps:
+            yield Problem(one_line(where), one_line(what))
+        for origin, skip in self._moment.store.skipped.latest:
+            excerpt = one_line(skip.excerpt.decode(errors="replace"), 80)
+            what = f"{skip.reason.cause}: {excerpt}" if excerpt else skip.reason.cause
+            yield Problem(f"{one_line(origin)}:{skip.line}", what)
+
+    def _audit(self, session: Session, found: list[Problem]) -> Iterator[int]:
+        """Yields how many events it has checked."""
+        moment, fold = self._moment, self._moment.fold(session)
+        places, acknowledged, said = [], set(), set()
+        for checked, index in enumerate(moment.indices(session)):
+            if checked % _STEP == 0:
+                yield checked
+            line = moment.journal.line(index)
+            event = codec.decode(line)
+            wrong = list(faults(codec.parse(line)))
+            if not line.isascii() and line.decode(errors="replace").encode() != line:
+                wrong.append("it is not valid UTF-8")
+            if event.type in _ACKS and event.cause:
+                wrong += ["a second acknowledgement"] if event.cause in acknowledged else []
+                acknowledged.add(event.cause)
+            # An emitter that gets something wrong does so every time: once a session is enough.
+            found += [self._at(index, what) for what in wrong if what not in said]
+            said.update(wrong)
+            if event.seq is not None:
+                places.append((event.epoch, event.seq, index))
+        if session.kind is Kind.SESSION:
+            is_whole = not moment.store.forgotten.knows(session)
+            found += self._order_faults(sorted(places), is_whole)
+            found += self._lifecycle_faults(fold, is_whole)
+
+    def _order_faults(
+        self, places: list[tuple[int, int, int]], is_whole: bool
+    ) -> Iterator[Problem]:
+        for (epoch, seq, index), (next_epoch, next_seq, later) in pairwise(places):
+            if next_epoch != epoch:
+                before, after = self._moment.gist(index).time, self._moment.gist(later).time
+                if before and after and after < before:
+                    yield self._at(index, f"epoch {epoch} goes on after epoch {next_epoch} began")
+            elif next_seq == seq:
+                yield self._at(later, "two events on one position")
+            elif next_seq > seq + 1 and is_whole:
+                missing = f"{seq + 1}" + (f" to {next_seq - 1}" if next_seq > seq + 2 else "")
+                yield self._at(later, f"a gap: seq {missing} never came")
+
+    def _lifecycle_faults(self, fold: Fold, is_whole: bool) -> Iterator[Problem]:
+        upto, journal = self._moment.upto, self._moment.journal
+        for index, oddity in fold.oddities:
+            if index < upto:
+                is_certain = oddity is Oddity.SECOND_END or (is_whole and fold.own.start < upto)
+                yield self._at(index, oddity.value)._replace(is_fault=is_certain)
+        for request in fold.requests.values():
+            if request.asked >= upto:
+                continue
+            ends = (life.end for life in (*fold.lives, fold.life(upto)))
+            is_orphan = fold.life(upto).end < upto or fold.cut_off(request) in ends
+            if is_orphan and fold.cut_off(request) < upto <= request.closed:
+                yield self._at(request.asked, "the session ended with this request open")
+            if request.answered < upto:
+                values = dig(journal.record(request.answered), "data", "answer", "values")
+                try:
+                    if isinstance(values, dict):
+                        Question.of(journal.record(request.asked)).check_values(values)
+                except UserError as error:
+                    yield self._at(request.answered, f"the answer does not fit the form: {error}")
+
+    def _at(self, index: int, what: str) -> Problem:
+        event = self._moment.journal.event(index)
+        return Problem(_place(event), one_line(f"{event.type}: {what}"), index)
+
+
+def _place(event: Event) -> str:
+    position = "" if event.seq is None else f" #{event.seq}"
+    return one_line(f"{event.agent} {event.session or ''}", 80).strip() + one_line(position, 24)

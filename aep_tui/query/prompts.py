@@ -1,0 +1,73 @@
+"""A permission hook's prompts, each placed on the call that it is about.
+
+A hook is an emitter of its own, since only the transcript may number its session's events. It uses
+that session's name, and says which call it found there.
+"""
+
+from typing import NamedTuple
+
+from aep_tui.model.journal import NEVER
+from aep_tui.model.request import Request
+from aep_tui.model.run import Run
+from aep_tui.model.session import Kind, Session
+from aep_tui.model.store import Store
+from aep_tui.protocol.event import CALL_FOUND
+from aep_tui.query.family import Family
+
+DECIDING = ("allow", "answer", "deny")
+"""The options that decide a prompt, rather than leave it to the agent's terminal."""
+
+
+class Prompt(NamedTuple):
+    hook: Session
+    request: Request
+    host: Session | None
+    """The agent's own session, unless its transcript is not being read."""
+    call: tuple[Run, int] | None
+
+
+class Prompts:
+    """Make a new one whenever the store or the moment changes."""
+
+    def __init__(self, store: Store, family: Family, upto: int = NEVER) -> None:
+        self._store = store
+        self._family = family
+        self._upto = upto
+        self._by_name: dict[str, dict[Session, Prompt]] = {}
+
+    def of(self, hook: Session) -> Prompt | None:
+        return self._named(hook.name).get(hook) if hook.kind is Kind.PROMPT else None
+
+    def host(self, session: Session) -> Session:
+        """The session that a hook speaks for. Any other speaks for itself."""
+        prompt = self.of(session)
+        return (prompt and prompt.host) or session
+
+    def within(self, host: Session) -> list[Prompt]:
+        return [prompt for prompt in self._named(host.name).values() if prompt.host is host]
+
+    def on(self, host: Session, run: Run, slot: int) -> list[Prompt]:
+        return [prompt for prompt in self.within(host) if prompt.call == (run, slot)]
+
+    def _named(self, name: str) -> dict[Session, Prompt]:
+        if name not in self._by_name:
+            self._by_name[name] = {
+                hook: self._place(hook, request)
+                for hook in self._store.named(name, Kind.PROMPT)
+                for request in hook.fold.requests.values()
+                if request.asked < self._upto
+            }
+        return self._by_name[name]
+
+    def _place(self, hook: Session, request: Request) -> Prompt:
+        journal, upto = self._store.journal, self._upto
+        said = (journal.event(index) for index in reversed(hook.fold.rowless) if index < upto)
+        call_id = next((event.cause for event in said if event.type == CALL_FOUND), None)
+        host = self._family.choose(hook.name, call_id)
+        index = self._store.index_of(host.source, call_id) if host and call_id else None
+        if host is None or index is None or index >= upto:
+            return Prompt(hook, request, host, None)
+        fold = host.fold_at(upto, journal)
+        run = fold.runs.get(journal.event(index).run, fold.own)
+        slot = run.slot_of(index)
+        return Prompt(hook, request, host, None if slot is None else (run, slot))

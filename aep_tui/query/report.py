@@ -1,0 +1,77 @@
+"""Everything about one row, for the inspector."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from aep_tui.model.run import CALL_MARKS
+from aep_tui.model.usage import Usage
+from aep_tui.query import details, trail
+from aep_tui.query.details import GAP, Passage, heading
+from aep_tui.query.moment import Moment, Row
+from aep_tui.text import clock, money
+
+_CHAIN_SHOWN = 6
+
+
+def report(moment: Moment, row: Row, usage: Usage, *, utc: bool) -> Iterator[Passage]:
+    found, indices = moment.resolve(row), trail.events_of(moment, row)
+    if found is None:
+        return
+    run, slot = found
+    if slot is not None and run.marks[slot] in CALL_MARKS:
+        yield from _call(moment, indices)
+        yield from heading("Events")
+        yield from (Passage(_stamp(moment, index, utc), "dim") for index in indices)
+    else:
+        for index in indices:
+            yield Passage(_stamp(moment, index, utc), "heading")
+            yield from details.payload(moment.journal.record(index))
+            yield GAP
+        if not indices:
+            yield from (Passage("Its start has not been seen.", "dim"), GAP)
+        request = None if slot is None else moment.request_at(row.session, run, slot)
+        if request and request.call:
+            call_run, call_slot = request.call
+            yield Passage("About this call", "heading")
+            yield from details.arguments(moment.journal.record(call_run.heads[call_slot]))
+    yield GAP
+    yield from _chain(moment, indices)
+    facts = {"session": row.session.name, "run": row.run, "source": row.session.source}
+    if usage.tokens:
+        facts["tokens"] = f"{usage.input_tokens or 0:,} in, {usage.output_tokens or 0:,} out"
+    facts["cost"] = " + ".join(money(*cost) for cost in usage.costs)
+    yield from details.fields({name: fact for name, fact in facts.items() if fact})
+
+
+def raw(moment: Moment, indices: list[int]) -> Iterator[Passage]:
+    for index in indices:
+        yield Passage(details.indented(moment.journal.line(index)), syntax="json")
+        yield GAP
+
+
+def _call(moment: Moment, indices: list[int]) -> Iterator[Passage]:
+    events = [moment.journal.record(index) for index in indices]
+    request = events.pop(0) if events[0]["type"] == "tool.requested" else None
+    if request:
+        yield from details.arguments(request)
+    else:
+        yield Passage("No request for this call has been seen.", "dim")
+    for end in events:
+        if end["type"].startswith("tool."):  # the others are those of a hook's prompt
+            yield from details.outcome(end, request)
+
+
+def _stamp(moment: Moment, index: int, utc: bool) -> str:
+    gist = moment.gist(index)
+    return f"{clock(gist.time, utc=utc, date=True)}  {gist.event.type}"
+
+
+def _chain(moment: Moment, indices: list[int]) -> Iterator[Passage]:
+    before = trail.causes(moment, indices[0])[:_CHAIN_SHOWN] if indices else []
+    if before:
+        types = (moment.gist(index).event.type for index in [*reversed(before), indices[0]])
+        yield Passage("led here: " + " → ".join(types), "field")
+    effects = (e for index in indices[:4] for e in trail.effects(moment, index) if e not in indices)
+    if after := [moment.gist(effect).event.type for effect in islice(effects, _CHAIN_SHOWN)]:
+        more = ", …" if len(after) == _CHAIN_SHOWN else ""
+        yield Passage(f"led to: {', '.join(dict.fromkeys(after))}{more}", "field")

@@ -1,0 +1,112 @@
+"""What one person is looking at: a moment, and the choices that shape how it is shown."""
+
+import time
+from collections.abc import Callable
+
+from aep_tui.model.journal import NEVER
+from aep_tui.model.session import Session
+from aep_tui.model.store import Store
+from aep_tui.pacing import Job
+from aep_tui.query.caption import Captions
+from aep_tui.query.filter import Filter
+from aep_tui.query.moment import Moment
+from aep_tui.query.outline import Outline
+from aep_tui.query.playhead import Playhead
+from aep_tui.query.queue import Queue
+from aep_tui.query.search import Matches, Needle
+from aep_tui.query.sieve import Sieve
+
+ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
+    "first seen": lambda moment, session: (session.events[0],),
+    "most urgent": lambda moment, session: (
+        not moment.waiting(session),
+        session not in moment.live,
+        -moment.failures.get(session, 0),
+    ),
+    "last active": lambda moment, session: (-(moment.gist(moment.latest(session)).time or 0),),
+    "agent": lambda moment, session: (session.agent.casefold(),),
+    "tokens": lambda moment, session: (-moment.usage(session).tokens,),
+}
+
+_STEP = 250
+
+
+class Viewer:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.moment = Moment(store)
+        self.outline = Outline(self.moment)
+        self.playhead = Playhead(store)
+        self.queue = Queue(self.moment)
+        self.filter: Filter | None = None
+        self.search: Matches | None = None
+        self.sought = ""
+        self.order = next(iter(ORDERS))
+        self.utc = False
+        self.is_reshaping = False
+        """Whether the outline is still partly that of an earlier filter."""
+        self.version = 0
+        """Goes up whenever what is shown may have changed, other than by the clock."""
+        self._to_lay_out: set[Session] = set()
+        store.changed.update(store.sessions)
+
+    @property
+    def is_present(self) -> bool:
+        return self.playhead.upto == NEVER
+
+    @property
+    def now(self) -> float:
+        return time.time() if self.is_present else self.playhead.now
+
+    @property
+    def captions(self) -> Captions:
+        return Captions(self.moment, self.now)
+
+    def catch_up(self) -> None:
+        """Bring the moment up to date with the store and the playhead. This is quick."""
+        moment, changed, self.store.changed = self.moment, self.store.changed, set()
+        if moment.upto != self.playhead.upto:
+            changed.update(moment.move(self.playhead.upto))
+        if changed:
+            changed |= moment.update(changed)
+            self.version += 1
+        if self.outline.layout.sieve:
+            self._to_lay_out |= changed
+        elif changed:
+            self.outline.update(changed)
+
+    def sift(self) -> Job:
+        """The part of catching up that may be slow: a filter, its removal, and a search."""
+        sieve, due, self._to_lay_out = self.outline.layout.sieve, list(self._to_lay_out), set()
+        try:
+            yield from sieve.scan() if sieve else ()
+            total, step = len(due), max(len(due) // 100, _STEP)
+            while due and sieve is self.outline.layout.sieve:
+                self.outline.update(due[-step:])
+                del due[-step:]
+                yield 1 - len(due) / total
+        finally:
+            self._to_lay_out.update(due)
+        self.is_reshaping &= sieve is not self.outline.layout.sieve or bool(due)
+        if self.search:
+            yield from self.search.scan()
+
+    def set_filter(self, chosen: Filter | None) -> None:
+        self.filter = chosen
+        self.outline.layout.sieve = Sieve(chosen, self.moment) if chosen else None
+        self._to_lay_out.update(self.store.sessions)
+        self.is_reshaping = True
+        self.version += 1
+
+    def set_search(self, text: str) -> None:
+        self.sought = text
+        self.search = Matches(self.store.journal, Needle(text).find) if text else None
+
+    def narrow(self, session: Session | None) -> None:
+        self.outline.narrow(session)
+        self.version += 1
+
+    def sort(self, order: str) -> None:
+        moment, key = self.moment, ORDERS[order]
+        self.order = order
+        self.outline.sort(lambda s: (0, *key(moment, s)) if moment.exists(s) else (1,))

@@ -1,0 +1,125 @@
+"""The middle of the screen: one view at a time, and the inspector beside it or over it."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from aep_tui.errors import UserError
+from aep_tui.query import trail
+from aep_tui.query.moment import Row
+from aep_tui.ui.drawing.canvas import Drawn, Scroller
+from aep_tui.ui.inspector import Inspector
+from aep_tui.ui.views.tree import TreeView
+from aep_tui.ui.views.view import Context, EventView, View, registered_views
+
+SIDE_BY_SIDE = 110
+
+
+class Panes(Drawn, Horizontal, inherit_bindings=False):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.viewer = context.viewer
+        self.tree_view = TreeView(context)
+        self.view: View = self.tree_view
+        self.inspector = Inspector(context.viewer)
+        self.registered = {view.action.id: view for view in registered_views()}
+        self.cycled = [name for name, view in self.registered.items() if not view.action.keys]
+        self._views: dict[str, View] = {"tree": self.view}
+
+    def compose(self) -> ComposeResult:
+        yield from (self.tree_view, self.inspector)
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether the keys that move scroll the inspector, rather than the view."""
+        return self.screen.focused is self.inspector.document
+
+    @property
+    def scroller(self) -> Scroller:
+        return self.inspector.document if self.is_reading else self.view
+
+    @property
+    def chosen_row(self) -> Row | None:
+        """The cursor's row, unless it got there by following."""
+        return self.view.row if self.view.has_been_placed else None
+
+    def selected_row(self) -> Row:
+        if row := self.view.row:
+            return row
+        raise UserError("Nothing is selected.")
+
+    def selected_events(self) -> list[int]:
+        if self.view.event is not None:
+            return [self.view.event]
+        return trail.events_of(self.viewer.moment, self.selected_row())
+
+    def redraw(self) -> None:
+        if self.viewer.is_reshaping and self.view.progress is None:
+            self.view.progress = 0.0
+        self.view.redraw()
+        self.inspector.show(self.view.row if self.inspector.display else None, self.view.event)
+
+    def show_view(self, name: str) -> None:
+        if name == self.view.id:
+            return
+        if name not in self._views:  # each is made when it is first wanted, for a quick start
+            self._views[name] = self.registered[name](self.context)
+            self.mount(self._views[name], before=self.inspector)
+        self.view.display, self.view = False, self._views[name]
+        self.view.display = True
+        self._inspect(False)
+
+    def go_to(self, row: Row, event: int | None = None) -> bool:
+        """Show a row in the tree, or its event in the log. False if it is hidden there."""
+        if isinstance(self.view, EventView) and event is not None:
+            if (number := self.view.find(event)) is not None:
+                self.view.move(number, centre=True)
+            return number is not None
+        self.show_view("tree")
+        return self.tree_view.go_to(row)
+
+    def locate(self, row: Row) -> None:
+        if not self.go_to(self.viewer.moment.row_for(row)):
+            raise UserError("The filter or the narrowing hides it.")
+
+    def focus_view(self) -> None:
+        is_page = self.inspector.display and self.screen.size.width < SIDE_BY_SIDE
+        self.screen.set_focus(self.inspector.document if is_page else self.view)
+
+    def close(self) -> bool:
+        """One step back towards the bare tree. False if it is there already."""
+        if self.is_reading and self.screen.size.width >= SIDE_BY_SIDE:
+            self.focus_view()
+        elif self.inspector.display:
+            self._inspect(False)
+        elif self.view is not self.tree_view:
+            self.show_view("tree")
+        else:
+            return False
+        return True
+
+    def action_inspect(self) -> None:
+        row = self.selected_row()
+        if not self.view.inspects:
+            self.locate(row)
+        elif self.inspector.display:
+            self.screen.set_focus(self.inspector.document)
+        else:
+            self._inspect(True)
+
+    def action_raw(self) -> None:
+        self.inspector.is_raw = not (self.inspector.is_raw and self.inspector.display)
+        self._inspect(True)
+
+    def action_view(self) -> None:
+        place = self.cycled.index(self.view.id) if self.view.id in self.cycled else -1
+        self.show_view(self.cycled[(place + 1) % len(self.cycled)])
+
+    def toggle_view(self, name: str) -> None:
+        self.show_view("tree" if self.view.id == name else name)
+
+    def _inspect(self, is_open: bool) -> None:
+        self.inspector.display = is_open
+        self.inspector.is_raw &= is_open
+        self.set_class(is_open, "-inspecting")
+        self.focus_view()

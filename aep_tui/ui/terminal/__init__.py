@@ -1,0 +1,1 @@
+"""The terminal itself: its input and output, and how often it is painted."""

@@ -1,0 +1,79 @@
+"""When to paint: at once after a quiet spell, and less often the more that painting costs."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from enum import Enum, auto
+
+from aep_tui.ui.terminal.driver import Traffic
+
+_SHARE_OF_CPU = 0.03
+_BYTES_PER_SECOND = 8_000
+_SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
+
+
+class Tempo(Enum):
+    STILL = auto()
+    TICKING = auto()
+    """Clocks on the screen are running."""
+    PLAYING = auto()
+    LOADING = auto()
+    FLOODED = auto()
+    """More is arriving than anyone can read, so frames are rationed for the sake of SSH."""
+
+
+class Frames:
+    def __init__(self, traffic: Traffic) -> None:
+        self.count = 0
+        self.tempo = Tempo.STILL
+        self._traffic = traffic
+        self._wanted = asyncio.Event()
+        self._urgent = asyncio.Event()
+
+    def request(self) -> None:
+        self._wanted.set()
+
+    def hurry(self) -> None:
+        """For what the person did or must see, whatever it costs."""
+        self._wanted.set()
+        self._urgent.set()
+
+    async def run(self, paint: Callable[[], Awaitable[float]], tempo: Callable[[], Tempo]) -> None:
+        """`paint` returns the processor time that it took."""
+        written = 0
+        while True:
+            if self._traffic.is_stalled:  # frames would only pile up; events are still taken in
+                await asyncio.sleep(_ANIMATION)
+                continue
+            self._wanted.clear()
+            self._urgent.clear()
+            cost = await paint()
+            self.count += 1
+            await _wait(self._urgent, _SHORTEST)
+            spent, written = self._traffic.written - written, self._traffic.written
+            now = self.tempo = tempo()
+            if now in (Tempo.LOADING, Tempo.PLAYING):
+                interval = _ANIMATION if now is Tempo.PLAYING else _ANIMATION * 2.5
+                await _wait(self._urgent, max(interval, cost * 8) - _SHORTEST)
+                continue
+            rest = cost / _SHARE_OF_CPU
+            if now is Tempo.FLOODED:
+                rest = max(rest, _TICK / 2, spent / _BYTES_PER_SECOND)
+            await self._rest(min(rest, _LONGEST) - _SHORTEST)
+            await _wait(self._wanted, None if now is Tempo.STILL else _TICK - _SHORTEST)
+
+    async def _rest(self, seconds: float) -> None:
+        """Cut short once the changes stop, so that the last of them is never kept waiting."""
+        while seconds > 0 and self._wanted.is_set() and not self._urgent.is_set():
+            self._wanted.clear()
+            await _wait(self._urgent, min(seconds, _LULL))
+            seconds -= _LULL
+            if seconds <= 0 or not self._wanted.is_set():
+                self._wanted.set()
+                return
+
+
+async def _wait(event: asyncio.Event, seconds: float | None) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
