@@ -43,7 +43,7 @@ class Answered:
         self._read_reply_file()
         answers = list(self._answers.get((request.session, request.id), {}).values())
         with contextlib.suppress(OSError, UserError, ValueError, TypeError):
-            answers.append(Answer(*codec.parse(_note_for(request).read_bytes())))
+            answers.append(Answer(*codec.parse(self._note_for(request).read_bytes())))
         oldest = (request.timestamp or 0) - _SKEW_SECONDS
         return [a for a in answers if a.id not in self.void and (a.time or oldest) >= oldest]
 
@@ -53,19 +53,19 @@ class Answered:
         option = dig(codec.parse(command.line), "data", "answer", "option")
         with contextlib.suppress(OSError, UserError):  # with nowhere to write, we may still answer
             try:
-                with open(_note_for(request), "xb") as note:
+                with open(self._note_for(request), "xb") as note:
                     note.write(codec.encode([command.id, None, option]))
             except FileExistsError:
-                if not (noted := _note_for(request).read_bytes()) or self.earlier(request):
+                if not (noted := self._note_for(request).read_bytes()) or self.earlier(request):
                     return False
                 if command.id.encode() not in noted:
-                    _note_for(request).write_bytes(codec.encode([command.id, None, option]))
+                    self._note_for(request).write_bytes(codec.encode([command.id, None, option]))
         return True
 
     def release(self, request: Event) -> None:
-        """The answer did not go, or the reply file now tells of it."""
+        """The answer was refused."""
         with contextlib.suppress(OSError, UserError):
-            _note_for(request).unlink()
+            self._note_for(request).unlink()
 
     def _note(self, delivery: Delivery) -> None:
         self._take(delivery.fresh)
@@ -91,7 +91,7 @@ class Answered:
                 self._take(batch)
             self._offset = file.tell()
 
-
-def _note_for(request: Event) -> Path:
-    identity = codec.encode([request.source, request.session, request.id, request.time])
-    return private.runtime_folder() / f"answered-{hashlib.sha256(identity).hexdigest()[:32]}"
+    def _note_for(self, request: Event) -> Path:
+        way = str(self._reply_file and self._reply_file.resolve())
+        identity = codec.encode([request.source, request.session, request.id, request.time, way])
+        return private.runtime_folder() / f"answered-{hashlib.sha256(identity).hexdigest()[:32]}"

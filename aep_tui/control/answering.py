@@ -21,7 +21,9 @@ _PASTED = "That looked like pasted text, so nothing was sent."
 _PROSE = "That looked like typing meant for somewhere else, so it was ignored."
 _HELD = "Press it once more to send: it may have been held down."
 _IN_ONE_PIECE = "Those keys came all at once: check the answer, then press Enter again."
-_KEYS_LOST = "Some keys were ignored: check the answer, then press Enter again."
+_KEYS_LOST = (
+    "Some keys were ignored, or taken as commands: check the answer, then press Enter again."
+)
 
 
 class _Decision(NamedTuple):
@@ -52,6 +54,8 @@ class Answering:
         """How long the keys must stop before they count again."""
         self._wary_until = 0.0
         self._has_just_opened = False
+        self._is_enter_spent = False
+        """Whether the latest Enters began on an earlier card."""
 
     def refresh(self, near: Row | None, *, is_starting: bool) -> None:
         """Take in what has happened. `near` is the row that the person has put the cursor on."""
@@ -62,7 +66,7 @@ class Answering:
     def takes(self, character: str | None, *, is_own: bool) -> bool:
         """Look at the latest key before it can be a command, and say whether that used it up.
 
-        `is_own` says that it is one of the keys of answering.
+        `is_own` says that it has a meaning while a card is open.
         """
         keys, has_just_opened, self._has_just_opened = self._keys, self._has_just_opened, False
         if self._decision and keys.burst == 1 and not (self._decision.is_repeat and keys.repeats):
@@ -70,12 +74,18 @@ class Answering:
         if self._decision:
             self._distrust(_HELD if keys.repeats else _PASTED, BURST_SECONDS)
         self._relax(keys.time)
-        if keys.is_printable and self.mode is Mode.READY:
-            self._suspect_text(has_just_opened, is_own)
+        self._is_enter_spent &= bool(keys.repeats)
+        draft = self.cards.draft
+        is_choosing = self.mode is Mode.READY and self.cards.can_draft and keys.is_printable
+        if is_choosing and draft and keys.burst > 1 and (has_just_opened or not draft.is_typing):
+            self._distrust(_PASTED, BURST_SECONDS)
         if self.mode in (Mode.WARY, Mode.MISSED) and (keys.is_printable or keys.key == "enter"):
             self._absorb()
             return True
-        draft = self.cards.draft
+        if is_choosing and draft and not draft.is_typing:
+            is_idle_space = character == " " and draft.field is None
+            if is_idle_space or not is_own:
+                self._distrust(_PROSE, PAUSE_SECONDS)
         return bool(draft and draft.is_typing and self._type(draft, character))
 
     def do(self, action: str) -> None:
@@ -105,9 +115,12 @@ class Answering:
             return False
         self.select(card)
         self._has_just_opened = True
-        if keys.letters and cards.draft and cards.draft.is_typing:  # the `a` of a word
+        # This may be the `a` of a word, whose rest would be taken for an answer.
+        if (draft := cards.draft) and cards.can_draft and keys.letters > (not draft.is_typing):
             self._distrust(_PROSE, PAUSE_SECONDS)
             self._absorb()
+        elif draft and draft.is_typing and keys.typed[:-1]:
+            draft.has_lost_keys = True
         return True
 
     def select(self, card: Pending | None) -> None:
@@ -115,7 +128,7 @@ class Answering:
         self.message, self._decision = "", None
         self._go(Input.OPEN if card else Input.LEAVE)
         if card is None:
-            self._keys.letters.clear()
+            self._keys.typed = ""
 
     def paste(self, text: str, time: float) -> None:
         if self._decision:
@@ -149,17 +162,6 @@ class Answering:
         if (draft := self.cards.draft) and draft.is_typing:
             # Once a whole sentence has gone nowhere, the next one starts clean.
             draft.has_lost_keys = self._keys.key != "enter" or bool(draft.editor.text)
-
-    def _suspect_text(self, has_just_opened: bool, is_own: bool) -> None:
-        keys, draft = self._keys, self.cards.draft
-        if draft is None or not self.cards.can_draft:
-            return
-        if keys.burst > 1 and (has_just_opened or not draft.is_typing):
-            self._distrust(_PASTED, BURST_SECONDS)
-        elif len(keys.letters) > 1 and not draft.is_typing:
-            self._distrust(_PROSE, PAUSE_SECONDS)
-        elif not (is_own or draft.is_typing):
-            draft.unpick()
 
     def _editable(self, time: float) -> Draft | None:
         """The draft, if a key or a click at that time may change it."""
@@ -226,7 +228,9 @@ class Answering:
             return
         if self.cards.obstacle(card.ask):
             self.message = "Nothing was sent."
-        elif keys.repeats > 1 and (keys.is_racing or not any(answer.values())):
+        elif self._is_enter_spent or (
+            keys.repeats > 1 and (keys.is_racing or not any(answer.values()))
+        ):
             self.message = _HELD
         elif keys.burst > 1:
             self.message = _IN_ONE_PIECE
@@ -249,4 +253,7 @@ class Answering:
         except UserError as error:
             self.message = str(error)
         else:
-            self.select(self.cards.after_answer())
+            self.select(following := self.cards.after_answer())
+            self._is_enter_spent = True
+            if following and following.ask == decision.ask and (draft := self.cards.draft):
+                draft.is_typing = "option" not in decision.answer  # more words are not commands

@@ -29,7 +29,7 @@ class Cards:
         self._near: Row | None = None
         self._drafts: dict[Ask, Draft] = {}
         self._passed: set[Ask] = set()
-        """Those that the person has been on since they came to the queue."""
+        """Those that the person has stepped off since they came to the queue."""
         self._shown: Pending | None = None
 
     @property
@@ -83,7 +83,6 @@ class Cards:
 
     def select(self, card: Pending | None) -> None:
         if self.selected and self.draft:
-            self._passed.add(self.selected.ask)
             attempt = self.attempt(self.selected.ask)
             if not (attempt and attempt.answer == self.draft.answer()):
                 self.draft.unpick()  # or it would lie in wait for a stray Enter
@@ -101,6 +100,7 @@ class Cards:
         place = self._place()
         if place is None:
             return next(iter(self.pending), None)
+        self._passed.add(self.pending[place].ask)
         return self.pending[min(max(place + step, 0), len(self.pending) - 1)]
 
     def after_answer(self) -> Pending | None:

@@ -27,17 +27,19 @@ class Keystrokes:
         self.repeats = 0
         """How many times running the latest key has come again."""
         self.is_racing = False
-        self.letters: set[str] = set()
-        """The other characters in this stretch of typing. Two of them make it prose."""
+        self.typed = ""
+        """The characters in this stretch of typing, the latest included."""
         self._moving = moving
+
+    @property
+    def letters(self) -> int:
+        """How many different ones came just before the latest key, other than those that move."""
+        return len({key for key in self.typed[:-1] if key.isalpha() and key not in self._moving})
 
     def note(self, key: str, time: float, *, is_printable: bool) -> None:
         gap = time - self.time
         self.burst = self.burst + 1 if gap < BURST_SECONDS else 1
         self.repeats = self.repeats + 1 if key == self.key and gap < _REPEAT_SECONDS else 0
         self.is_racing = gap < RACING_SECONDS
-        if gap >= PAUSE_SECONDS or not is_printable:
-            self.letters.clear()
-        if is_printable and not (key.isdigit() or key in self._moving):
-            self.letters.add(key)
+        self.typed = (self.typed[-20:] if gap < PAUSE_SECONDS else "") + key if is_printable else ""
         self.key, self.time, self.is_printable = key, time, is_printable

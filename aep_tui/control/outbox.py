@@ -138,8 +138,6 @@ class Outbox:
 
         self._journal.push(attempt.command.line + b"\n")
         await channel.send(attempt.command, refused)
-        if attempt.request and isinstance(channel, ReplyFile) and channel.path.is_file():
-            self.rules.answered.release(attempt.request)
 
     def _watch_for_acks(self, delivery: Delivery) -> None:
         if not self._unacknowledged:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import termios
 import time
@@ -119,6 +120,27 @@ def test_10_nor_is_one_that_is_still_on_its_way_down_a_slow_link(open_viewer):
     assert deny_after_a_pause(viewer) == [("unseen", "deny")]
 
 
+def test_10_a_reply_that_the_shell_has_read_is_not_waited_for(open_viewer):
+    ask("one", "two", "three", "four")
+    viewer = open_viewer()
+    viewer.type("a")
+    viewer.wait_for("▶ bot-one")
+    replies, viewer._answers = viewer._answers, {}
+    viewer.type(DOWN)
+    viewer.wait_for("│ May two")
+    viewer.type("\x1a")
+    assert os.WIFSTOPPED(os.waitpid(viewer.process.pid, os.WUNTRACED)[1])
+    viewer._answers = replies
+    resumed_at = len(viewer.output)
+    viewer.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: b"bot-three" in viewer.output[resumed_at:])
+    for name in ("three", "four"):
+        viewer.type(DOWN)
+        viewer.wait_for(f"│ May {name}")
+    viewer.type("1", ENTER)
+    assert wait_until(answers) == [("four", "allow")]
+
+
 def test_10_a_terminal_that_never_replies_can_still_answer(open_viewer):
     ask("one")
     open_viewer(replies=False).type("a", "1", ENTER)
@@ -134,6 +156,47 @@ def test_11_after_an_answer_words_go_whole_to_the_next_request(open_viewer):
     assert wait_until(lambda: answers()[1:]) == [("two", "same as before")]
 
 
+def test_11_words_after_the_last_answer_do_not_go_to_a_skipped_request(open_viewer):
+    ask("one", "two", **WORDS)
+    viewer = open_viewer()
+    viewer.type("a", DOWN)
+    viewer.wait_for("▶ bot-two")
+    viewer.type(*"yes", ENTER, *"all good", ENTER, UP)
+    viewer.wait_for("▶ bot-one")
+    assert answers() == [("two", "yes")]
+
+
+def test_11_a_doubled_enter_does_not_send_the_next_requests_abandoned_draft(open_viewer):
+    ask("one")
+    ask("two", **WORDS)
+    viewer = open_viewer()
+    viewer.type("a", DOWN)
+    viewer.wait_for("▶ bot-two")
+    viewer.type(*"yes, unless", ESCAPE)
+    viewer.wait_for("│ May one")
+    viewer.type("a", "2", ENTER, ENTER, gap=0.12)
+    viewer.wait_for("(?s)▶ bot-two.*once more")
+    assert answers() == [("one", "deny")]
+
+
+def test_11_a_word_whose_first_letters_moved_the_cursor_is_not_sent_unchecked(open_viewer):
+    ask("one", **WORDS)
+    viewer = open_viewer()
+    viewer.type(*"java", ENTER)
+    viewer.wait_for("taken as commands")
+    assert answers() == []
+
+
+@pytest.mark.parametrize("keys", [" ea2", [*"a2?", ESCAPE, ""]])
+def test_12_other_commands_on_the_way_cost_nothing(open_viewer, keys):
+    ask("one")
+    viewer = open_viewer()
+    viewer.type(*keys, gap=0.2)
+    viewer.wait_for("▶ bot-one(?s:.*)Deny ✓")
+    viewer.type(ENTER)
+    assert wait_until(answers) == [("one", "deny")]
+
+
 @pytest.mark.parametrize("words", ["same as before", "has a plan"])
 def test_11_words_typed_at_the_tree_go_nowhere(open_viewer, words):
     ask("one", **WORDS)
@@ -146,7 +209,19 @@ def test_11_words_typed_at_the_tree_go_nowhere(open_viewer, words):
 
 
 @pytest.mark.parametrize(
-    "writes", [["ls data1"], ["a1"], ["a1\r"], ["a", "1 x"], [*"beta1"], [*"a1st"]]
+    "writes",
+    [
+        ["ls data1"],
+        ["a1"],
+        ["a1\r"],
+        ["a", "1 x"],
+        [*"beta1"],
+        [*"sha1"],
+        [*"a1st"],
+        [*"av1"],
+        [*"a1.1"],
+        [*"a 1"],
+    ],
 )
 def test_12_text_leaves_nothing_picked(open_viewer, writes):
     ask("one")
@@ -183,6 +258,14 @@ def test_13_a_second_viewer_contradicts_an_answer_only_when_asked_to(
     second.wait_for("y/n")
     second.type("y", "2", ENTER)
     assert wait_until(lambda: answers()[1:]) == [("one", "deny")]
+
+
+def test_13_nor_once_the_agent_has_emptied_the_reply_file(open_viewer):
+    ask("one")
+    open_viewer().type("a", "1", ENTER)
+    wait_until(answers)
+    REPLIES.write_text("")
+    open_viewer().wait_for("already answered this with allow")
 
 
 def test_13_nor_does_one_that_answers_through_a_fifo(open_viewer):

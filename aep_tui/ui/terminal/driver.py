@@ -25,7 +25,7 @@ from aep_tui.ui.terminal.internals import XTermParser
 _OLD_MOUSE = re.compile(rb"\x1b\[M...", re.DOTALL)
 _CUT_SHORT = re.compile(rb"\x1b\[(M.{0,2}|0?)\Z", re.DOTALL)
 _STATUS_QUERY, _STATUS_REPLY = "\x1b[5n", b"\x1b[0n"
-_LAST_REPLY_SECONDS = 0.3
+_LAST_REPLY_SECONDS = 1.5
 _STALLED_BYTES = 64 * 1024
 _FLUSH_SECONDS = 2
 _PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
@@ -47,6 +47,7 @@ class Traffic:
 class _Query:
     written_at: float | None = None
     answered_at: float | None = None
+    is_lost: bool = False
 
 
 class Driver(LinuxDriver):
@@ -73,6 +74,8 @@ class Driver(LinuxDriver):
         return lambda: query.answered_at if self._has_replied else query.written_at
 
     def start_application_mode(self) -> None:
+        for query in self._queries:  # we were suspended, and the shell has read their replies
+            query.is_lost = True
         self.write(_PUSH_TITLE)
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.receipt()  # to learn whether this terminal replies at all
@@ -111,9 +114,11 @@ class Driver(LinuxDriver):
                 for number, text in enumerate(map(decode, data[:cut].split(_STATUS_REPLY))):
                     # What came in one piece keeps one time, however long it takes to parse.
                     read_at = math.nextafter(read_at, math.inf)
-                    if number and self._queries:
-                        self._queries.popleft().answered_at = read_at
-                        self._has_replied = True
+                    while number and self._queries:
+                        query = self._queries.popleft()
+                        query.answered_at, self._has_replied = read_at, True
+                        if not query.is_lost:
+                            break
                     for event in parser.feed(text) if text else ():
                         event.time = read_at
                         self.process_message(event)
