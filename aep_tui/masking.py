@@ -22,12 +22,25 @@ _TOKENS = [
     r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}+|sk-[A-Za-z0-9]{32,}+",  # Anthropic, OpenAI
     r"npm_[A-Za-z0-9]{36,}+|pypi-AgE[\w-]{20,}+|hf_[A-Za-z0-9]{34,}+",
 ]
+# A private key's lines without their BEGIN, perhaps behind a number, a path or a diff's sign.
+_BASE64, _END = "[A-Za-z0-9+/]", "-----END [A-Z0-9 ]{0,20}PRIVATE KEY"
+_EDGE = r"(?:(?<![A-Za-z0-9+/\\])|(?<=\\n))"
+_BREAK = r"""(?:\r?\n|(?:\\r)?\\n)[^\n"'\\]{0,200}?"""
+_FULL_LINE = (
+    rf"{_EDGE}(?={_BASE64}{{60,72}}+=*+(?:[\r\n\\]|$))"
+    rf"(?=(?:[a-z0-9+/]*+[A-Z]){{14}})(?=[A-Z0-9+/]*+[a-z]){_BASE64}++=*+"
+)
+_LAST_LINE = rf"{_EDGE}{_BASE64}++=*+(?={_BREAK}{_END})"
+_LAST_ITEM = re.compile(rf'"[ -]?{_BASE64}++=*+(?:\\n)?"\s*+,\s*+"[ +-]?{_END}')
 # In each of these, group 1 is the credential.
 _SHAPES = [
     re.compile(pattern, re.ASCII)
     for pattern in [
         r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
         r"(?=[\s\S]{0,160}?[A-Za-z0-9+/]{20})((?:[^-]++|-(?!----))++)",
+        r"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY)-----[^-]*+"  # passed over
+        rf"|((?:{_FULL_LINE}|(?={_BASE64}{{16}}){_LAST_LINE})"
+        rf"(?:{_BREAK}(?:{_FULL_LINE}|{_LAST_LINE}))*+)",
         rf"{_START}({'|'.join(_TOKENS)})",
         r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+)",  # JWT
         r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)",
@@ -36,32 +49,42 @@ _SHAPES = [
         r"(?i:bearer|basic|token) {1,4}([\w.~+/=-]{4,}+)",
         r"\b(?i:bearer) {1,4}(?=[A-Za-z_.-]{0,64}\d|\w{24})([\w.~+/=-]{12,}+)",
         r""":\\?/\\?/[^\s:/@"']{0,128}+:(?![$<{%*])([^\s/"'?#]{1,256})@""",
+        r"https?:\\?/\\?/(?=[A-Za-z_-]*+\d)([\w-]{20,}+)(?::[^\s/@]{0,64}+)?@",
+        r"""(?i:cookie)\\{0,8}["']?: ?\\{0,8}["']?"""
+        r"""((?:[\w.-]++=(?:"[^\s";]++"|[^\s;"'\\]*+)(?:; ?(?=[\w.-]++=))?)++)""",
+        r"""\bmysql\w* [^\n]{0,200}?(?<= )-p["']?(?![$<{*])([^\s"'\\]++)""",
         r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,64}+:(?![$<{*])([^\s"'\\]++)""",
     ]
 ]
 _NAME = (
     r"(?P<name>pass(?:word|wd|phrase)|[_.]pass|secret(?:_key_base)?|authorization|cookie"
     r"|(?<!page)(?<!page_)(?<!next)(?<!next_)token"
-    r"|(?:api|access|account|private|secret|signing|encryption|subscription)[_-]?key)"
+    r"|(?:api|access|account|private|secret|signing|encryption|subscription)[_-]?key"
+    r"|key[_-]data|(?P<vague>(?-i:(?<!PUBLIC)_KEY)|(?<![a-z])auth|amz-signature))"
 )
 _IS_NAMED = re.compile(_NAME + "$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(
     rf"""(?P<flag>--[a-z-]{{0,30}}?)?{_NAME}(?:\\{{0,8}}["']\]?)?"""
-    r"(?P<sign>[ \t]{0,16}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,16}|(?(flag) |(?!)))"
+    r"(?P<sign>: [|>]-?\n *+|[ \t]{0,16}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,16}"
+    r"""|>(?=[^\s<]{1,4096}+</)| (?(flag)|(?=["']?[\w+/=-]{16})))"""
     r"""(?:(?P<quote>\\{0,8}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)"""
-    r"""|(?P<bare>[^\s"'\\,;&`]++))""",
+    r"""|(?P<bare>(?:[^\s"'\\,;&`<]++|<(?!/))++))""",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
     r"\$[{(A-Za-z_]|[<{]|%[(s]|[*•.…]+$|(?i:none|null|nil|true|false|undefined|bearer|basic)\W*$"
 )
 _CODE = re.compile(r"[\w.:<>&*|?!]*[(\[{]|[-~/|>]|[A-Za-z_]\w*(\.[A-Za-z_]+)+\W*$")
+# Made by a machine, unlike a path or a name: it has many capitals, or many digits.
+_RANDOM = re.compile(
+    r"(?=.{16})(?=[^a-z]*+[a-z]|[^_]*+$)(?=(?:[^A-Z]*+[A-Z]){7}|(?:[^\d/]*+\d){4})[\w+/=-]++"
+)
 _VARIABLE = re.compile(r"[A-Za-z_]+\W*")
 _NOT_A_PASSWORD = re.compile(r"(?i:pass|secret|key|str|bytes|any|text|required|optional)|\W|_")
 _HINTS = (
-    *("pass", "secret", "token", "key", "cookie", "authorization", "bearer", "@", "curl ", "sig="),
+    *("pass", "secret", "token", "key", "cookie", "auth", "bearer", "@", "curl ", "sig="),
     *("akia", "asia", "aiza", "ya29", "gocspx", "q~", "gh", "gl", "xox", "xapp", "k_", "whsec"),
-    *("sk-", "npm_", "pypi-", "hf_", "eyj", "slack", "github_pat"),
+    *("sk-", "npm_", "pypi-", "hf_", "eyj", "slack", "github_pat", "mysql", "amz-"),
 )
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -85,15 +108,17 @@ def mask_json(line: bytes) -> tuple[bytes, int]:
         if key_count:
             key, total = json.dumps(shown_key) + ":", total + key_count
         if spelled in "[]{}":
-            list_key, last_name = name.removesuffix("s") if spelled == "[" else "", ""
+            list_key, last_name = (name.removesuffix("s"), "") if spelled == "[" else ("", name)
             return key + spelled
         value = _unquote(spelled)
-        # As in {"name": "DB_PASSWORD", "value": …} and ["--password", …].
+        # As in {"name": "DB_PASSWORD", "value": …}, ["--password", …] and ["X-Api-Key", …].
         label = last_name if name == "value" else name or last_name or list_key
-        last_name = value if name in ("name", "key") or (not name and value[:2] == "--") else ""
+        is_label = name in ("name", "key") or (not name and value[:2] in ("--", "x-", "X-"))
+        last_name = value if is_label else ""
         named = _IS_NAMED.search(label[-40:])
         is_count = spelled[0] != '"' and named and "token" in named[0].lower()
-        if named and not is_count and _may_be_secret(named[0], value):
+        is_key = not name and _LAST_ITEM.match(match.string, match.start())
+        if is_key or (named and not is_count and _may_be_secret(named, value)):
             masked, count = MASK, 1
         else:  # ids that were masked for a mere likeness would run together
             masked, count = _mask(value, by_name=name not in _IDS)
@@ -110,14 +135,16 @@ def _unquote(spelled: str) -> str:
 
 def _mask(text: str, *, by_name: bool) -> tuple[str, int]:
     lower = text.lower()
-    if len(text) < 8 or not any(hint in lower for hint in _HINTS):
+    has_long_word = len(text) >= 60 and max(map(len, text.split()), default=0) >= 60
+    if len(text) < 8 or not (has_long_word or any(hint in lower for hint in _HINTS)):
         return text, 0
     count = 0
 
-    def hide(match: re.Match[str], group: int | str = 1) -> str:
+    def hide(match: re.Match[str]) -> str:
         nonlocal count
-        count += match[group] != MASK
-        start, end = match.span(group)
+        if match[1] in (None, MASK):
+            return match[0]
+        count, (start, end) = count + 1, match.span(1)
         return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
     for shape in _SHAPES:
@@ -133,11 +160,13 @@ def _mask(text: str, *, by_name: bool) -> tuple[str, int]:
     return "".join([*kept, text[done:]]), count
 
 
-def _may_be_secret(name: str, value: str) -> bool:
+def _may_be_secret(named: re.Match[str], value: str) -> bool:
     if not value.strip() or _PLACEHOLDER.match(value):
         return False
-    if name.lower() in ("token", "cookie"):  # parsers and language models have tokens too
-        is_word = " " not in value or name.lower() == "cookie"
+    if named["vague"]:
+        return bool(_RANDOM.fullmatch(value))
+    if (name := named["name"].lower()) in ("token", "cookie"):  # parsers and models have tokens too
+        is_word = " " not in value or name == "cookie"
         return is_word and len(value) >= (16 if value.isalpha() else 6)
     return True
 
@@ -145,15 +174,17 @@ def _may_be_secret(name: str, value: str) -> bool:
 def _is_credential(match: re.Match[str]) -> bool:
     """Whether what is assigned is a value, rather than code that yields one."""
     name, sign, bare = match["name"], match["sign"], match["bare"]
+    if sign == " " and not match["flag"]:  # a command's argument, or prose
+        return bool(_RANDOM.fullmatch(bare or match["quoted"]))
     if not bare:
         quoted = match["quoted"]
         is_closing = quoted[0] in ") ,"  # as in input("Password: ")
-        return not is_closing and MASK not in quoted and _may_be_secret(name, quoted)
-    if MASK in bare or not _may_be_secret(name, bare):
+        return not is_closing and MASK not in quoted and _may_be_secret(match, quoted)
+    if MASK in bare or not _may_be_secret(match, bare):
         return False
-    if sign == "=" and (name.isupper() or match["flag"]):  # the environment, or an option
+    if sign == ">" or (sign == "=" and (name.isupper() or match["flag"])):  # XML, or a shell
         return "(" not in bare
-    if _CODE.match(bare[:200]):
+    if _CODE.match(bare[:200]) and not _RANDOM.fullmatch(bare):
         return False
     if not _VARIABLE.fullmatch(bare):
         return any(map(str.isalnum, bare))

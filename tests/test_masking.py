@@ -14,6 +14,7 @@ from aep_tui.masking import MASK, mask_json, mask_text
 # Put together here, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5" * 4
 KEY = "PRIVATE" + " KEY-----"
+LINE, AWS = ("aBcD3fGh+J" * 7)[:64], "/JalrXUtnFEMI/K7MDENG/bPxRfiCY" + "EXAMPLEKEY"
 SHAPED = [
     *("AKIA" + "Q7" * 8, "AIza" + BODY[:35], "ya29." + BODY, "abc8Q~" + BODY[:34]),
     *(prefix + BODY for prefix in ("ghp_", "github_pat_", "glpat-", "xoxb-1-", "sk_live_", "sk-")),
@@ -40,6 +41,23 @@ SECRETS = [
     ('{\\"apiKey\\": \\"<>\\"}', "abc"),
     ("login --token <> --quiet", "abc123def"),
     ("https://a/b?access_token=<>&c=1", "abc123def"),
+    (f"<>\n-----END {KEY}\n", f"{LINE}\n{LINE}\nZm8="),
+    (f"k.pem:27:<>\nk.pem:28:-----END RSA {KEY}", BODY),
+    ("    12→<>\n", f"{LINE}\n    13→{LINE}"),
+    ('{"out": "<>\\n"}', f"{LINE}\\n{LINE}"),
+    ("aws_secret_access_key = <>", AWS),
+    ("aws configure set aws_secret_access_key <> --profile a", AWS),
+    ("machine a login me password <>", BODY),
+    ("<SecretAccessKey><></SecretAccessKey>", AWS),
+    ("<password><></password>", "swordfish"),
+    ("    client-key-data: <>\n", BODY + "=="),
+    ("SECRET_KEY: |\n  <>", BODY),
+    ("AZURE_OPENAI_KEY=<>", "0123456789abcdef" * 2),
+    ('{"auth": "<>"}', BODY),
+    ("https://a/b?X-Amz-Signature=<>&c=1", BODY.lower()),
+    ("git clone https://<>@github.com/a/b", BODY),
+    ("curl -H 'Cookie: <>' x", 'a=b; c="d"; session=opaque'),
+    ("mysql -u root -p<> shop", "swordfish"),
 ]
 ORDINARY = [
     "token = lexer.next_token()",
@@ -57,6 +75,13 @@ ORDINARY = [
     "https://example.com:8080/a@b git@example.com:a/b.git ssh://git@host:22/a",
     f'if "-----BEGIN {KEY}" in text: return',
     f"-----BEGIN PUBLIC KEY-----\n{BODY}\n-----END PUBLIC KEY-----",
+    f"-----BEGIN CERTIFICATE-----\n{LINE}\n{LINE}\n-----END CERTIFICATE-----",
+    f'import re\nEND = "-----END {KEY}"',
+    "0123456789abcdef" * 4,
+    "/Users/ann/Projects/shop2/src/components/Checkout/PaymentForm/index",
+    "private_key = /home/ann/keys/2024/deploy",
+    f"SORT_KEY=created_at CACHE_KEY=DEFAULT_CACHE_KEY_NAME PUBLIC_KEY={BODY} auth=none",
+    "the token authentication_middleware reads https://ann@example.com",
 ]
 
 
@@ -83,6 +108,8 @@ def test_a_value_is_masked_by_the_name_of_its_key():
             "headers": {"X-Api-Key": secret, "client_secret": secret, "password": pin},
             "env": [{"name": "DB_PASSWORD", "value": secret}, {"name": "PORT", "value": "80"}],
             "argv": ["login", "--password", secret, "now"],
+            "pairs": [["x-api-key", secret], ["x-trace", "on"]],
+            "password": {"value": secret},
             "field": {"name": "password", "required": True},
             "api_keys": [secret],
             "schema": {"password": {"type": "string"}, "token": "(", "secret": False},
@@ -90,7 +117,17 @@ def test_a_value_is_masked_by_the_name_of_its_key():
         }
 
     line, count = mask_json(json.dumps(record("open sesame", 1234)).encode())
-    assert (json.loads(line), count) == (record(MASK, MASK), 6)
+    assert (json.loads(line), count) == (record(MASK, MASK), 8)
+
+
+@pytest.mark.parametrize("sign", ["", "+", "-"])
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_private_key_is_masked_as_a_list_of_lines(sign, start):
+    lines = [f"-----BEGIN {KEY}", LINE, LINE, "Zm8=", f"-----END {KEY}", "after"][start:]
+    line, count = mask_json(json.dumps([sign + line for line in lines]).encode())
+    expected = [MASK if line in (LINE, "Zm8=") else line for line in lines]
+    assert [line.lstrip("+-") for line in json.loads(line)] == [e.lstrip("-") for e in expected]
+    assert count == 3
 
 
 PARTS = ["password", "token", "=", ": ", '"', "\\", "x1y2z3w4", "\n", "\ud800", "é", SHAPED[0], " "]
@@ -105,7 +142,20 @@ def test_json_stays_valid_and_keeps_its_bytes_if_it_has_no_secret(value):
     assert (masked == line) == (count == 0)
 
 
-@pytest.mark.parametrize("unit", ["eyJ", "token=$a", "://a:", "token:(", f"-----BEGIN {KEY}"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "eyJ",
+        "token=$a",
+        "://a:",
+        "token:(",
+        f"-----BEGIN {KEY}",
+        "aB",
+        "token>",
+        "cookie:$a",
+        "https://a",
+    ],
+)
 def test_a_long_run_of_near_misses_comes_back(unit):
     assert mask_text(unit * 20_000)[1] == 0
 
