@@ -2,6 +2,7 @@
 
 Every event passes here before anything stores or prints it. One with such words is held for a
 short while if its request has not been read yet, and is masked for good if that never comes.
+A bare option waits too, since it may be words that nobody offered, but then goes on as it is.
 """
 
 from collections import OrderedDict
@@ -12,12 +13,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from aep_tui.model.journal import NEVER
 from aep_tui.model.store import Store
 from aep_tui.protocol import answers, codec
+from aep_tui.protocol.commands import MASK
 from aep_tui.protocol.event import CANCEL, PAUSE, RESPOND, RESUME, Event, is_foreign
 from aep_tui.protocol.question import Question
 from aep_tui.protocol.reader import Batch
 
 REVIEW_SECONDS = 0.1
 
+_OPTION_SECONDS = 0.2
 _MOMENT_SECONDS = 2.0
 _LOAD_SECONDS = 60.0
 _REMEMBERED = 100_000
@@ -34,6 +37,8 @@ class _Held(NamedTuple, Generic[Origin]):
     line: bytes
     event: Event
     since: float
+    patience: float
+    """How long it waits once nothing is loading."""
 
 
 class Secrecy(Generic[Origin]):
@@ -64,16 +69,18 @@ class Secrecy(Generic[Origin]):
             line, event = lines[place], events[place]
             if event.type not in answers.CARRIERS or self._is_plain(event, origin, is_patient):
                 continue
-            if (masked := self._masked(line, event)) == line:
-                continue
+            masked = self._masked(line, event)
             if self._options(event) is not None:
                 lines[place], events[place] = masked, codec.decode(masked)
+                continue
+            if masked == line and not answers.has_own_option(codec.parse(line)):
                 continue
             yield Batch(lines[start:place], events[start:place])
             start = place
             if not self._follows_no_secret(event):
                 start += 1
-                self.held.append(_Held(origin, line, event, monotonic()))
+                patience = _OPTION_SECONDS if masked == line else _MOMENT_SECONDS
+                self.held.append(_Held(origin, line, event, monotonic(), patience))
                 self._awaited.update(self._keys(event))
         yield Batch(lines[start:], events[start:], batch.skips) if start else batch
 
@@ -82,11 +89,10 @@ class Secrecy(Generic[Origin]):
         if not self.held or (monotonic() < self._review_at and not at_end):
             return
         is_loading = self._is_loading() and not at_end
-        too_old = monotonic() - (_LOAD_SECONDS if is_loading else _MOMENT_SECONDS)
         waiting, self.held, self._awaited = self.held, [], set()
         for held in waiting:
-            origin, line, event, since = held
-            is_due = at_end or since < too_old
+            origin, line, event, since, patience = held
+            is_due = at_end or monotonic() - since > (_LOAD_SECONDS if is_loading else patience)
             if self._is_plain(event, origin, is_loading and not is_due):
                 yield origin, Batch([line], [event])
             elif is_due or self._options(event) is not None:
@@ -161,7 +167,14 @@ class Secrecy(Generic[Origin]):
     def _masked(self, line: bytes, event: Event) -> bytes:
         """The very same bytes, if there are no words in them."""
         record = codec.parse(line)
-        masked = answers.without_words(record, self._options(event))
+        masked = answers.without_words(record, options := self._options(event))
+        # Where `cause` leads to the request, `subject` is free to hold anything.
+        key, is_free = (
+            (event.session, event.subject),
+            options is not None or event.type in answers.ACKS,
+        )
+        if is_free and event.subject and key not in self._secret and key not in self._plain:
+            masked["subject"] = MASK
         return line if masked == record else codec.encode(masked)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 
 from aep_tui.protocol.commands import MASK
-from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, RESPOND, Event, Record, dig
+from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, RESPOND, Cost, Event, Record, dig
 
 ACKS = frozenset({"control.accepted", "control.rejected"})
 """These name the command in `cause`. The other carriers name the request."""
@@ -13,11 +13,14 @@ CARRIERS = ACKS | {RESPOND, "attention.answered", "attention.resolved", "attenti
 
 _ENVELOPE = {*Event.__struct_fields__, "severity", "capture", "traceparent"}
 _FIGURES = {"latency_ms", "after_ms", "duration_ms", INPUT_TOKENS, OUTPUT_TOKENS, "cost"}
+_FIGURES |= {*Cost.__struct_fields__}
 _VOCABULARY = {
+    "by": ("aep-tui",),
     "via": ("control", "oob"),
     "resolution": ("answered", "auto", "dismissed"),
     "reason": ("unsupported", "unauthorized", "busy", "refused", "invalid"),
 }
+_KEYS = {*_FIGURES, *_VOCABULARY, "answer", "option", "text", "values", "detail"}
 _EXCERPT_BYTES = 200
 _WORDS_MAY_FOLLOW = re.compile(
     rb"""["'](data|answer|text|values|detail)\\*["']\s*:|"""
@@ -30,12 +33,16 @@ def without_words(record: Record, options: Container[str] | None = None) -> Reco
 
     `options` are the ids that the request offered, if it is known.
     """
-    masked = {key: value if key in _ENVELOPE else _hide(value) for key, value in record.items()}
-    if isinstance(data := record.get("data"), dict):
-        masked["data"] = _payload(data, options)
-    elif "data" in record:
-        masked["data"] = _hide(data)
+    masked = {key: value for key, value in record.items() if key in _ENVELOPE}
+    if "data" in record:
+        data = record["data"]
+        masked["data"] = _payload(data, options) if isinstance(data, dict) else _hide(data)
     return masked
+
+
+def has_own_option(record: Record) -> bool:
+    """Whether it picks an option that only its request can tell from words."""
+    return dig(record, "data", "answer", "option") not in (None, "allow", "deny")
 
 
 def excerpt(text: bytes) -> bytes:
@@ -53,27 +60,30 @@ def is_fragment(text: bytes) -> bool:
 
 
 def _payload(data: Record, options: Container[str] | None) -> Record:
-    masked = {key: value if _is_plain(key, value) else _hide(value) for key, value in data.items()}
+    masked = _fields(data)
     if isinstance(answer := data.get("answer"), dict):
         option = answer.get("option")
         is_offered = isinstance(option, str) and (options is None or option in options)
         kept = {"option": option} if is_offered else {}
-        has_words = any(_hide(value) != value for key, value in answer.items() if key not in kept)
+        has_words = _fields(answer) | kept != answer
         masked["answer"] = kept | {"text": MASK} if has_words else answer
-    if isinstance(by := data.get("by"), str):  # who answered stays, unless it repeats the answer
-        values = dig(answer, "values")
-        words = [
-            answer,
-            dig(answer, "text"),
-            *(values.values() if isinstance(values, dict) else ()),
-        ]
-        if not any(word and str(word) in by for word in words):
-            masked["by"] = by
+        if options is None and kept and not has_words and isinstance(data.get("by"), str):
+            masked["by"] = data["by"]  # nothing suggests that there were words to repeat
     return masked
 
 
+def _fields(fields: Record) -> Record:
+    """A key that is not the protocol's is words too."""
+    known = {k: v if _is_plain(k, v) else _hide(v) for k, v in fields.items() if k in _KEYS}
+    return known if len(known) == len(fields) else known | {MASK: MASK}
+
+
 def _is_plain(key: str, value: object) -> bool:
-    return not isinstance(value, str) if key in _FIGURES else value in _VOCABULARY.get(key, ())
+    if key == "cost" and isinstance(value, dict):
+        return _fields(value) == value
+    if key == "currency":
+        return isinstance(value, str) and bool(re.fullmatch("[A-Z]{3}", value))
+    return isinstance(value, int | float) if key in _FIGURES else value in _VOCABULARY.get(key, ())
 
 
 def _hide(value: object) -> object:

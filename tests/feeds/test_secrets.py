@@ -8,7 +8,9 @@ from support.events import Agent, jsonl, load
 from support.running import Wire, cli, on_screen, summary, until, watching
 
 from aep_tui.feeds import secrecy
-from aep_tui.feeds.intake import FeedState
+from aep_tui.feeds.files.feed import Files
+from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.model.store import Store
 from aep_tui.protocol import commands
 from aep_tui.protocol.commands import MASK
 
@@ -144,6 +146,68 @@ def test_an_option_stays_only_if_it_was_offered():
         {"option": "allow", "text": MASK},
         *[{"text": MASK}] * 2,
     ]
+
+
+ECHOES = {
+    "by": {"data": {"by": f"token {WORDS}"}},
+    "by, beside an option": {"data": {"answer": {"option": "other"}, "by": WORDS}},
+    "by, beside other words": {"data": {"answer": {"text": "hidden"}, "by": WORDS}},
+    "an option": {"data": {"answer": {"option": WORDS}}},
+    "a key": {"data": {WORDS: True}},
+    "a key of the answer": {"data": {"answer": {WORDS: True}}},
+    "an attribute's name": {WORDS: True},
+    "a figure": {"data": {"latency_ms": [WORDS]}},
+    "the cost": {"data": {"cost": {"note": WORDS}}},
+    "the currency": {"data": {"cost": {"currency": WORDS, "total": 1}}},
+}
+
+
+async def read_in_turn(folder, events):
+    """Each from a file of its own, in one load."""
+    paths = [folder / f"{number}.jsonl" for number in range(len(events))]
+    for path, event in zip(paths, events, strict=True):
+        path.write_bytes(jsonl([event]))
+    await (intake := Intake(Store(), [Files([*map(str, paths)])])).run(follow=False)
+    return sorted(kept(intake))
+
+
+@pytest.mark.parametrize("place", [*ECHOES, "subject"])
+@pytest.mark.parametrize("kind", ["auth", "input"])
+async def test_an_echo_is_masked_wherever_it_stands(kind, place, tmp_path):
+    agent = Agent()
+    command = respond(request := agent.ask(kind=kind))
+    echoes = [agent.emit("control.rejected", cause=command["id"])]
+    if place != "subject":
+        echoes += [agent.follow("answered", request), agent.follow("resolved", request)]
+    echoes = [echo | ECHOES.get(place, {"subject": WORDS}) for echo in echoes]
+    for events in ([request, command, *echoes], [*echoes, command, request]):
+        lines = await read_in_turn(tmp_path, events)
+        if kind == "auth":
+            assert (len(lines), WORDS in repr(lines)) == (len(events), False)
+        else:
+            assert lines == sorted(jsonl([event]) for event in events)
+
+
+async def test_the_protocols_own_words_and_figures_stay(tmp_path):
+    agent = Agent()
+    request = agent.ask(kind="auth")
+    said = {"answer": {"option": "allow"}, "by": "aep-tui", "via": "control"}
+    spent = {"resolution": "answered", "latency_ms": 5, "cost": {"currency": "USD", "total": 0.5}}
+    agent.follow("answered", request, said)
+    agent.follow("resolved", request, spent)
+    assert await read_in_turn(tmp_path, agent.events) == sorted(jsonl([e]) for e in agent.events)
+
+
+async def test_an_option_whose_request_never_comes_is_exact_and_does_not_wait_as_words_do(
+    monkeypatch, tmp_path
+):
+    monkeypatch.setattr(secrecy, "_MOMENT_SECONDS", 600)
+    event = Agent().follow("answered", {"id": "unseen"}, {"answer": {"option": "eu"}, "by": "ann"})
+    async with watching(wire := Wire()) as intake:
+        await until(lambda: wire.state is FeedState.LIVE)
+        await wire.emit(event)
+        assert await until(lambda: kept(intake)) == [jsonl([event])]
+    assert await read_in_turn(tmp_path, [event]) == [jsonl([event])]
 
 
 @pytest.mark.parametrize("sort_keys", [True, False])
