@@ -102,22 +102,22 @@ def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
     if is_last_resort and fold.own.end != NEVER and not is_asking_still:
         return [list(session.events)]
     pinned = {request.call for request in asking}  # what a pending request is about
-    resumptions = {life.resumed for life in fold.lives}  # or what they cut short would revive
+    resumptions = set(fold.resumptions)
     lone = {index for index, oddity in fold.oddities if oddity is Oddity.NO_START}
     lone.update(request.head for request in fold.requests.values() if request.asked == NEVER)
     lone |= _last_words(store, fold)
-    groups = [[index] for index in fold.rowless]
+    groups = [[index] for index in fold.rowless if index not in resumptions]
     for run in (fold.own, *fold.runs.values()):
         rows: list[list[int]] = []
         for slot, head in enumerate(run.heads):
             if request := fold.asks.get(head):
                 rows += [request.events] if request.closed != NEVER else []
-            elif head in resumptions:
-                continue
             elif run.row_state(slot, NEVER) is not State.RUNNING and (run, slot) not in pinned:
                 rows.append(list({head, run.ends[slot]} - {NEVER}))
+        rows = list(filter(resumptions.isdisjoint, rows))
+        is_over = run.end < before and len(rows) == len(run.heads) and run.start not in resumptions
         # The first run stays, since its prompt may be all the name that the session has.
-        if run.number > 1 and run.end < before and len(rows) == len(run.heads):
+        if run.number > 1 and is_over:
             rows = [[*{run.start, run.end} - {NEVER}, *(index for row in rows for index in row)]]
         groups += rows
     return [g for g in groups if max(g) < before and (is_last_resort or lone.isdisjoint(g))]

@@ -30,6 +30,7 @@ _SESSION_OUTCOMES: dict[str | None, State] = {
     "killed": State.CANCELLED,
 }
 ENDS_WITH_TOTALS = {"run.finished", "run.failed", "run.cancelled", "session.ended"}
+_NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
 
 
 class Oddity(Enum):
@@ -51,6 +52,7 @@ class Life(NamedTuple):
 
 class Fold:
     __slots__ = (
+        "_ended_in",
         "_meter",
         "_spans",
         "asks",
@@ -62,6 +64,7 @@ class Fold:
         "pairing",
         "parent",
         "requests",
+        "resumptions",
         "rewritten",
         "rowless",
         "runs",
@@ -90,11 +93,17 @@ class Fold:
         """When it says that each of them stopped."""
         self.rewritten = False
         """Whether a row was changed in a way that its past cannot be read from."""
+        self.resumptions: tuple[int, ...] = ()
+        """Ends, and the events that took up the work again. Without them it would read wrongly."""
+        self._ended_in: int | None = None
+        """The epoch of the session's latest end."""
         self.pairing = Pairing()
         self._spans = Spans()
         self._meter = Meter()
 
     def take(self, event: Event, index: int) -> None:
+        if self._ended_in is not None and event.type in _NEW_WORK:
+            self._carry_on(event, index, event.epoch > self._ended_in)
         run = self.runs.get(event.run) or self._run_named(event.run, index)
         _HANDLERS.get(event.type, _NOTE)(self, event, index, run)
         data = event.data
@@ -168,26 +177,42 @@ class Fold:
 
     def _session_started(self, event: Event, index: int, run: Run) -> None:
         if self.own.end != NEVER:
-            self._resume(index)
+            self.own.add(marks.NOTE, index, self._resume(index))  # the row holds the end too
         elif self.own.start != NEVER or self.lives:  # restarted, in a new epoch
             self._note(event, index, run)
         else:
             self.own.start, self.parent = index, event.data.parent
 
-    def _resume(self, index: int) -> None:
-        """The row that tells of it holds the earlier end too."""
-        own = self.own
+    def _carry_on(self, event: Event, index: int, is_new_epoch: bool) -> None:
+        """Stragglers may follow an end (AEP-0002 §2), but a new epoch says that the emitter has
+        restarted (AEP-0001 §7): work begun then resumes the session, and the run that it is in."""
+        if self.own.end != NEVER:
+            if not is_new_epoch:
+                return
+            self.rowless.append(self._resume(index))
+            self.rewritten = True
+        run = self.runs.get(event.run)
+        if run and run.abandoned != NEVER and (run.end == NEVER or event.type == "run.started"):
+            self.resumptions, self.rewritten = (*self.resumptions, run.end, index), True
+            self.rowless += {run.end} - {NEVER}
+            run.reopen(index)
+
+    def _resume(self, index: int) -> int:
+        """Returns the end that this undoes."""
+        own, end = self.own, self.own.end
+        self.resumptions += end, index
         summed = NOTHING if own.end_usage is NOTHING else self._summed(NEVER)
         self.lives.append(Life(own.end, own.outcome, own.end_usage, index, summed))
         own.cut(own.end)
         for run in self.runs.values():
             run.cut(own.end)
             run.abandoned = own.end if run.abandoned == NEVER else run.abandoned
-        own.add(marks.NOTE, index, own.end)
         own.end, own.outcome, own.end_usage = NEVER, State.RUNNING, NOTHING
         self.pairing, self._spans = Pairing(), Spans()
+        return end
 
     def _session_ended(self, event: Event, index: int, run: Run) -> None:
+        self._ended_in = event.epoch
         self._end(self.own, event, index, _SESSION_OUTCOMES.get(event.data.reason, State.DONE))
 
     def _run_started(self, event: Event, index: int, run: Run) -> None:

@@ -48,7 +48,9 @@ class Pairing:
         """The call that `end` belongs to, which may have ended already."""
         call_id = end.data.tool and end.data.tool.call_id
         if call_id and (call := self._with_call_id(call_id, end, run)):
-            return call
+            # Policy may refuse a call that was never requested, under an id that has been used.
+            is_its_own = call.is_open or call is self.by_request_id.get(end.cause)
+            return call if is_its_own or end.type != "tool.denied" else None
         # Two different call ids are two different calls, whatever else they share.
         call = self.by_request_id.get(end.cause)
         if call and not (call_id and call.call_id):
@@ -62,7 +64,6 @@ class Pairing:
         caused, name, sharing = self.by_request_id.get(end.cause), end.tool_name, []
         if caused and caused.call_id == call_id and caused.is_open:
             return caused
-        # Policy may refuse a call that was never requested, under the id of another tool's.
         is_denial = end.type == "tool.denied"
         while call:
             if call.is_open and (call.is_named(name) or not is_denial):

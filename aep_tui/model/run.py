@@ -22,6 +22,7 @@ class Run:
     """One run; or, with no name, whatever a session did outside its runs."""
 
     __slots__ = (
+        "_before",
         "_cuts",
         "_spent",
         "abandoned",
@@ -52,7 +53,7 @@ class Run:
         self.abandoned = NEVER
         """The end of the life that its session was in, once that session has been resumed."""
         self.outcome = State.RUNNING
-        self.end_usage = self.carried = NOTHING
+        self.end_usage = self.carried = self._before = NOTHING
         """`carried` is what events spent that have since been evicted."""
         self.is_itemised = False
         """Whether its end only repeats the figures of its last reply, as pi's does."""
@@ -76,6 +77,12 @@ class Run:
         """The event `end` cuts short whatever is open among the rows so far."""
         if len(self.marks) > (self._cuts[-1][0] if self._cuts else 0):
             self._cuts += ((len(self.marks), end),)
+
+    def reopen(self, index: int) -> None:
+        """Its session has been resumed, and works on. A later end tells only of what follows."""
+        self._before = self.usage(NEVER)
+        self.spend(index, self._before.beyond(self.spent(NEVER)))
+        self.end, self.abandoned, self.outcome = NEVER, NEVER, State.RUNNING
 
     def cut_at(self, slot: int) -> int:
         return next((end for rows, end in self._cuts if slot < rows), NEVER)
@@ -129,4 +136,8 @@ class Run:
         """The end event's figures where it has them, else the sum of the others; never both."""
         spent = self.spent(upto)
         stated = self.end_usage if self.end < upto else NOTHING
-        return spent.otherwise(stated) if self.is_itemised else stated.otherwise(spent)
+        if self.is_itemised or stated is NOTHING:
+            return spent.otherwise(stated)
+        if self._before is NOTHING:
+            return stated.otherwise(spent)
+        return self._before + stated.otherwise(spent.beyond(self._before))

@@ -101,3 +101,46 @@ def test_eviction_keeps_the_word_that_ended_a_subagent():
         parent.emit("progress.status")
     finish(evict(store := load(child.events + parent.events), Keep(events=80)))
     assert (store.forgotten.events > 0, totals(store)["runs"]["open"]) == (True, 0)
+
+
+def test_a_run_that_starts_again_after_a_resume_is_open_and_keeps_what_it_spent():
+    agent = Agent()
+    agent.emit("run.started", run="r1")
+    agent.emit("run.finished", {TOKENS: 10}, run="r1")
+    agent.emit("session.ended")
+    agent.emit("session.started")
+    agent.emit("run.started", run="r1")
+    agent.ask(cause=agent.call()["id"])
+    for order in (agent.events, agent.events[::-1]):
+        assert states(order) == (["waiting", "waiting", "note", "waiting", "waiting", "note"], 1)
+        assert (totals(order)["runs"]["open"], totals(order)["tokens"]["input"]) == (1, 10)
+    agent.emit("run.failed", {TOKENS: 5}, run="r1")
+    assert all(states(agent.events, n) == states(agent.events[:n]) for n in range(1, 9))
+    for _ in range(100):
+        agent.emit("progress.status")
+    finish(evict(store := load(agent.events), Keep(events=20)))
+    assert (totals(store)["runs"]["failed"], totals(store)["tokens"]["input"]) == (1, 15)
+
+
+@pytest.mark.parametrize(
+    ("kind", "epoch", "is_live"),
+    [
+        ("run.started", 1, True),
+        ("tool.requested", 1, True),
+        ("attention.requested", 1, True),
+        ("tool.completed", 1, False),
+        ("attention.requested", 0, False),
+    ],
+)
+def test_only_new_work_in_a_new_epoch_resumes_a_session_with_no_start(kind, epoch, is_live):
+    agent = Agent()
+    agent.ask("old")
+    agent.emit("session.ended")
+    agent.emit(kind, run="r1", epoch=epoch)
+    assert states(agent.events)[1] == states(agent.events[::-1])[1] == is_live
+    assert states(agent.events, 2) == states(agent.events[:2])
+    for _ in range(100):
+        agent.emit("progress.status", epoch=epoch)
+    finish(evict(store := load(agent.events), Keep(events=20)))
+    assert states(store)[1] == is_live
+    assert all(r["over"] for r in totals(store)["waiting"] if r["prompt"] == "old")

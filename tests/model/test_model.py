@@ -365,3 +365,15 @@ def test_a_few_late_events_at_a_time_give_the_same_fold(seed):
     for start in range(0, len(jumbled), 100):
         store = load(jumbled[start : start + 100], store)
     assert shape(store) == shape(events)
+
+
+def test_a_refusal_under_an_ended_calls_id_is_a_call_unless_it_names_that_calls_request():
+    agent = Agent()
+    request = agent.call(call_id="0")
+    agent.end(call_id="0")
+    agent.end("denied", call_id="0", cause=request["id"])
+    agent.call(call_id="0", run="r2")
+    assert calls(agent) == ["done", "running"]
+    agent.end("denied", call_id="0", run="r2")
+    agent.end("denied", call_id="0", run="r2")
+    assert calls(agent) == ["done", "denied", "denied"]
