@@ -12,7 +12,7 @@ import platformdirs
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
-from aep_tui.query.filter import Filter
+from aep_tui.query.finding.filter import Filter
 
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
 

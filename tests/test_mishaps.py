@@ -8,7 +8,7 @@ from support.running import Wire, holding, on_screen, until, watching
 
 from aep_tui.cli import tail
 from aep_tui.feeds.intake import FeedState, Intake
-from aep_tui.model.fold import Fold
+from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.protocol.diagnosis import Reason
 from aep_tui.protocol.reader import Reader
@@ -34,11 +34,13 @@ def test_a_translator_that_fails_costs_one_record(caplog):
     assert "a payload" not in caplog.text
 
 
-@pytest.mark.parametrize("step", [1, -1], ids=["folded", "folded again"])
-async def test_an_event_that_cannot_be_folded_costs_only_its_row(step, monkeypatch):
-    take = Fold.take
+@pytest.mark.parametrize("step", [1, -1], ids=["in order", "rebuilt"])
+async def test_an_event_that_cannot_be_placed_costs_only_its_row(step, monkeypatch):
+    take = Timeline.take
     monkeypatch.setattr(
-        Fold, "take", lambda fold, e, index: (fail if e.type == "x.a.b.c" else take)(fold, e, index)
+        Timeline,
+        "take",
+        lambda timeline, e, index: (fail if e.type == "x.a.b.c" else take)(timeline, e, index),
     )
     agent = Agent()
     events = [agent.call(), agent.emit("x.a.b.c"), agent.emit("x.a.b.c"), agent.end()]

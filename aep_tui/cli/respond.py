@@ -113,7 +113,7 @@ def _asker(store: Store, request_id: str, name: str | None) -> Session:
         session
         for session in store.sessions
         if name in (None, session.name)
-        and (request := session.fold.requests.get(request_id))
+        and (request := session.requests.get(request_id))
         and request.asked != NEVER
     ]
     if not askers:

@@ -12,16 +12,16 @@ from aep_tui import text
 from aep_tui.cli.inputs import Inputs, source_options
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
-from aep_tui.model.forgotten import RUNS, TALLIES
+from aep_tui.model.evicted import RUNS, TALLIES
 from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.state import State
 from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import Record, host_of
-from aep_tui.query.moment import Moment
+from aep_tui.query.attention.queue import Queue
 from aep_tui.query.problems import Problems
-from aep_tui.query.queue import Queue
 from aep_tui.text import one_line
 
 _LISTED = 50
@@ -38,9 +38,9 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
     intake.require_sources()
     moment = Moment(intake.store)
     sessions = intake.store.sessions
-    moment.update(session for session in sessions if strict or session.fold.requests)
-    if any(session.fold.stops for session in sessions):
-        moment.update(s for s in sessions if s.fold.parent or s.fold.children)
+    moment.update(session for session in sessions if strict or session.requests)
+    if any(session.timeline.stops for session in sessions):
+        moment.update(s for s in sessions if s.timeline.parent or s.timeline.children)
     report = summarize(moment)
     if strict:
         finish((problems := Problems(moment)).compute())
@@ -55,8 +55,8 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
 
 def summarize(moment: Moment) -> Record:
     store, totals = moment.store, moment.store.totals()
-    for child in moment.family.stops:  # only its parent may have said that a run is over
-        for run in child.fold.runs.values():
+    for child in moment.hierarchy.stops:  # only its parent may have said that a run is over
+        for run in child.timeline.runs.values():
             if run.end == NEVER and (tally := RUNS.get(moment.run_end(child, run)[1])):
                 totals[RUNS[State.RUNNING]] -= 1
                 totals[tally] += 1
@@ -79,7 +79,7 @@ def summarize(moment: Moment) -> Record:
                 "source": pending.ask.session.source,
                 "agent": pending.ask.session.agent,
                 "session": pending.ask.session.name,
-                "time": moment.gist(pending.request.asked).event.time,
+                "time": moment.headline(pending.request.asked).event.time,
                 "kind": pending.question.kind,
                 "prompt": pending.question.prompt,
                 "options": [option.id for option in pending.question.options],

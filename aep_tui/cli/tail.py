@@ -15,9 +15,9 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, FeedState, Intake
 from aep_tui.model.eviction import Keep
+from aep_tui.model.reading.headline import Headline
 from aep_tui.model.store import Store
-from aep_tui.query.filter import Filter
-from aep_tui.query.gist import Gist
+from aep_tui.query.finding.filter import Filter
 from aep_tui.text import clock, one_line, safe_json, valid_json
 
 
@@ -112,10 +112,9 @@ def _report_outages(intake: Intake, reported: set[str]) -> None:
 
 
 def _plain(line: bytes, *, utc: bool) -> bytes:
-    gist = Gist.of(line)
-    event = gist.event
+    headline = Headline.of(line)
+    event = headline.event
     tool = event.tool_name if event.type.startswith("tool.") else ""
     names = one_line(f"{event.agent} {event.session or '-'} {event.run or '-'} {event.type} {tool}")
-    return (
-        f"{clock(gist.time, utc=utc, date=True)} {names.rstrip()} {gist.summary}".rstrip().encode()
-    )
+    when = clock(headline.time, utc=utc, date=True)
+    return f"{when} {names.rstrip()} {headline.summary}".rstrip().encode()

@@ -70,13 +70,13 @@ class Alerts:
 
     def _waits(self, event: Event, line: bytes) -> bool:
         session = self._intake.store.session_of(event)
-        if session is None or session.fold.own.end != NEVER:
+        if session is None or session.has_ended:
             return False
-        request = session.fold.requests.get(event.id)
-        if request and session.fold.cut_off(request) != NEVER:
+        request = session.requests.get(event.id)
+        if request and session.is_cut_off(request):
             return False
         hooks = self._intake.store.named(session.name, Kind.PROMPT)
-        if session.kind is Kind.SESSION and any(hook.fold.own.end == NEVER for hook in hooks):
+        if session.kind is Kind.SESSION and any(not hook.has_ended for hook in hooks):
             return False  # a question in a transcript, which the agent's hook has just asked too
         is_open = request.waits(NEVER) if request else session.is_stale
         return is_open and not Question.of(codec.parse(line)).has_expired(

@@ -83,7 +83,7 @@ class Outbox:
             attempt, lambda: self.rules.channel_for_answer(attempt.session, request_id)
         )
         await self._intake.drained()
-        request = attempt.session.fold.requests.get(request_id)
+        request = attempt.session.requests.get(request_id)
         if attempt.phase is Phase.REFUSED and not (request and request.waits(NEVER)):
             agent = one_line(attempt.session.agent, 40)  # its card, which would say so, has gone
             self._intake.notice(f"Your answer to {agent} came too late. {attempt.detail}")

@@ -75,13 +75,13 @@ class Rules:
 
     def question(self, session: Session, request_id: str) -> Question:
         """What a request asks, provided that it still does."""
-        request = session.fold.requests.get(request_id)
+        request = session.requests.get(request_id)
         if request is None or request.asked == NEVER:
             raise Blocked("This request is no longer held.")
         if closed := _CLOSED.get(request.state(NEVER)):
             raise Blocked(closed)
         self._check_session(session)
-        if session.fold.cut_off(request) != NEVER:
+        if session.is_cut_off(request):
             raise Blocked("Its run has ended.")
         question = self._question_at(request.asked)
         if question.has_expired(session.clock(time.time())):
@@ -93,7 +93,7 @@ class Rules:
         return question
 
     def request_event(self, session: Session, request_id: str) -> Event:
-        return self._store.journal.event(session.fold.requests[request_id].asked)
+        return self._store.journal.event(session.requests[request_id].asked)
 
     def channel_for_answer(self, session: Session, request_id: str) -> Channel:
         self.question(session, request_id)
@@ -125,7 +125,7 @@ class Rules:
     def _check_session(self, session: Session) -> None:
         if session.kind not in (Kind.SESSION, Kind.PROMPT):
             raise Blocked("This names no session, so a command has nowhere to go.")
-        if session.fold.own.end != NEVER:
+        if session.has_ended:
             raise Blocked("The session has ended.")
 
     def _first_usable(

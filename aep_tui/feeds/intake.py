@@ -1,4 +1,4 @@
-"""The one way in: feeds queue bytes here, and they are folded in slices, in order."""
+"""The one way in: feeds queue bytes here, and they are taken in, in slices and in order."""
 
 import asyncio
 import gc
@@ -110,7 +110,7 @@ class Intake:
         self.owners = Owners()
         """Shared by all streams, since one may copy another's history."""
         self.behind = 0
-        """Bytes queued and not yet folded."""
+        """Bytes queued and not yet taken in."""
         self.notices: deque[str] = deque(maxlen=100)
         self.on_delivery: list[Callable[[Delivery], None]] = []
         self.on_change: list[Callable[[], None]] = []
@@ -154,7 +154,7 @@ class Intake:
             self.changed()
 
     async def caught_up(self, feed: Feed) -> None:
-        """The feed has queued its whole backlog. It is live once that has been folded."""
+        """The feed has queued its whole backlog. It is live once that has been taken in."""
         await self.drained(settled=True)
         self._loaded.add(feed)
         self.report(feed, FeedState.LIVE, feed.detail)
@@ -188,7 +188,7 @@ class Intake:
         self._wake.set()
 
     async def drained(self, *, settled: bool = False) -> None:
-        """Wait until all that is queued now is folded; with `settled`, late events as well."""
+        """Wait until all that is queued now is taken in; with `settled`, late events as well."""
         for _ in range(1 + settled):
             marker = asyncio.get_running_loop().create_future()
             self._queue.append(marker)
@@ -305,18 +305,16 @@ class Intake:
 
     def _deliver(self, stream: Stream, batch: Batch) -> None:
         if batch.events or batch.skips:
-            duplicates = self.store.duplicates
             now = None if self.loading else time()
-            delivery = Delivery(batch, self.store.take(batch, stream.name, now), stream.channel)
-            if stream.again:
-                self.store.duplicates = duplicates
+            fresh = self.store.take(batch, stream.name, now, again=stream.again)
+            delivery = Delivery(batch, fresh, stream.channel)
             for listener in self.on_delivery:
                 with self._contained(stream.name):
                     listener(delivery)
             self.changed()
 
     async def _tidy(self) -> None:
-        """Refolding and eviction happen here, between batches, so they never overlap."""
+        """Rebuilding and eviction happen here, between batches, so they never overlap."""
         store = self.store
         over = self._keep is not None and self._keep.exceeded_by(store.journal)
         if store.stale and (over or monotonic() >= self._settle_after):

@@ -156,9 +156,9 @@ class Secrecy(Generic[Origin]):
         if event.type not in answers.ACKS or (event.source, event.session) in self._asks_secrets:
             return False
         session = self._store.session_of(event)
-        if session is None or session.last is None or session.fold.own.start == NEVER:
+        if session is None or session.last is None or session.start == NEVER:
             return False
-        first, last = self._store.journal.event(session.fold.own.start), session.last
+        first, last = self._store.journal.event(session.start), session.last
         if first.seq is None or not first.epoch == last.epoch == event.epoch:
             return False
         is_next = last.seq is not None and last.seq + 1 == event.seq

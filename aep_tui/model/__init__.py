@@ -1,1 +1,1 @@
-"""The journal, and the sessions, runs, calls and requests folded from it."""
+"""The journal, and the sessions, runs, calls and requests built from it."""

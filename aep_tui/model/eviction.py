@@ -4,11 +4,11 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from aep_tui.model.fold import Fold, Oddity
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.run import OPEN_CALL
-from aep_tui.model.session import Session, fold_in_order
+from aep_tui.model.session import Session, build_in_order
 from aep_tui.model.state import State
+from aep_tui.model.storage.run import OPEN_CALL
+from aep_tui.model.storage.timeline import Oddity, Timeline
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import Event
@@ -58,7 +58,7 @@ def _victims(store: Store, dropped: set[int], surplus: int) -> Iterator[tuple[Se
     for session in sorted(store.sessions, key=lambda session: session.events[-1]):
         if len(dropped) >= surplus or session.events[-1] >= old:
             break
-        if _is_complete(session.fold) and not _last_words(store, session.fold):
+        if _is_complete(session.timeline) and not _last_words(store, session.timeline):
             yield session, set(session.events)
     for horizon in (old, NEVER):
         sessions = [s for s in store.sessions if s.events] if len(dropped) < surplus else []
@@ -70,23 +70,23 @@ def _victims(store: Store, dropped: set[int], surplus: int) -> Iterator[tuple[Se
                     yield session, going
 
 
-def _is_complete(fold: Fold) -> bool:
+def _is_complete(timeline: Timeline) -> bool:
     """Whether it has ended, and everything in it has both of its halves."""
     return (
-        fold.own.end != NEVER
-        and all(oddity is not Oddity.NO_START for _, oddity in fold.oddities)
-        and all(run.end != NEVER and OPEN_CALL not in run.marks for run in fold.runs.values())
-        and all(NEVER not in (r.asked, r.closed) for r in fold.requests.values())
+        timeline.own.end != NEVER
+        and all(oddity is not Oddity.NO_START for _, oddity in timeline.oddities)
+        and all(run.end != NEVER and OPEN_CALL not in run.marks for run in timeline.runs.values())
+        and all(NEVER not in (r.asked, r.closed) for r in timeline.requests.values())
     )
 
 
-def _last_words(store: Store, fold: Fold) -> set[int]:
+def _last_words(store: Store, timeline: Timeline) -> set[int]:
     """The events without which a subagent's run would look open again."""
     return {
         stops[-1].event
-        for name, stops in fold.stops.items()
+        for name, stops in timeline.stops.items()
         for child in store.named(name)
-        if any(run.end == NEVER for run in child.fold.runs.values())
+        if any(run.end == NEVER for run in child.timeline.runs.values())
     }
 
 
@@ -96,21 +96,21 @@ def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
     An end stays while its start may yet come, or that start would look open for ever. Only as a
     last resort, with `before` NEVER, does it go.
     """
-    fold, is_last_resort = session.fold, before == NEVER
-    asking = [request for request in fold.requests.values() if request.closed == NEVER]
-    is_asking_still = any(request.events[-1] > fold.own.end for request in asking)
-    if is_last_resort and fold.own.end != NEVER and not is_asking_still:
+    timeline, is_last_resort = session.timeline, before == NEVER
+    asking = [request for request in timeline.requests.values() if request.closed == NEVER]
+    is_asking_still = any(request.events[-1] > timeline.own.end for request in asking)
+    if is_last_resort and timeline.own.end != NEVER and not is_asking_still:
         return [list(session.events)]
     pinned = {request.call for request in asking}  # what a pending request is about
-    resumptions = set(fold.resumptions)
-    lone = {index for index, oddity in fold.oddities if oddity is Oddity.NO_START}
-    lone.update(request.head for request in fold.requests.values() if request.asked == NEVER)
-    lone |= _last_words(store, fold)
-    groups = [[index] for index in fold.rowless if index not in resumptions]
-    for run in (fold.own, *fold.runs.values()):
+    resumptions = set(timeline.resumptions)
+    lone = {index for index, oddity in timeline.oddities if oddity is Oddity.NO_START}
+    lone.update(request.head for request in timeline.requests.values() if request.asked == NEVER)
+    lone |= _last_words(store, timeline)
+    groups = [[index] for index in timeline.rowless if index not in resumptions]
+    for run in (timeline.own, *timeline.runs.values()):
         rows: list[list[int]] = []
         for slot, head in enumerate(run.heads):
-            if request := fold.asks.get(head):
+            if request := timeline.asks.get(head):
                 rows += [request.events] if request.closed != NEVER else []
             elif run.row_state(slot, NEVER) is not State.RUNNING and (run, slot) not in pinned:
                 rows.append(list({head, run.ends[slot]} - {NEVER}))
@@ -123,35 +123,35 @@ def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
     return [g for g in groups if max(g) < before and (is_last_resort or lone.isdisjoint(g))]
 
 
-def _carry(earlier: Fold, fold: Fold) -> None:
-    """Leave in the earlier fold, for the new one to inherit, what the evicted events spent."""
-    for run in (fold.own, *fold.runs.values()):
+def _carry(earlier: Timeline, timeline: Timeline) -> None:
+    """Leave in the earlier timeline, for the new one to inherit, what the evicted events spent."""
+    for run in (timeline.own, *timeline.runs.values()):
         before = earlier.runs.get(run.name, earlier.own)
         before.carried = before.spent(NEVER).beyond(run.spent(NEVER))
-    for name in earlier.runs.keys() - fold.runs.keys():
+    for name in earlier.runs.keys() - timeline.runs.keys():
         earlier.own.carried += earlier.runs[name].usage(NEVER)
         earlier.runs_evicted += 1
 
 
 def _remove(store: Store, session: Session, going: set[int]) -> Job:
-    journal, forgotten = store.journal, store.forgotten
+    journal, evicted = store.journal, store.evicted
     events: list[Event] = []
     indices = sorted(going)
     for start in range(0, len(indices), _STEP):
         events += map(journal.event, indices[start : start + _STEP])
         yield 0.0
     staying = array("q", (index for index in session.events if index not in going))
-    fold, order = (yield from fold_in_order(journal, staying)) if staying else (None, [])
+    timeline, order = (yield from build_in_order(journal, staying)) if staying else (None, [])
 
-    before = forgotten.tally([session])
+    before = evicted.tally([session])
     del before["sessions"]
-    forgotten.add(session, events)
-    forgotten.add_failures(session.fold.failures, fold.failures if fold else [])
-    if fold:
-        _carry(session.fold, fold)
-        session.adopt(fold, staying, order, journal)
-        before.subtract(forgotten.tally([session]))
+    evicted.add(session, events)
+    evicted.add_failures(session.timeline.failures, timeline.failures if timeline else [])
+    if timeline:
+        _carry(session.timeline, timeline)
+        session.adopt(timeline, staying, order, journal)
+        before.subtract(evicted.tally([session]))
     else:
         session.events = staying
-    forgotten.totals.update(before)
+    evicted.totals.update(before)
     store.forget(session, events)

@@ -1,12 +1,13 @@
-"""A session: its events as they arrived, and their fold."""
+"""A session: its events as they arrived, and their timeline."""
 
 from array import array
 from bisect import bisect_left, insort
 from collections.abc import Generator, Sequence
 from enum import Enum
 
-from aep_tui.model.fold import ENDS_WITH_TOTALS, Fold
-from aep_tui.model.journal import Journal
+from aep_tui.model.journal import NEVER, Journal
+from aep_tui.model.storage.request import Request
+from aep_tui.model.storage.timeline import ENDS_WITH_TOTALS, Timeline
 from aep_tui.pacing import Job, finish
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
@@ -35,7 +36,6 @@ class Session:
         "agent",
         "born",
         "events",
-        "fold",
         "in_order",
         "kind",
         "last",
@@ -43,6 +43,7 @@ class Session:
         "name",
         "skew",
         "source",
+        "timeline",
     )
 
     def __init__(self, kind: Kind, event: Event, index: int) -> None:
@@ -53,24 +54,39 @@ class Session:
         self.name = "" if kind is Kind.AGENT else event.session or ""
         self.events = array("q")
         """In the order of their arrival."""
-        self.fold = Fold(index)
+        self.timeline = Timeline(index)
         self.last: Event | None = None
-        """The event that the fold ends with, while the fold can be continued."""
+        """The event that the timeline ends with, while that can be continued."""
         self.in_order = True
-        """Whether the fold's order is the order of arrival, so that its past can be read off."""
+        """Whether the timeline is in the order of arrival, so that its past can be read off."""
         self.skew: float | None = None
         """How far its clock is ahead of ours, once one of its events has arrived live."""
         self.late: list[int] = []
-        """Events that wait for `refold`. Those that come in order meanwhile are folded at once."""
+        """Events that wait for `rebuild`. Those that come in order meanwhile are added at once."""
         self._doubts: set[str | None] | None = None
         """The requests, calls and runs that they speak of."""
         self._order: Sequence[int] = ()
-        """The events of the last `refold`, by position."""
-        self._past: tuple[int, Fold] | None = None
+        """The events of the last `rebuild`, by position."""
+        self._past: tuple[int, Timeline] | None = None
 
     @property
     def is_stale(self) -> bool:
         return bool(self.late)
+
+    @property
+    def start(self) -> int:
+        return self.timeline.own.start
+
+    @property
+    def has_ended(self) -> bool:
+        return self.timeline.own.end != NEVER
+
+    @property
+    def requests(self) -> dict[str, Request]:
+        return self.timeline.requests
+
+    def is_cut_off(self, request: Request) -> bool:
+        return self.timeline.cut_off(request) != NEVER
 
     def clock(self, now: float) -> float:
         """The time by the agent's own clock, on which its deadlines are set."""
@@ -83,11 +99,11 @@ class Session:
             self.skew = skew if self.skew is None else max(skew, self.skew)
 
     def may_change(self, request_id: str | None = None) -> bool:
-        """Whether a late event that is not yet folded could end the session or, given a request,
+        """Whether a late event that is not yet placed could end the session or, given a request,
         change whether that is open or what it is about."""
         if self._doubts is None:
             return False
-        request = self.fold.requests.get(request_id) if request_id else None
+        request = self.timeline.requests.get(request_id) if request_id else None
         about = (request.cause, request.run.name) if request else ()
         return not self._doubts.isdisjoint({_EVERYTHING, request_id, *about} - {None})
 
@@ -105,7 +121,7 @@ class Session:
             self._put_off(event, index)
             return
         self.last = event
-        self.fold.take(event, index)
+        self.timeline.take(event, index)
 
     def _put_off(self, event: Event, index: int) -> None:
         self.late.append(index)
@@ -119,13 +135,13 @@ class Session:
         elif event.type.startswith("attention."):
             doubts.update((event.subject, event.cause))
 
-    def refold(self, journal: Journal) -> Job:
-        """Fold again from the journal, now that events have come late."""
+    def rebuild(self, journal: Journal) -> Job:
+        """Build the timeline again from the journal, now that events have come late."""
         arrived = self.events[:]
         order = yield from self._ordered(journal, arrived)
-        fold = yield from _fold(journal, order, arrived[0])
+        timeline = yield from _build(journal, order, arrived[0])
         since = self.events[len(arrived) :]
-        self.adopt(fold, arrived, order, journal)
+        self.adopt(timeline, arrived, order, journal)
         for index in since:
             self.take(journal.event(index), index)
 
@@ -142,23 +158,25 @@ class Session:
             yield 0.0
         return order
 
-    def adopt(self, fold: Fold, events: "array[int]", order: list[int], journal: Journal) -> None:
-        """Replace the fold with one made of `events`, taken in `order`."""
-        fold.inherit(self.fold)
-        self.events, self.fold, self._past = events, fold, None
+    def adopt(
+        self, timeline: Timeline, events: "array[int]", order: list[int], journal: Journal
+    ) -> None:
+        """Replace the timeline with one made of `events`, taken in `order`."""
+        timeline.inherit(self.timeline)
+        self.events, self.timeline, self._past = events, timeline, None
         self.late, self._doubts, self._order = [], None, array("q", order)
         self.in_order = list(events) == order
         self.last = journal.event(order[-1])
         self.agent = journal.event(order[0]).agent
 
-    def fold_at(self, upto: int, journal: Journal) -> Fold:
-        """A fold that can be read at the moment `upto`, which must be after its first event."""
-        if upto > self.events[-1] or (self.in_order and not self.fold.rewritten):
-            return self.fold
-        # Late events have reshaped the fold, so this moment needs one of its own.
+    def timeline_at(self, upto: int, journal: Journal) -> Timeline:
+        """A timeline that can be read at the moment `upto`, which must be after its first event."""
+        if upto > self.events[-1] or (self.in_order and not self.timeline.rewritten):
+            return self.timeline
+        # Late events have changed the timeline, so this moment needs one of its own.
         count = bisect_left(self.events, upto)
         if self._past is None or self._past[0] != count:
-            self._past = count, finish(fold_in_order(journal, self.events[:count]))[0]
+            self._past = count, finish(build_in_order(journal, self.events[:count]))[0]
         return self._past[1]
 
 
@@ -171,20 +189,20 @@ def sort_by_position(journal: Journal, indices: Sequence[int]) -> Generator[floa
     return [index for _, index in keyed]
 
 
-def fold_in_order(
+def build_in_order(
     journal: Journal, indices: Sequence[int]
-) -> Generator[float, None, tuple[Fold, list[int]]]:
+) -> Generator[float, None, tuple[Timeline, list[int]]]:
     order = yield from sort_by_position(journal, indices)
-    return (yield from _fold(journal, order, indices[0])), order
+    return (yield from _build(journal, order, indices[0])), order
 
 
-def _fold(journal: Journal, order: list[int], first: int) -> Generator[float, None, Fold]:
-    fold = Fold(first)
+def _build(journal: Journal, order: list[int], first: int) -> Generator[float, None, Timeline]:
+    timeline = Timeline(first)
     for start in range(0, len(order), _STEP):
         for event, index in _read(journal, order[start : start + _STEP]):
-            fold.take(event, index)
+            timeline.take(event, index)
         yield start / len(order)
-    return fold
+    return timeline
 
 
 def _read(journal: Journal, indices: Sequence[int]) -> list[tuple[Event, int]]:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from aep_tui.model.fold import Fold
-from aep_tui.model.forgotten import Forgotten
+from aep_tui.model.evicted import Evicted
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.pairing import Pairing
 from aep_tui.model.session import Kind, Session, sort_by_position
 from aep_tui.model.skipped import Skipped
+from aep_tui.model.storage.pairing import Pairing
+from aep_tui.model.storage.timeline import Timeline
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch
@@ -37,31 +37,34 @@ class Store:
         self.journal = Journal()
         self.sessions: list[Session] = []
         """In the order in which they appeared."""
-        self.senders: set[Session] = set()
+        self.commands_and_prompts: set[Session] = set()
         """Those that speak of another session: the kinds COMMANDS and PROMPT."""
         self.by_name: dict[str, list[Session]] = {}
         self.duplicates = 0
         self.collisions: set[int] = set()
         """Events whose id was used again for a different event."""
         self.skipped = Skipped()
-        self.forgotten = Forgotten()
+        self.evicted = Evicted()
         self.stale: set[Session] = set()
         self.changed: set[Session] = set()
         """Sessions that have changed since whoever draws them last emptied this."""
         self._emitters: dict[str, Emitter] = {}
         self._resting: dict[str, Emitter] = {}
 
-    def take(self, batch: Batch, origin: str = "", now: float | None = None) -> Batch:
-        """Fold a batch, and return its events that were new. `now` says that it came live."""
+    def take(
+        self, batch: Batch, origin: str = "", now: float | None = None, *, again: bool = False
+    ) -> Batch:
+        """Return the events that were new. `now` says that they came live, and `again` that we
+        asked for them a second time, so that repeats are not the emitter's duplicates."""
         self.skipped.add(origin, batch.skips)
         touched: set[Session] = set()
         repeats: dict[int, int | None] = {}
-        emitters, forgotten = self._emitters, self.forgotten.sessions
+        emitters, evicted = self._emitters, self.evicted.sessions
         index = first = self.journal.end
         # Every event comes through this loop, so the usual one does as little as it can.
         for event in batch.events:
             emitter = emitters.get(event.source) or self._wake(event.source)
-            if forgotten and event.id not in emitter.ids and event in self.forgotten:
+            if evicted and event.id not in emitter.ids and event in self.evicted:
                 repeats[index - first + len(repeats)] = None
                 continue
             if (held := emitter.ids.setdefault(event.id, index)) != index:
@@ -79,7 +82,7 @@ class Store:
         fresh = batch.without(repeats)
         if fresh.lines:
             self.journal.append(fresh.lines)
-        self.duplicates += len(repeats)
+        self.duplicates += 0 if again else len(repeats)
         for place, original in repeats.items():
             if original is not None and _differ(batch.events[place], self.journal.event(original)):
                 self.collisions.add(original)
@@ -89,7 +92,7 @@ class Store:
                 session.hear(now)
             if session.late:
                 self.stale.add(session)
-            elif session.fold.own.end != NEVER:
+            elif session.timeline.own.end != NEVER:
                 self._rest(session)
         return fresh
 
@@ -98,7 +101,7 @@ class Store:
         stale = list(self.stale)
         for done, session in enumerate(stale):
             if session.is_stale:
-                for _ in self._refold(session):
+                for _ in self._rebuild(session):
                     yield done / len(stale)
             if not session.is_stale:
                 self.stale.discard(session)
@@ -130,7 +133,7 @@ class Store:
             return
         emitter.sessions = {k: s for k, s in emitter.sessions.items() if s is not session}
         emitter.others = {k: s for k, s in emitter.others.items() if s is not session}
-        self.senders.discard(session)
+        self.commands_and_prompts.discard(session)
         self.by_name[session.name].remove(session)
         if not self.by_name[session.name]:
             del self.by_name[session.name]
@@ -139,24 +142,24 @@ class Store:
             self._resting.pop(session.source, None)
 
     def totals(self) -> Counter[str]:
-        totals = self.forgotten.tally(self.sessions)
-        totals.update(self.forgotten.totals)
+        totals = self.evicted.tally(self.sessions)
+        totals.update(self.evicted.totals)
         return totals
 
-    def _refold(self, session: Session) -> Job:
+    def _rebuild(self, session: Session) -> Job:
         try:
-            yield from session.refold(self.journal)
+            yield from session.rebuild(self.journal)
         except Exception:  # go through it again, to leave out only the events that fail
             events = session.events[:]
             order = yield from sort_by_position(self.journal, events)
-            fold = Fold(events[0])
+            timeline = Timeline(events[0])
             for index in order:
                 try:
-                    fold.take(self.journal.event(index), index)
+                    timeline.take(self.journal.event(index), index)
                 except Exception as error:
                     self.skipped.mishap(f"{session.agent} {session.name}", error)
                 yield 0.0
-            session.adopt(fold, events, order, self.journal)
+            session.adopt(timeline, events, order, self.journal)
 
     def _emitter(self, source: str) -> Emitter | None:
         return self._emitters.get(source) or self._resting.get(source)
@@ -172,7 +175,7 @@ class Store:
         if is_alone and not emitter.rested and len(session.events) < _QUICK_TO_WAKE:
             self._resting[session.source] = self._emitters.pop(session.source)
             emitter.ids, emitter.rested = {}, True
-            session.fold.pairing, session.last = Pairing(), None
+            session.timeline.pairing, session.last = Pairing(), None
 
     def _wake(self, source: str) -> Emitter:
         if source not in self._emitters:
@@ -191,7 +194,7 @@ class Store:
         else:
             emitter.others[kind, event.session] = session
         if kind in (Kind.COMMANDS, Kind.PROMPT):
-            self.senders.add(session)
+            self.commands_and_prompts.add(session)
         self.sessions.append(session)
         self.by_name.setdefault(session.name, []).append(session)
         return session

@@ -1,4 +1,4 @@
-"""The event envelope (AEP-0001), with the few payload fields that the fold needs.
+"""The event envelope (AEP-0001), with the few payload fields that the model needs.
 
 Everything else stays in the journal's bytes and is parsed when somebody looks at it.
 """

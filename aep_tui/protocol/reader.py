@@ -71,7 +71,7 @@ class Reader:
         self._peeler: Peeler | None = None
 
     def feed(self, chunk: bytes) -> Iterator[Batch]:
-        """Batches that are each quick to fold, however large the chunk."""
+        """Batches that are each quick to take in, however large the chunk."""
         try:
             for plain in self._inflater.feed(chunk):
                 for start in range(0, len(plain), _BATCH_BYTES):

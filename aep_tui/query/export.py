@@ -8,18 +8,18 @@ from aep_tui import private
 from aep_tui.errors import UserError
 from aep_tui.masking import mask_json
 from aep_tui.model.journal import Journal
-from aep_tui.model.run import Run
+from aep_tui.model.reading.moment import Moment, Row
 from aep_tui.model.session import Session
+from aep_tui.model.storage.run import Run
 from aep_tui.pacing import Job, Pacer
-from aep_tui.query.moment import Moment, Row
-from aep_tui.query.outline import Outline
+from aep_tui.query.tree.outline import Outline
 
 
 def under(moment: Moment, row: Row) -> list[int]:
     """The events of the session or run that a row is in, subagents and commands included."""
-    session, family = row.session, moment.family
-    run = moment.fold(session).runs.get(row.run)
-    whole = [*family.descendants(session, row.run), *([] if run else [session])]
+    session, hierarchy = row.session, moment.hierarchy
+    run = moment.timeline(session).runs.get(row.run)
+    whole = [*hierarchy.descendants(session, row.run), *([] if run else [session])]
     indices = {index for one in whole for index in _of_session(moment, one)}
     if run:
         indices.update(_of_run(moment, session, run))
@@ -28,17 +28,17 @@ def under(moment: Moment, row: Row) -> list[int]:
 
 def shown(outline: Outline, indices: set[int]) -> Job:
     """Add the events of every row that the filter and the narrowing leave, folded or not."""
-    moment, sieve = outline.moment, outline.layout.sieve
+    moment, row_filter = outline.moment, outline.layout.row_filter
     sessions = outline.sessions_shown()
     for done, session in enumerate(sessions):
-        if sieve is None or sieve.filter.picks_sessions:
+        if row_filter is None or row_filter.filter.picks_sessions:
             indices.update(_of_session(moment, session))
         else:
-            fold = moment.fold(session)
-            indices.update((fold.own.start, fold.own.end))
-            for run in (fold.own, *moment.runs(session)):
-                slots = sieve.slots(session, run)
-                if slots or sieve.keeps_run(session, run):
+            timeline = moment.timeline(session)
+            indices.update((timeline.own.start, timeline.own.end))
+            for run in (timeline.own, *moment.runs(session)):
+                slots = row_filter.slots(session, run)
+                if slots or row_filter.keeps_run(session, run):
                     indices.update((run.start, run.end))
                 for slot in slots:
                     request = moment.request_at(session, run, slot)
@@ -49,19 +49,19 @@ def shown(outline: Outline, indices: set[int]) -> Job:
 
 def _of_session(moment: Moment, session: Session) -> Iterable[int]:
     for one in (session, *(prompt.hook for prompt in moment.prompts.within(session))):
-        yield from (*moment.indices(one), *moment.family.commands_to(one))
+        yield from (*moment.indices(one), *moment.hierarchy.commands_to(one))
 
 
 def _of_run(moment: Moment, session: Session, run: Run) -> Iterable[int]:
     for prompt in moment.prompts.within(session):
         if prompt.call and prompt.call[0] is run:
             yield from _of_session(moment, prompt.hook)
-    fold = moment.fold(session)
-    requests = {request.id: request for request in fold.requests.values() if request.run is run}
+    timeline = moment.timeline(session)
+    requests = {request.id: request for request in timeline.requests.values() if request.run is run}
     # The session's start says whose run this is.
-    yield from (fold.own.start, run.start, run.end, *run.heads, *run.ends)
+    yield from (timeline.own.start, run.start, run.end, *run.heads, *run.ends)
     yield from (index for request in requests.values() for index in request.events)
-    for index in (*fold.rowless, *moment.family.commands_to(session)):
+    for index in (*timeline.rowless, *moment.hierarchy.commands_to(session)):
         event = moment.journal.event(index)
         if event.run == run.name or event.subject in requests:
             yield index

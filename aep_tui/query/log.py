@@ -5,12 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from aep_tui.model.journal import Block
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
-from aep_tui.query.filter import Filter
-from aep_tui.query.moment import Moment
-from aep_tui.query.search import Matches
+from aep_tui.query.finding.filter import Filter
+from aep_tui.query.finding.search import Matches
 
 
 class Log:
@@ -57,7 +57,7 @@ class Log:
             if self._filter and not self._filter.admits_alone(line):
                 continue
             event = codec.decode(line)
-            if self._only and not self._moment.family.is_within(event, self._only):
+            if self._only and not self._moment.hierarchy.is_within(event, self._only):
                 continue
             time = event.timestamp or latest
             is_sorted &= time >= latest

@@ -80,13 +80,17 @@ class Playhead:
         if self._landmarks[0] != self._journal.end:
             self._landmarks = self._journal.end, {}
         if kind not in (known := self._landmarks[1]):
-            folds = [session.fold for session in self._store.sessions]
+            timelines = [session.timeline for session in self._store.sessions]
             if kind == "failure":
-                indices = [index for fold in folds for index in fold.failures]
+                indices = [index for timeline in timelines for index in timeline.failures]
             elif kind == "request":
-                indices = [request.asked for fold in folds for request in fold.requests.values()]
+                indices = [
+                    request.asked
+                    for timeline in timelines
+                    for request in timeline.requests.values()
+                ]
             else:
-                indices = [run.end for fold in folds for run in fold.runs.values()]
+                indices = [run.end for timeline in timelines for run in timeline.runs.values()]
             known[kind] = sorted(index for index in indices if index != NEVER)
         return known[kind]
 

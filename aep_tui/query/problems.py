@@ -8,14 +8,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from aep_tui.errors import UserError
-from aep_tui.model.fold import Fold, Oddity
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session
+from aep_tui.model.storage.timeline import Oddity, Timeline
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event, dig
 from aep_tui.protocol.faults import faults
 from aep_tui.protocol.question import Question
-from aep_tui.query.moment import Moment
 from aep_tui.text import one_line
 
 _STEP = 200
@@ -34,14 +34,14 @@ class Problems:
     def __init__(self, moment: Moment) -> None:
         self.found: list[Problem] = []
         self._moment = moment
-        self._by_session: dict[Session, tuple[tuple[Fold, int], list[Problem]]] = {}
+        self._by_session: dict[Session, tuple[tuple[Timeline, int], list[Problem]]] = {}
 
     def compute(self) -> Job:
         moment, store, kept = self._moment, self._moment.store, {}
         sessions = [session for session in store.sessions if moment.exists(session)]
         total, done = max(sum(len(session.events) for session in sessions), 1), 0
         for session in sessions:
-            version = moment.fold(session), moment.latest(session)
+            version = moment.timeline(session), moment.latest(session)
             known, found = self._by_session.get(session, (None, []))
             if known != version:
                 found = []
@@ -68,7 +68,7 @@ class Problems:
 
     def _audit(self, session: Session, found: list[Problem]) -> Iterator[int]:
         """Yields how many events it has checked."""
-        moment, fold = self._moment, self._moment.fold(session)
+        moment, timeline = self._moment, self._moment.timeline(session)
         places, acknowledged, said = [], set(), set()
         for checked, index in enumerate(moment.indices(session)):
             if checked % _STEP == 0:
@@ -87,16 +87,16 @@ class Problems:
             if event.seq is not None:
                 places.append((event.epoch, event.seq, index))
         if session.kind is Kind.SESSION:
-            is_whole = not moment.store.forgotten.knows(session)
+            is_whole = not moment.store.evicted.knows(session)
             found += self._order_faults(sorted(places), is_whole)
-            found += self._lifecycle_faults(fold, is_whole)
+            found += self._lifecycle_faults(timeline, is_whole)
 
     def _order_faults(
         self, places: list[tuple[int, int, int]], is_whole: bool
     ) -> Iterator[Problem]:
         for (epoch, seq, index), (next_epoch, next_seq, later) in pairwise(places):
             if next_epoch != epoch:
-                before, after = self._moment.gist(index).time, self._moment.gist(later).time
+                before, after = self._moment.headline(index).time, self._moment.headline(later).time
                 if before and after and after < before:
                     yield self._at(index, f"epoch {epoch} goes on after epoch {next_epoch} began")
             elif next_seq == seq:
@@ -105,18 +105,18 @@ class Problems:
                 missing = f"{seq + 1}" + (f" to {next_seq - 1}" if next_seq > seq + 2 else "")
                 yield self._at(later, f"a gap: seq {missing} never came")
 
-    def _lifecycle_faults(self, fold: Fold, is_whole: bool) -> Iterator[Problem]:
+    def _lifecycle_faults(self, timeline: Timeline, is_whole: bool) -> Iterator[Problem]:
         upto, journal = self._moment.upto, self._moment.journal
-        for index, oddity in fold.oddities:
+        for index, oddity in timeline.oddities:
             if index < upto:
-                is_certain = oddity is Oddity.SECOND_END or (is_whole and fold.own.start < upto)
+                is_certain = oddity is Oddity.SECOND_END or (is_whole and timeline.own.start < upto)
                 yield self._at(index, oddity.value)._replace(is_fault=is_certain)
-        for request in fold.requests.values():
+        for request in timeline.requests.values():
             if request.asked >= upto:
                 continue
-            ends = (life.end for life in (*fold.lives, fold.life(upto)))
-            is_orphan = fold.life(upto).end < upto or fold.cut_off(request) in ends
-            if is_orphan and fold.cut_off(request) < upto <= request.closed:
+            ends = (period.end for period in (*timeline.periods, timeline.period(upto)))
+            is_orphan = timeline.period(upto).end < upto or timeline.cut_off(request) in ends
+            if is_orphan and timeline.cut_off(request) < upto <= request.closed:
                 yield self._at(request.asked, "the session ended with this request open")
             if request.answered < upto:
                 values = dig(journal.record(request.answered), "data", "answer", "values")

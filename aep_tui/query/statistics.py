@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from aep_tui.model import run as marks
-from aep_tui.model.fold import Fold
-from aep_tui.model.run import Run
+from aep_tui.model.reading.moment import Moment, Row
 from aep_tui.model.session import Kind, Session
+from aep_tui.model.storage import run as marks
+from aep_tui.model.storage.run import Run
+from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.pacing import Job
-from aep_tui.query.moment import Moment, Row
 
 SLOWEST = 8
 _STEP = 500
@@ -74,7 +74,7 @@ class Statistics:
         self.slowest: list[Slow] = []
         self.tables: dict[str, list[Figures]] = {}
         self._moment = moment
-        self._by_session: dict[Session, tuple[tuple[Fold, int], dict[str, Group]]] = {}
+        self._by_session: dict[Session, tuple[tuple[Timeline, int], dict[str, Group]]] = {}
 
     def compute(self, sessions: list[Session]) -> Job:
         """Only sessions that have changed are read from the journal again."""
@@ -83,7 +83,7 @@ class Statistics:
         by_session = []
         sessions = [s for s in sessions if s.kind is Kind.SESSION and moment.exists(s)]
         for done, session in enumerate(sessions):
-            version = moment.fold(session), moment.latest(session)
+            version = moment.timeline(session), moment.latest(session)
             known, groups = self._by_session.get(session, (None, {}))
             if known != version:
                 groups = defaultdict(Group)

@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable
 
 from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
-from aep_tui.query.caption import Captions
-from aep_tui.query.filter import Filter
-from aep_tui.query.moment import Moment
-from aep_tui.query.outline import Outline
+from aep_tui.query.attention.queue import Queue
+from aep_tui.query.finding.filter import Filter
+from aep_tui.query.finding.search import Matches, Needle
 from aep_tui.query.playhead import Playhead
-from aep_tui.query.queue import Queue
-from aep_tui.query.search import Matches, Needle
-from aep_tui.query.sieve import Sieve
+from aep_tui.query.tree.caption import Captions
+from aep_tui.query.tree.outline import Outline
+from aep_tui.query.tree.row_filter import RowFilter
 
 ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
     "first seen": lambda moment, session: (session.events[0],),
@@ -23,7 +23,7 @@ ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
         session not in moment.live,
         -moment.failures.get(session, 0),
     ),
-    "last active": lambda moment, session: (-(moment.gist(moment.latest(session)).time or 0),),
+    "last active": lambda moment, session: (-(moment.headline(moment.latest(session)).time or 0),),
     "agent": lambda moment, session: (session.agent.casefold(),),
     "tokens": lambda moment, session: (-moment.usage(session).tokens,),
 }
@@ -43,7 +43,7 @@ class Viewer:
         self.sought = ""
         self.order = next(iter(ORDERS))
         self.utc = False
-        self.is_reshaping = False
+        self.is_refiltering = False
         """Whether the outline is still partly that of an earlier filter."""
         self.version = 0
         """Goes up whenever what is shown may have changed, other than by the clock."""
@@ -70,32 +70,36 @@ class Viewer:
         if changed:
             changed |= moment.update(changed)
             self.version += 1
-        if self.outline.layout.sieve:
+        if self.outline.layout.row_filter:
             self._to_lay_out |= changed
         elif changed:
             self.outline.update(changed)
 
-    def sift(self) -> Job:
+    def filter_and_search(self) -> Job:
         """The part of catching up that may be slow: a filter, its removal, and a search."""
-        sieve, due, self._to_lay_out = self.outline.layout.sieve, list(self._to_lay_out), set()
+        row_filter, due, self._to_lay_out = (
+            self.outline.layout.row_filter,
+            list(self._to_lay_out),
+            set(),
+        )
         try:
-            yield from sieve.scan() if sieve else ()
+            yield from row_filter.scan() if row_filter else ()
             total, step = len(due), max(len(due) // 100, _STEP)
-            while due and sieve is self.outline.layout.sieve:
+            while due and row_filter is self.outline.layout.row_filter:
                 self.outline.update(due[-step:])
                 del due[-step:]
                 yield 1 - len(due) / total
         finally:
             self._to_lay_out.update(due)
-        self.is_reshaping &= sieve is not self.outline.layout.sieve or bool(due)
+        self.is_refiltering &= row_filter is not self.outline.layout.row_filter or bool(due)
         if self.search:
             yield from self.search.scan()
 
     def set_filter(self, chosen: Filter | None) -> None:
         self.filter = chosen
-        self.outline.layout.sieve = Sieve(chosen, self.moment) if chosen else None
+        self.outline.layout.row_filter = RowFilter(chosen, self.moment) if chosen else None
         self._to_lay_out.update(self.store.sessions)
-        self.is_reshaping = True
+        self.is_refiltering = True
         self.version += 1
 
     def set_search(self, text: str) -> None:

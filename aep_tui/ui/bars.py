@@ -93,7 +93,7 @@ class ViewRule(Canvas):
 
     def redraw(self, view: View, cycled: list[str]) -> None:
         viewer, width = self._viewer, self.app.size.width
-        only, dropped = viewer.outline.only, viewer.store.forgotten.events
+        only, dropped = viewer.outline.only, viewer.store.evicted.events
         notes = cells.joined(
             [
                 [] if self.progress is None else cells.bar(self.progress, 12),

@@ -7,12 +7,12 @@ from itertools import chain
 
 from aep_tui.config import Config
 from aep_tui.errors import UserError
+from aep_tui.model.reading.moment import Row
 from aep_tui.pacing import Job
-from aep_tui.query import trail
-from aep_tui.query.failures import failures_from
-from aep_tui.query.moment import Row
-from aep_tui.query.search import Matches
-from aep_tui.query.sight import ShownMatches, is_shown
+from aep_tui.query.finding import causality
+from aep_tui.query.finding.search import Matches
+from aep_tui.query.tree.failures import failures_from
+from aep_tui.query.tree.visibility import ShownMatches, is_shown
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.panes import Panes
 from aep_tui.ui.views.view import EventView
@@ -108,14 +108,14 @@ class Finder:
             self._footer.say("No failure to show.")
 
     def _to_cause(self, row: Row | None, events: list[int]) -> Job:
-        causes = trail.causes(self._viewer.moment, events[0]) if events else ()
+        causes = causality.causes(self._viewer.moment, events[0]) if events else ()
         if (yield from self._go(causes, row)) is None:
             self._footer.say("No cause of this is in view.")
         elif row and (reached := self._panes.view.row):
             self._came_from = [*self._came_from[-50:], (reached, row)]
 
     def _to_effect(self, row: Row | None, events: list[int]) -> Job:
-        effects = chain.from_iterable(trail.effects(self._viewer.moment, i) for i in events)
+        effects = chain.from_iterable(causality.effects(self._viewer.moment, i) for i in events)
         if self._came_from and self._came_from[-1][0] == row:
             self._panes.go_to(self._came_from.pop()[1])
         elif (yield from self._go(effects, row)) is None:
@@ -145,18 +145,24 @@ class Finder:
     def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
         """The matches that the filter and the narrowing leave, and how many they are."""
         viewer, view = self._viewer, self._panes.view
-        moment, sieve, only = viewer.moment, viewer.outline.layout.sieve, viewer.outline.only
-        if not (sieve or only):
+        moment, row_filter, only = (
+            viewer.moment,
+            viewer.outline.layout.row_filter,
+            viewer.outline.only,
+        )
+        if not (row_filter or only):
             return search.indices, search.count(moment.upto)
-        yield from sieve.scan() if sieve else ()
+        yield from row_filter.scan() if row_filter else ()
         shows = (
             (lambda index: view.find(index) is not None)
             if isinstance(view, EventView)
-            else partial(is_shown, moment, sieve, only)
+            else partial(is_shown, moment, row_filter, only)
         )
         # New events can change whether a row passes a filter, but not whose session it is in.
-        version = viewer.version if sieve and not sieve.filter.picks_sessions else moment.upto
-        state = search, sieve, only, view, version, viewer.store.forgotten.events
+        version = (
+            viewer.version if row_filter and not row_filter.filter.picks_sessions else moment.upto
+        )
+        state = search, row_filter, only, view, version, viewer.store.evicted.events
         yield from self._shown.update(search, moment.upto, state, shows)
         return self._shown.indices, len(self._shown.indices)
 
@@ -165,7 +171,7 @@ class Finder:
     ) -> Generator[float, None, int | None]:
         """Go to the first of these events that the filter and the narrowing let be shown."""
         for index in indices:
-            row = trail.row_of(self._viewer.moment, index)
+            row = causality.row_of(self._viewer.moment, index)
             if row and row != away_from and self._panes.go_to(row, index):
                 return index
             yield 1.0

@@ -3,8 +3,9 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from aep_tui.query import report, trail
-from aep_tui.query.moment import Row
+from aep_tui.model.reading.moment import Row
+from aep_tui.query.finding import causality
+from aep_tui.query.inspecting import report
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
@@ -43,7 +44,7 @@ class Inspector(Vertical):
             self.document.load(None, None, tuple, width)
             return
         caption = viewer.captions.of(row.session, *found)
-        events = trail.events_of(moment, row) if event is None else [event]
+        events = causality.events_of(moment, row) if event is None else [event]
         mark, role = MARKS[caption.state]
         state: Line = [(f"  {mark} {caption.state}", role)] if caption.state != "note" else []
         title = [(f" {caption.label}", "bold"), *state, (f"  {elapsed(caption)}", "dim")]

@@ -254,7 +254,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._milestones = milestones
 
     def _is_unsettled(self) -> bool:
-        is_busy = self.panes.view.progress is not None or self.viewer.is_reshaping
+        is_busy = self.panes.view.progress is not None or self.viewer.is_refiltering
         is_typing = self.footer.is_asking or self.cards.selected
         return bool(is_busy or self._finder.jump) and not is_typing
 
@@ -274,7 +274,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._scrubber.tick()
         self._catch_up()
         cost = thread_time() - began
-        await self._work(viewer.sift(), panes.tree_view)
+        await self._work(viewer.filter_and_search(), panes.tree_view)
         view = panes.view
         state = view, viewer.version, viewer.store.skipped.count, len(viewer.store.skipped.mishaps)
         if state != self._computed_for or view.progress is not None:

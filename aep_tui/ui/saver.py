@@ -31,7 +31,7 @@ class Saver:
 
     def action_save(self) -> None:
         events = self._events()
-        name = self._viewer.moment.gist(events[0]).event.id
+        name = self._viewer.moment.headline(events[0]).event.id
         self._panes.run_worker(self._write(events, name, exact=True))
 
     def action_export(self) -> None:

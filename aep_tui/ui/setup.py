@@ -8,7 +8,7 @@ from aep_tui.control.outbox import Outbox
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
-from aep_tui.query.filter import Filter
+from aep_tui.query.finding.filter import Filter
 
 
 @dataclass(frozen=True)

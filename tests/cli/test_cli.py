@@ -285,7 +285,7 @@ def test_only_the_ui_imports_textual():
         "import importlib, pkgutil, sys, aep_tui\n"
         "for m in pkgutil.walk_packages(aep_tui.__path__, 'aep_tui.'):\n"
         "    if m.name.split('.')[1] not in ('ui', 'samples'): importlib.import_module(m.name)\n"
-        "print('aep_tui.query.outline' in sys.modules, 'textual' in sys.modules)"
+        "print('aep_tui.query.tree.outline' in sys.modules, 'textual' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == b"True False\n"
 

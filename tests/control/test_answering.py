@@ -16,7 +16,7 @@ from aep_tui.feeds.intake import FeedState
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.protocol import commands
 from aep_tui.protocol.event import format_time
-from aep_tui.query.filter import Filter
+from aep_tui.query.finding.filter import Filter
 from aep_tui.ui.setup import Replay
 
 ALLOW, DENY = {"option": "allow"}, {"option": "deny"}

@@ -91,7 +91,7 @@ async def test_the_sample_agent_is_answered_on_its_stdin():
         feed := Child(f"{sys.executable} {ROOT}/samples/agent.py", replies=True)
     ) as intake:
         await holding(intake, 4)
-        (request,) = (session := intake.store.sessions[0]).fold.requests
+        (request,) = (session := intake.store.sessions[0]).requests
         await intake.outbox.deliver_answer(
             intake.outbox.prepare(session, request, {"option": "deny"}), request
         )

@@ -11,7 +11,7 @@ from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.journal import NEVER
 from aep_tui.pacing import finish
 from aep_tui.protocol.reader import Reader
-from aep_tui.query.filter import Filter
+from aep_tui.query.finding.filter import Filter
 
 TOKENS = "gen_ai.usage.input_tokens"
 
@@ -42,7 +42,7 @@ def shape(events):
         (session.source, session.name): (
             moment.session_state(session),
             moment.usage(session),
-            session in moment.family.parents and moment.family.parents[session][0].source,
+            session in moment.hierarchy.parents and moment.hierarchy.parents[session][0].source,
             [
                 (
                     run.name,
@@ -51,7 +51,7 @@ def shape(events):
                     list(map(name, (*run.heads, *run.ends))),
                     run.marks,
                 )
-                for run in (session.fold.own, *moment.runs(session))
+                for run in (session.timeline.own, *moment.runs(session))
             ],
         )
         for session in viewer.store.sessions
@@ -350,14 +350,14 @@ def test_a_late_event_holds_up_only_what_it_could_change(late, is_in_doubt):
     for batch in Reader(Translator()).read_all(jsonl([late, agent.ask(cause="its-call")])):
         store.take(batch)
     (session,) = store.sessions
-    assert (session.is_stale, list(session.fold.requests)) == (True, ["main-2"])
+    assert (session.is_stale, list(session.timeline.requests)) == (True, ["main-2"])
     assert session.may_change("main-2") == is_in_doubt
     finish(store.settle())
     assert not session.may_change("main-2")
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_few_late_events_at_a_time_give_the_same_fold(seed):
+def test_a_few_late_events_at_a_time_give_the_same_timeline(seed):
     events, chance = messy_fleet(seed, sessions=1, steps=700), random.Random(seed)
     jumbled, store = events[:], None
     for _ in range(20):

@@ -14,8 +14,10 @@ from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.merge import merge_by_time
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import parse_time
-from aep_tui.query import decision, report, trail
-from aep_tui.query.filter import Filter
+from aep_tui.query.attention import decision
+from aep_tui.query.finding import causality
+from aep_tui.query.finding.filter import Filter
+from aep_tui.query.inspecting import report
 from aep_tui.query.log import Log
 from aep_tui.query.problems import Problems
 from aep_tui.query.statistics import Statistics
@@ -26,7 +28,7 @@ INCIDENT = (ROOT / "samples/incident.jsonl").read_bytes()
 def everything_shown(viewer, position):
     viewer.playhead.go(position)
     viewer.catch_up()
-    finish(viewer.sift())
+    finish(viewer.filter_and_search())
     moment, outline = viewer.moment, viewer.outline
     lines = [outline.line(number) for number in range(len(outline))]
     statistics, log, problems = (
@@ -57,7 +59,7 @@ def everything_shown(viewer, position):
 
 
 @pytest.mark.parametrize("seed", range(18))
-def test_the_view_at_any_position_is_a_fresh_fold_of_the_events_before_it(seed):
+def test_the_view_at_any_position_is_a_fresh_view_of_the_events_before_it(seed):
     chance, events = random.Random(seed), messy_fleet(seed, steps=25)
     if seed % 3 == 1:
         chance.shuffle(events)
@@ -209,7 +211,7 @@ def test_failures_that_were_evicted_do_not_show_in_an_earlier_moment():
     viewer.playhead.go(1)
     finish(evict(viewer.store, Keep(events=50)))
     viewer.catch_up()
-    assert (viewer.moment.failed, viewer.store.forgotten.events > 100) == (0, True)
+    assert (viewer.moment.failed, viewer.store.evicted.events > 100) == (0, True)
 
 
 def test_a_time_is_refused_where_events_did_not_arrive_in_time_order():
@@ -225,9 +227,9 @@ def test_eviction_changes_no_total_and_leaves_every_row_readable(seed):
     before, failed = counted(totals(events)), viewer.moment.failed
     finish(evict(viewer.store, Keep(events=100)))
     rows(unfold(viewer))
-    assert (viewer.store.forgotten.events > 50, viewer.moment.failed) == (True, failed)
+    assert (viewer.store.evicted.events > 50, viewer.moment.failed) == (True, failed)
     for number in range(len(viewer.outline)):
-        for index in trail.events_of(viewer.moment, viewer.outline.line(number).row):
+        for index in causality.events_of(viewer.moment, viewer.outline.line(number).row):
             assert viewer.store.journal.event(index).id
     assert counted(totals(load(events, viewer.store))) == before
 

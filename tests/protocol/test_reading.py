@@ -12,12 +12,12 @@ from support.shared import CONFORMANCE
 from support.strategies import odd_events
 
 from aep_tui.adapters import Translator
+from aep_tui.model.reading.headline import Headline
 from aep_tui.protocol import nesting, reader
 from aep_tui.protocol.compression import Inflater
 from aep_tui.protocol.diagnosis import Reason
 from aep_tui.protocol.question import Question
 from aep_tui.protocol.reader import Reader
-from aep_tui.query.gist import Gist
 
 try:
     from compression import zstd
@@ -188,7 +188,7 @@ def test_a_deep_payload_is_kept_whole_and_parsed_only_to_the_limit(depth):
 @given(st.integers(-(2**70), 2**70) | st.integers(2**63, 10**20) | st.integers(10**30, 10**400))
 def test_no_integer_is_rounded(number):
     line = jsonl([Agent().call(args={"order": number})])
-    assert Gist.of(line).summary == f"order={str(number)[:200]}"
+    assert Headline.of(line).summary == f"order={str(number)[:200]}"
     carried = json.loads(line) | {"specversion": "1.0", "type": "dev.aep.tool.requested"}
     del carried["aep"], carried["agent"]
     assert load([carried]).journal.record(0)["data"]["args"] == {"order": number}
@@ -196,7 +196,7 @@ def test_no_integer_is_rounded(number):
 
 def test_an_integer_too_long_for_python_is_shown_by_its_digits():
     line = jsonl([Agent().call(args={"order": 77777})]).replace(b"77777", b"7" * 5000)
-    assert Gist.of(line).summary == "order=" + "7" * 200
+    assert Headline.of(line).summary == "order=" + "7" * 200
 
 
 @pytest.mark.parametrize("form", ["array", "no line feeds", "old mac"])

@@ -12,16 +12,17 @@ from support.strategies import VALUES
 from support.terminal import Terminal
 
 from aep_tui.errors import UserError
+from aep_tui.model.reading.moment import Row
 from aep_tui.pacing import finish
 from aep_tui.protocol.attr_match import compile_filter
-from aep_tui.query import details, trail
-from aep_tui.query.failures import failures_from
-from aep_tui.query.filter import KEYS, Filter
+from aep_tui.query.finding import causality
+from aep_tui.query.finding.filter import KEYS, Filter
+from aep_tui.query.inspecting import details
 from aep_tui.query.log import Log
-from aep_tui.query.moment import Row
 from aep_tui.query.problems import Problems
-from aep_tui.query.sight import shown_on_arrival
 from aep_tui.query.statistics import Statistics
+from aep_tui.query.tree.failures import failures_from
+from aep_tui.query.tree.visibility import shown_on_arrival
 
 INCIDENT = (ROOT / "samples/incident.jsonl").read_bytes()
 
@@ -30,7 +31,7 @@ def hits(text, said, **spelling):
     event = Agent(clock=1).emit("x.a.b.c", {"said": said})
     viewer = view(json.dumps(event, **spelling).encode())
     viewer.set_search(text)
-    finish(viewer.sift())
+    finish(viewer.filter_and_search())
     return len(viewer.search.indices)
 
 
@@ -137,20 +138,20 @@ def test_the_chain_of_causes_crosses_to_the_sender_of_a_command_and_back():
     moment = view(INCIDENT).moment
     events = [moment.journal.event(index) for index in range(moment.events)]
     resolved = next(i for i, e in enumerate(events) if e.type == "attention.resolved")
-    chain = trail.causes(moment, resolved)
+    chain = causality.causes(moment, resolved)
     assert [events[index].type for index in chain] == [
         *("attention.answered", "control.attention.respond", "attention.requested"),
         *("tool.requested", "run.started"),
     ]
     for effect, cause in zip([resolved, *chain], chain, strict=False):
-        assert effect in trail.effects(moment, cause)
+        assert effect in causality.effects(moment, cause)
 
 
 def test_every_event_has_a_row_that_lists_it():
     for name in ("incident", "optional-types"):
         moment = view((ROOT / f"samples/{name}.jsonl").read_bytes()).moment
         for index in range(moment.events):
-            assert index in trail.events_of(moment, trail.row_of(moment, index))
+            assert index in causality.events_of(moment, causality.row_of(moment, index))
 
 
 def test_failures_are_visited_down_the_tree_and_round_again():
@@ -160,7 +161,7 @@ def test_failures_are_visited_down_the_tree_and_round_again():
         row, types = None, []
         for _ in range(4):
             index = next(failures_from(viewer.outline, row, forwards=forwards))
-            row = trail.row_of(viewer.moment, index)
+            row = causality.row_of(viewer.moment, index)
             types.append((row.session.agent, viewer.moment.journal.event(index).type))
         return types
 

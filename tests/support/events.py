@@ -6,11 +6,11 @@ import time
 
 from aep_tui.adapters import Translator
 from aep_tui.cli.summary import summarize
+from aep_tui.model.reading.moment import Row
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import format_time
 from aep_tui.protocol.reader import Reader
-from aep_tui.query.moment import Row
 from aep_tui.query.viewer import Viewer
 
 OPTIONS = [{"id": "allow", "label": "Allow"}, {"id": "deny", "label": "Deny"}]
@@ -112,7 +112,7 @@ def totals(data):
 def rows(viewer):
     """The tree as (depth, label, state), folded as it is."""
     viewer.catch_up()
-    finish(viewer.sift())
+    finish(viewer.filter_and_search())
     lines = map(viewer.outline.line, range(len(viewer.outline)))
     captions = ((line, viewer.captions.of(line.session, line.run, line.slot)) for line in lines)
     return [(line.depth, caption.label, caption.state.value) for line, caption in captions]
@@ -121,7 +121,7 @@ def rows(viewer):
 def unfold(viewer):
     for session in viewer.store.sessions:
         viewer.outline.layout.chosen |= {
-            Row(session, run): True for run in (None, *session.fold.runs)
+            Row(session, run): True for run in (None, *session.timeline.runs)
         }
     viewer.catch_up()
     viewer.outline.update(viewer.store.sessions)

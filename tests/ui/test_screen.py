@@ -17,8 +17,8 @@ from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import FeedState
 from aep_tui.model.eviction import Keep
 from aep_tui.pacing import finish
-from aep_tui.query import report
-from aep_tui.query.filter import Filter
+from aep_tui.query.finding.filter import Filter
+from aep_tui.query.inspecting import report
 from aep_tui.query.problems import Problems
 from aep_tui.query.statistics import Statistics
 from aep_tui.ui.attention import card
@@ -80,7 +80,7 @@ async def test_only_visible_rows_are_drawn():
         await person.press("g", "pagedown", "pagedown", "pageup")
         assert person.screen.panes.view.top == person.screen.panes.view.page - 2
         assert person.screen.panes.view.line_count > 5000
-        assert person.screen.viewer.moment.gist.cache_info().misses < 1000  # of 10,000
+        assert person.screen.viewer.moment.headline.cache_info().misses < 1000  # of 10,000
 
 
 async def test_the_mouse_selects_folds_inspects_scrolls_and_switches_views():

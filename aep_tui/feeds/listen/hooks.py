@@ -74,13 +74,13 @@ class _Socket(UnixListener):
             session = intake.store.session_of(codec.decode_strictly(first.partition(b"\n")[0]))
         except codec.REFUSALS:
             return
-        if session is None or session.fold.own.end != NEVER:
+        if session is None or session.has_ended:
             return
         writer, now = SessionWriter("", session.agent, session.name), format_time(time.time())
         writer.source, writer.seq = session.source, len(session.events)
         events = [
             writer.event("attention.resolved", now, {"resolution": "dismissed"}, subject=request.id)
-            for request in session.fold.requests.values()
+            for request in session.requests.values()
             if request.closed == NEVER
         ]
         events.append(writer.event("session.ended", now, {"reason": "killed"}))

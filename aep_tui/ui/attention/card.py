@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 
 from aep_tui.control.draft import Draft
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind
 from aep_tui.protocol.question import Choice, Field
-from aep_tui.query import details
-from aep_tui.query.caption import Captions
-from aep_tui.query.details import Passage
-from aep_tui.query.moment import Moment
-from aep_tui.query.queue import Pending
+from aep_tui.query.attention.queue import Pending
+from aep_tui.query.inspecting import details
+from aep_tui.query.inspecting.details import Passage
+from aep_tui.query.tree.caption import Captions
 from aep_tui.text import age, one_line, safe
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.cells import Line
@@ -32,7 +32,7 @@ def heading(pending: Pending, captions: Captions, status: Line, width: int) -> L
     """Who asks, in which project and session, what about, for how long, and when it expires."""
     moment, session, question = captions.moment, pending.ask.session, pending.question
     now, call = session.clock(captions.now), pending.call
-    about = moment.gist(pending.request.asked if call is None else call).event
+    about = moment.headline(pending.request.asked if call is None else call).event
     subject = about.subject if call is None else about.tool_name
     times: list[Line] = [status]
     if moment.is_cut_off(session, pending.request):
@@ -68,7 +68,7 @@ def body(pending: Pending, moment: Moment) -> Iterator[Passage]:
         yield Passage("The prompt was withheld by the capture level.", "dim")
     else:
         yield Passage(question.prompt)
-    cause = moment.gist(pending.request.asked).event.cause
+    cause = moment.headline(pending.request.asked).event.cause
     if pending.call is not None:
         yield from details.arguments(moment.journal.record(pending.call))
     elif cause and moment.store.index_of(pending.ask.session.source, cause) is None:

@@ -11,7 +11,7 @@ from aep_tui.control.outbox import Phase
 from aep_tui.control.rules import AnsweredElsewhere
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
-from aep_tui.query.queue import Pending
+from aep_tui.query.attention.queue import Pending
 from aep_tui.text import count, one_line
 from aep_tui.ui.attention import card
 from aep_tui.ui.drawing import cells

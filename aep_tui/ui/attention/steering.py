@@ -3,9 +3,9 @@
 from aep_tui.control.outbox import Outbox, Phase
 from aep_tui.errors import UserError
 from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.moment import Row
 from aep_tui.model.session import Session
 from aep_tui.protocol.event import CANCEL, PAUSE, RESUME, host_of
-from aep_tui.query.moment import Row
 from aep_tui.text import one_line
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.panes import Panes
@@ -50,7 +50,7 @@ class Steering:
         if not self._panes.viewer.is_present:
             raise UserError("This is the past: return to the present first.")
         self._outbox.rules.channel_for_steering(row.session, command)
-        run = row.session.fold.runs.get(row.run)
+        run = row.session.timeline.runs.get(row.run)
         if command == CANCEL and run and run.end != NEVER:
             raise UserError("This run has ended. To cancel the session, select its own line.")
         return row

@@ -8,7 +8,7 @@ from typing import cast
 from textual.worker import WorkType
 
 from aep_tui.pacing import Pacer
-from aep_tui.query.details import Passage
+from aep_tui.query.inspecting.details import Passage
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted, Scroller
 from aep_tui.ui.drawing.cells import Line, Piece

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from aep_tui.query.details import Passage
+from aep_tui.query.inspecting.details import Passage
 from aep_tui.text import safe
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.cells import Line

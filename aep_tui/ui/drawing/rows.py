@@ -3,8 +3,8 @@
 from aep_tui import text
 from aep_tui.model.state import State
 from aep_tui.model.usage import Usage
-from aep_tui.query.caption import Caption, Interval
-from aep_tui.query.outline import Line as OutlineLine
+from aep_tui.query.tree.caption import Caption, Interval
+from aep_tui.query.tree.outline import Line as OutlineLine
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.cells import MARKS, Line
 

@@ -1,9 +1,9 @@
 """The requests that have been decided, newest first."""
 
+from aep_tui.model.reading.moment import Row
 from aep_tui.model.session import Kind
 from aep_tui.pacing import Job
-from aep_tui.query.decision import decided, decision
-from aep_tui.query.moment import Row
+from aep_tui.query.attention.decision import decided, decision
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.cells import MARKS, Line
@@ -37,7 +37,7 @@ class DecisionsView(View):
 
     def paint_line(self, number: int, width: int) -> Line:
         row, moment = self._rows[number], self.viewer.moment
-        request, found = moment.fold(row.session).asks.get(row.head or 0), moment.resolve(row)
+        request, found = moment.timeline(row.session).asks.get(row.head or 0), moment.resolve(row)
         if request is None or found is None:
             return []
         caption = self.viewer.captions.of(row.session, *found)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from aep_tui.model.spans import announced
+from aep_tui.model.reading.moment import Row
+from aep_tui.model.storage.spans import announced
 from aep_tui.pacing import Job
-from aep_tui.query import trail
+from aep_tui.query.finding import causality
 from aep_tui.query.log import Log
-from aep_tui.query.moment import Row
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.cells import MARKS, Line
@@ -34,21 +34,21 @@ class LogView(EventView):
 
     @property
     def row(self) -> Row | None:
-        return None if self.event is None else trail.row_of(self.viewer.moment, self.event)
+        return None if self.event is None else causality.row_of(self.viewer.moment, self.event)
 
     @property
     def status(self) -> str:
-        is_sifted = self.viewer.filter or self.viewer.outline.only
+        is_filtered = self.viewer.filter or self.viewer.outline.only
         hidden = self.viewer.playhead.position - self.line_count
-        time = None if self.event is None else self.viewer.moment.gist(self.event).time
+        time = None if self.event is None else self.viewer.moment.headline(self.event).time
         day = clock(time, utc=self.viewer.utc, date=True)[:10] if time else ""
-        left_out = f"{count(hidden, 'event')} hidden" if hidden > 0 and is_sifted else ""
+        left_out = f"{count(hidden, 'event')} hidden" if hidden > 0 and is_filtered else ""
         return " · ".join(filter(None, (left_out, day)))
 
     def compute(self) -> Job:
         viewer = self.viewer
         event, log = self.event, self._log
-        choices = viewer.filter, viewer.outline.only, viewer.store.forgotten.events
+        choices = viewer.filter, viewer.outline.only, viewer.store.evicted.events
         if self._choices != choices:
             log = Log(viewer.moment, viewer.filter, viewer.outline.only)
         yield from log.compute()
@@ -72,22 +72,22 @@ class LogView(EventView):
         return self._log.find(index)
 
     def paint_line(self, number: int, width: int) -> Line:
-        gist = self.viewer.moment.gist(self._log.indices[number])
-        event, is_wide = gist.event, width >= 100
+        headline = self.viewer.moment.headline(self._log.indices[number])
+        event, is_wide = headline.event, width >= 100
         mark, mark_role = MARKS[announced(event)]
         session = cells.left(one_line(event.session or ""), 12) + "  " if is_wide else ""
         tool = one_line(event.tool_name, 40) + "  " if event.type.startswith("tool.") else ""
         return [
-            (clock(gist.time, utc=self.viewer.utc) + "  ", "dim"),
+            (clock(headline.time, utc=self.viewer.utc) + "  ", "dim"),
             (cells.left(one_line(event.agent), 12) + " " if width >= 64 else "", "text"),
             (session, "dim"),
             (mark + " ", mark_role),
             (
                 cells.left(one_line(event.type), 26 if is_wide else 19),
-                _SEVERITY_ROLES.get(gist.severity, "text"),
+                _SEVERITY_ROLES.get(headline.severity, "text"),
             ),
             (" " + tool, "text"),
-            (gist.summary, "dim"),
+            (headline.summary, "dim"),
         ]
 
     def when_empty(self) -> list[Line]:

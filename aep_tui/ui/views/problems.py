@@ -1,8 +1,8 @@
 """Skipped lines, and faults against the protocol."""
 
+from aep_tui.model.reading.moment import Row
 from aep_tui.pacing import Job
-from aep_tui.query import trail
-from aep_tui.query.moment import Row
+from aep_tui.query.finding import causality
 from aep_tui.query.problems import Problems
 from aep_tui.text import count
 from aep_tui.ui.drawing import cells
@@ -23,7 +23,7 @@ class ProblemsView(View):
     @property
     def row(self) -> Row | None:
         event = self._problems.found[self.cursor].event if self._problems.found else None
-        return None if event is None else trail.row_of(self.viewer.moment, event)
+        return None if event is None else causality.row_of(self.viewer.moment, event)
 
     @property
     def status(self) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from aep_tui.model.reading.moment import Row
 from aep_tui.pacing import Job
-from aep_tui.query.moment import Row
 from aep_tui.query.statistics import Figures, Slow, Statistics
 from aep_tui.text import duration, one_line
 from aep_tui.ui.drawing import cells

@@ -3,10 +3,10 @@
 from time import monotonic
 
 from aep_tui.feeds.intake import FeedState
-from aep_tui.model.run import Run
+from aep_tui.model.reading.moment import Row
 from aep_tui.model.session import Session
-from aep_tui.query.caption import Interval
-from aep_tui.query.moment import Row
+from aep_tui.model.storage.run import Run
+from aep_tui.query.tree.caption import Interval
 from aep_tui.query.viewer import ORDERS
 from aep_tui.text import count, one_line
 from aep_tui.ui.drawing.canvas import Canvas, Painted
@@ -151,10 +151,10 @@ class TreeView(View):
                 self.action_down()
 
     def action_fold_all(self) -> None:
-        self._refold({Row(session): False for session in self._outline.order})
+        self._fold_as({Row(session): False for session in self._outline.order})
 
     def action_fold_auto(self) -> None:
-        self._refold({})
+        self._fold_as({})
 
     def action_sort(self) -> None:
         orders = list(ORDERS)
@@ -170,7 +170,7 @@ class TreeView(View):
         self._outline.set_open(row, is_open)
         self.move(self._outline.find(row) or 0)
 
-    def _refold(self, chosen: dict[Row, bool]) -> None:
+    def _fold_as(self, chosen: dict[Row, bool]) -> None:
         row, layout = self.row, self._outline.layout
         layout.chosen, layout.held_open = chosen, set()
         self._outline.update(self._outline.order)
@@ -181,16 +181,18 @@ class TreeView(View):
         moment, outline = self.viewer.moment, self._outline
         if not outline:
             return 0
-        last = moment.family.root(outline.line(len(outline) - 1).session)
+        last = moment.hierarchy.root(outline.line(len(outline) - 1).session)
         session, seen, since = self._followed or (last, moment.events, monotonic())
         is_loading = any(feed.state is FeedState.LOADING for feed in self.context.feeds)
         if is_loading or last.events[0] >= seen or not outline.extent(session):
             session, since = last, monotonic()
-        elif any(moment.latest(s) >= seen for s in (session, *moment.family.descendants(session))):
+        elif any(
+            moment.latest(s) >= seen for s in (session, *moment.hierarchy.descendants(session))
+        ):
             since = monotonic()
         elif moment.events > seen and monotonic() - since > _LOYALTY_SECONDS:
-            busy = moment.store.session_of(moment.gist(moment.events - 1).event)
+            busy = moment.store.session_of(moment.headline(moment.events - 1).event)
             if busy and busy in moment.live and outline.extent(busy):
-                session, since = moment.family.root(busy), monotonic()
+                session, since = moment.hierarchy.root(busy), monotonic()
         self._followed = session, moment.events, since
         return outline.extent(session).stop - 1

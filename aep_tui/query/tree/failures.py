@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
+from aep_tui.model.reading.moment import Moment, Row
 from aep_tui.model.session import Session
-from aep_tui.query import trail
-from aep_tui.query.moment import Moment, Row
-from aep_tui.query.outline import Outline
+from aep_tui.query.finding import causality
+from aep_tui.query.tree.outline import Outline
 
 
 def failures_from(outline: Outline, row: Row | None, *, forwards: bool) -> Iterator[int]:
     """Every failure after a row, or before it, and then round again from the other end."""
     moment, step = outline.moment, 1 if forwards else -1
-    family = moment.family
-    tops = [outline.only] if outline.only else [s for s in outline.order if s not in family.parents]
+    hierarchy = moment.hierarchy
+    tops = (
+        [outline.only] if outline.only else [s for s in outline.order if s not in hierarchy.parents]
+    )
     sessions = [
         session
         for top in tops
-        for session in (top, *family.descendants(top))
+        for session in (top, *hierarchy.descendants(top))
         if session in moment.failures or (row and session is row.session)
     ][::step]
     passed: list[int] = []
@@ -31,12 +33,12 @@ def failures_from(outline: Outline, row: Row | None, *, forwards: bool) -> Itera
 
 
 def _failures(moment: Moment, session: Session) -> list[int]:
-    return moment.fold(session).failures[: moment.failures.get(session, 0)]
+    return moment.timeline(session).failures[: moment.failures.get(session, 0)]
 
 
 def _passed(moment: Moment, row: Row, failures: list[int], forwards: bool) -> int:
     """How many of its session's failures are at a row or behind it."""
-    for index in trail.events_of(moment, row):
+    for index in causality.events_of(moment, row):
         if index in failures:
             return failures.index(index) + 1
     found = moment.resolve(row)

@@ -51,7 +51,7 @@ def test_each_moment_of_a_resumed_session_is_as_it_was():
     assert sessions == ["waiting", "done", "idle", "waiting", "failed"]
 
 
-def test_eviction_does_not_revive_a_request_of_an_earlier_life():
+def test_eviction_does_not_revive_a_request_of_an_earlier_period():
     agent = resumed()
     for _ in range(100):
         agent.emit("progress.status")
@@ -100,7 +100,7 @@ def test_eviction_keeps_the_word_that_ended_a_subagent():
     for _ in range(100):
         parent.emit("progress.status")
     finish(evict(store := load(child.events + parent.events), Keep(events=80)))
-    assert (store.forgotten.events > 0, totals(store)["runs"]["open"]) == (True, 0)
+    assert (store.evicted.events > 0, totals(store)["runs"]["open"]) == (True, 0)
 
 
 def test_a_run_that_starts_again_after_a_resume_is_open_and_keeps_what_it_spent():

@@ -3,50 +3,52 @@
 from array import array
 from collections.abc import Callable
 
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job, finish
-from aep_tui.query import trail
-from aep_tui.query.moment import Moment
-from aep_tui.query.outline import Outline
-from aep_tui.query.search import Matches
-from aep_tui.query.sieve import Sieve
+from aep_tui.query.finding import causality
+from aep_tui.query.finding.search import Matches
+from aep_tui.query.tree.outline import Outline
+from aep_tui.query.tree.row_filter import RowFilter
 
 
-def is_shown(moment: Moment, sieve: Sieve | None, only: Session | None, index: int) -> bool:
-    if only and not moment.family.is_within(moment.gist(index).event, only):
+def is_shown(
+    moment: Moment, row_filter: RowFilter | None, only: Session | None, index: int
+) -> bool:
+    if only and not moment.hierarchy.is_within(moment.headline(index).event, only):
         return False
-    if sieve is None:
+    if row_filter is None:
         return True
-    row = trail.row_of(moment, index)
+    row = causality.row_of(moment, index)
     if row is None or (found := moment.resolve(row)) is None:
         return False
     session, (run, slot) = row.session, found
-    if sieve.filter.picks_sessions:
-        return sieve.keeps_session(session)
+    if row_filter.filter.picks_sessions:
+        return row_filter.keeps_session(session)
     if slot is not None:
-        return bool(sieve.slots(session, run, range(slot, slot + 1)))
-    if run.name is None and sieve.keeps_session(session):
+        return bool(row_filter.slots(session, run, range(slot, slot + 1)))
+    if run.name is None and row_filter.keeps_session(session):
         return True
     runs = [run] if run.name is not None else [run, *moment.runs(session)]
-    return any(sieve.keeps_run(session, r) or sieve.slots(session, r) for r in runs)
+    return any(row_filter.keeps_run(session, r) or row_filter.slots(session, r) for r in runs)
 
 
 def shown_on_arrival(outline: Outline) -> Callable[[int], bool]:
     """A test for events that may lie ahead of the playhead. A state is the one just after it."""
-    store, sieve, only = outline.moment.store, outline.layout.sieve, outline.only
-    if not (sieve or only):
+    store, row_filter, only = outline.moment.store, outline.layout.row_filter, outline.only
+    if not (row_filter or only):
         return lambda index: True
     moment = Moment(store)
     moment.update(store.sessions)
-    if sieve:
-        finish(sieve.scan())
-        sieve = sieve.at(moment)
+    if row_filter:
+        finish(row_filter.scan())
+        row_filter = row_filter.at(moment)
 
     def test(index: int) -> bool:
-        if sieve and sieve.filter.picks_states:
+        if row_filter and row_filter.filter.picks_states:
             moment.upto = index + 1
-            moment.update(filter(None, [store.session_of(moment.gist(index).event)]))
-        return is_shown(moment, sieve, only, index)
+            moment.update(filter(None, [store.session_of(moment.headline(index).event)]))
+        return is_shown(moment, row_filter, only, index)
 
     return test
 

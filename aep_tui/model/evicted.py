@@ -5,10 +5,10 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 
-from aep_tui.model import run as marks
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
+from aep_tui.model.storage import run as marks
 from aep_tui.protocol.event import Event
 
 RUNS = {
@@ -38,7 +38,7 @@ Span = tuple[int, int, int]
 """An epoch, and the first and last of some consecutive `seq`."""
 
 
-class Forgotten:
+class Evicted:
     def __init__(self) -> None:
         self.events = 0
         self._failures = array("q")
@@ -98,18 +98,18 @@ class Forgotten:
         requests: list[State] = []
         for session in sessions:
             if session.kind is Kind.PROMPT:
-                requests += [request.state(NEVER) for request in session.fold.requests.values()]
+                requests += [request.state(NEVER) for request in session.timeline.requests.values()]
             if session.kind is not Kind.SESSION:
                 continue
-            fold, known = session.fold, bool(self.sessions) and self.knows(session)
+            timeline, known = session.timeline, bool(self.sessions) and self.knows(session)
             new_sessions += not known
-            rows += fold.own.marks
-            for run in fold.runs.values():
+            rows += timeline.own.marks
+            for run in timeline.runs.values():
                 rows += run.marks
                 # A straggler that merely names a run which has gone does not make a new one.
                 if not (known and run.start == run.end == NEVER):
                     runs.append(run.outcome)
-            for request in fold.requests.values():
+            for request in timeline.requests.values():
                 requests.append(request.state(NEVER))
         return Counter(
             {"sessions": new_sessions}

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from aep_tui.model.run import Run
 from aep_tui.model.state import DECLARED, State
+from aep_tui.model.storage.run import Run
 from aep_tui.protocol.event import Event
 
 # The standard leaves `status` to the emitter.

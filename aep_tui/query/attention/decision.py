@@ -3,13 +3,13 @@
 from collections.abc import Generator
 from typing import NamedTuple
 
-from aep_tui.model.request import Request
+from aep_tui.model.reading.headline import Headline
+from aep_tui.model.reading.moment import Moment, Row
+from aep_tui.model.reading.prompts import DECIDING
 from aep_tui.model.session import Session
 from aep_tui.model.state import State
+from aep_tui.model.storage.request import Request
 from aep_tui.protocol.event import RESPOND, dig
-from aep_tui.query.gist import Gist
-from aep_tui.query.moment import Moment, Row
-from aep_tui.query.prompts import DECIDING
 from aep_tui.text import one_line
 
 _RAN = (State.DONE, State.FAILED)
@@ -26,7 +26,7 @@ def decided(moment: Moment) -> Generator[float, None, list[Row]]:
     rows: dict[int, Row] = {}
     sessions = [session for session in moment.store.sessions if moment.exists(session)]
     for done, session in enumerate(sessions):
-        for request in moment.fold(session).requests.values():
+        for request in moment.timeline(session).requests.values():
             settled = min(request.answered, request.closed)
             if settled < moment.upto and not moment.is_twin(session, request):
                 rows[settled] = Row(session, request.run.name, request.head)
@@ -39,14 +39,16 @@ def decision(moment: Moment, session: Session, request: Request) -> Decision:
     if min(request.answered, request.closed) >= upto:
         return Decision(state, "")
     answered = moment.journal.record(request.answered) if request.answered < upto else {}
-    said = moment.gist(request.answered).summary if answered else ""
-    sent = [moment.gist(index) for index in moment.commands_about(session, request.id)]
-    sent = [gist for gist in sent if gist.event.type == RESPOND]
-    winner = next((gist for gist in sent if gist.event.id == answered.get("cause")), None)
+    said = moment.headline(request.answered).summary if answered else ""
+    sent = [moment.headline(index) for index in moment.commands_about(session, request.id)]
+    sent = [headline for headline in sent if headline.event.type == RESPOND]
+    winner = next(
+        (headline for headline in sent if headline.event.id == answered.get("cause")), None
+    )
     by = str(dig(answered, "data", "by") or (winner.event.agent if winner else ""))
     is_elsewhere = dig(answered, "data", "via") == "oob"
     late = [g.summary.partition(":")[0] for g in sent if answered and _lost(g, winner, said)]
-    outcome = said or (moment.gist(request.closed).summary if request.closed < upto else "")
+    outcome = said or (moment.headline(request.closed).summary if request.closed < upto else "")
     outcome = "timed out" if state is State.TIMEOUT else outcome
     if prompt := moment.prompts.of(session):
         option = moment.option(request)
@@ -64,7 +66,7 @@ def decision(moment: Moment, session: Session, request: Request) -> Decision:
     return Decision(state, outcome, one_line(by, 60))
 
 
-def _lost(command: Gist, winner: Gist | None, said: str) -> bool:
+def _lost(command: Headline, winner: Headline | None, said: str) -> bool:
     """An agent need not say which command it took, so one that says the same may be the one."""
     if winner:
         return command.summary != winner.summary and (command.time or 0) > (winner.time or 0)

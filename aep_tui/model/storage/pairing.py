@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from aep_tui.model.run import OPEN_CALL, Run
+from aep_tui.model.storage.run import OPEN_CALL, Run
 from aep_tui.protocol.event import Event
 
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from aep_tui.adapters.thread import TRANSCRIPT_HOST
-from aep_tui.model import run as marks
-from aep_tui.model.request import Request
-from aep_tui.model.run import Run
+from aep_tui.model.reading.headline import main_argument
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
+from aep_tui.model.storage import run as marks
+from aep_tui.model.storage.request import Request
+from aep_tui.model.storage.run import Run
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import dig, host_of
-from aep_tui.query.decision import decision
-from aep_tui.query.gist import main_argument
-from aep_tui.query.moment import Moment
+from aep_tui.query.attention.decision import decision
 from aep_tui.text import age, count, one_line
 
 _QUIET_SECONDS = 60
@@ -85,13 +85,13 @@ class Captions:
 
     def title(self, session: Session) -> str:
         """What a person would call it: its label, or else the first thing asked of it."""
-        first_run = next(iter(self.moment.fold(session).runs.values()), None)
-        own = self._summary(self.moment.fold(session).own.start)
+        first_run = next(iter(self.moment.timeline(session).runs.values()), None)
+        own = self._summary(self.moment.timeline(session).own.start)
         return own or (self._summary(first_run.start) if first_run else "")
 
     def project(self, session: Session) -> str:
-        start = self.moment.fold(session).own.start
-        cwd = self.moment.gist(start).event.data.cwd if start < self.moment.upto else None
+        start = self.moment.timeline(session).own.start
+        cwd = self.moment.headline(start).event.data.cwd if start < self.moment.upto else None
         return one_line(PurePath(cwd or "").name, 60)
 
     def whereabouts(self, session: Session) -> str:
@@ -104,8 +104,8 @@ class Captions:
         """The call that a request is about, in a few words."""
         prompt = self.moment.prompts.of(session)
         if call := prompt.call if prompt else request.call:
-            gist = self.moment.gist(call[0].heads[call[1]])
-            return f"{one_line(gist.event.tool_name, 60)} {gist.summary}".strip()
+            headline = self.moment.headline(call[0].heads[call[1]])
+            return f"{one_line(headline.event.tool_name, 60)} {headline.summary}".strip()
         if prompt:
             asked = self.moment.journal.record(request.asked)
             argument = main_argument(dig(asked, "data", "context"))
@@ -115,7 +115,7 @@ class Captions:
     def window(self, session: Session, run: Run) -> Interval | None:
         """When a session or a run began and ended, or else now."""
         moment = self.moment
-        began = moment.gist(run.start if run.start < moment.upto else run.first).time
+        began = moment.headline(run.start if run.start < moment.upto else run.first).time
         ended = self._ended(self._end_of(session, run))
         return None if began is None or ended is None else (began, ended)
 
@@ -123,7 +123,7 @@ class Captions:
         """The time that a run's bars span. Hours of silence would squash them all together."""
         window, latest = (
             self.window(session, run),
-            self.moment.gist(self.moment.latest(session)).time,
+            self.moment.headline(self.moment.latest(session)).time,
         )
         if window and latest and window[1] - latest > _ABANDONED_SECONDS:
             return window[0], latest + (latest - window[0]) / 10
@@ -137,12 +137,12 @@ class Captions:
         caption.place = one_line(host_of(session.source), 60)
         if caption.place == TRANSCRIPT_HOST:
             caption.place = self.project(session)
-        if is_subagent := session in moment.family.parents:
+        if is_subagent := session in moment.hierarchy.parents:
             caption.place = "subagent"
         is_done_helping = is_subagent and caption.state is State.IDLE
         end = self._end_of(session, own)
         self._time(caption, self.window(session, own), end)
-        latest = moment.gist(moment.latest(session)).time
+        latest = moment.headline(moment.latest(session)).time
         if latest and caption.state in (State.RUNNING, State.IDLE):
             if (quiet := self.now - latest) >= _QUIET_SECONDS and not is_done_helping:
                 caption.outcome = f"quiet for {age(quiet)}"
@@ -151,7 +151,7 @@ class Captions:
         elif end < moment.upto and caption.state is not State.DONE:
             caption.outcome = self._summary(end)
         caption.usage = moment.usage(session)
-        self._roll_up(caption, [session, *moment.family.descendants(session)])
+        self._roll_up(caption, [session, *moment.hierarchy.descendants(session)])
         return caption
 
     def _run(self, session: Session, run: Run) -> Caption:
@@ -165,14 +165,14 @@ class Captions:
         caption.place = count(calls, "tool") if (calls := run.calls(moment.upto)) else ""
         self._time(caption, self.window(session, run), run.end)
         caption.usage = run.usage(moment.upto)
-        self._roll_up(caption, list(moment.family.descendants(session, run.name)))
+        self._roll_up(caption, list(moment.hierarchy.descendants(session, run.name)))
         caption.failures += run.failures(moment.upto)
         caption.asking += moment.waits_in(session, run)
         return caption
 
     def _leaf(self, session: Session, run: Run, slot: int) -> Caption:
         moment, end = self.moment, run.ends[slot]
-        head = moment.gist(run.heads[slot])
+        head = moment.headline(run.heads[slot])
         label = _LABELS.get(head.event.type) or one_line(head.event.type, 60)
         caption = Caption(moment.row_state(session, run, slot), label, head.summary)
         if request := moment.request_at(session, run, slot):
@@ -189,7 +189,7 @@ class Captions:
             caption.outcome = self._summary(end) if run.marks[slot] != marks.SPAN else ""
             caption.usage = Usage.of(head.event.data)
         if end < moment.upto:
-            caption.usage += Usage.of(moment.gist(end).event.data)
+            caption.usage += Usage.of(moment.headline(end).event.data)
         if run.marks[slot] != marks.SPAN:
             caption.label = one_line(head.event.tool_name, 60) or "tool"
             caption.aside = "arguments withheld" if head.is_withheld and not head.summary else ""
@@ -204,7 +204,7 @@ class Captions:
     def _request(self, caption: Caption, session: Session, request: Request) -> Caption:
         moment = self.moment
         if request.asked < moment.upto:
-            asked = moment.gist(request.asked)
+            asked = moment.headline(request.asked)
             caption.label = one_line(asked.event.data.kind or "request", 60)
             caption.summary = asked.summary
             caption.aside = "" if asked.summary else "prompt withheld"
@@ -225,9 +225,11 @@ class Captions:
         if session.kind is Kind.COMMANDS:
             caption.summary = f"commands to {one_line(session.name, 60)}"
             return caption
-        own = moment.fold(session).own
+        own = moment.timeline(session).own
         recent = own.heads[: own.rows(moment.upto)][-50:]
-        latest = {gist.event.type: gist.summary for gist in map(moment.gist, recent)}
+        latest = {
+            headline.event.type: headline.summary for headline in map(moment.headline, recent)
+        }
         health = latest.get("agent.health", "")
         caption.state = _HEALTH.get(health.partition(":")[0], State.NOTE)
         caption.summary = " · ".join(filter(None, [latest.get("agent.presence"), health]))
@@ -235,24 +237,28 @@ class Captions:
         return caption
 
     def _wait(self, session: Session, request: Request) -> Interval | None:
-        began = self.moment.gist(request.asked).time if request.asked < self.moment.upto else None
+        began = (
+            self.moment.headline(request.asked).time if request.asked < self.moment.upto else None
+        )
         cut = self.moment.cut_at(session, request.run, request.slot)
         ended = self._ended(min(request.answered, request.closed), cut)
         return None if began is None or ended is None else (began, ended)
 
     def _end_of(self, session: Session, run: Run) -> int:
         if run.name is None:
-            return self.moment.fold(session).life(self.moment.upto).end
+            return self.moment.timeline(session).period(self.moment.upto).end
         return self.moment.run_end(session, run)[0]
 
     def _ended(self, *ends: int) -> float | None:
         """The time of the first of these that has happened, or else now."""
         moment = self.moment
-        return next((moment.gist(end).time for end in ends if end < moment.upto), self.now)
+        return next((moment.headline(end).time for end in ends if end < moment.upto), self.now)
 
     def _time(self, caption: Caption, interval: Interval | None, end: int) -> None:
         """An emitter's own figure is preferred to the gap between two timestamps."""
-        stated = self.moment.gist(end).event.data.duration_ms if end < self.moment.upto else None
+        stated = (
+            self.moment.headline(end).event.data.duration_ms if end < self.moment.upto else None
+        )
         caption.interval, caption.is_growing = interval, caption.state in _OPEN
         if stated is not None:
             caption.seconds = stated / 1000
@@ -260,7 +266,7 @@ class Captions:
             caption.seconds = interval[1] - interval[0]
 
     def _summary(self, index: int) -> str:
-        return self.moment.gist(index).summary if index < self.moment.upto else ""
+        return self.moment.headline(index).summary if index < self.moment.upto else ""
 
     def _roll_up(self, caption: Caption, sessions: list[Session]) -> None:
         caption.failures = sum(self.moment.failures.get(session, 0) for session in sessions)

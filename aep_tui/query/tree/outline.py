@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
-from aep_tui.model.run import Run
+from aep_tui.model.reading.moment import Moment, Row
 from aep_tui.model.session import Kind, Session
-from aep_tui.query.layout import Layout, Span
-from aep_tui.query.moment import Moment, Row
+from aep_tui.model.storage.run import Run
+from aep_tui.query.tree.layout import Layout, Span
 
 
 class Line(NamedTuple):
@@ -47,20 +47,26 @@ class Outline:
         moment = self.moment
         there = bisect_left(moment.store.sessions, moment.upto, key=lambda session: session.born)
         shown = len(self.order) - self._heights.count(0) if self.only is None else bool(self)
-        senders = (s for s in moment.store.senders if moment.exists(s) and not self._is_top(s))
-        return max(there - len(moment.family.parents) - sum(1 for _ in senders) - shown, 0)
+        commands_and_prompts = (
+            s for s in moment.store.commands_and_prompts if moment.exists(s) and not self._is_top(s)
+        )
+        return max(
+            there - len(moment.hierarchy.parents) - sum(1 for _ in commands_and_prompts) - shown, 0
+        )
 
     def sessions_shown(self) -> list[Session]:
         """Those that the filter and the narrowing leave, with their subagents."""
         tops = [self.only] if self.only else compress(self.order, self._heights)
-        return [session for top in tops for session in (top, *self.moment.family.descendants(top))]
+        return [
+            session for top in tops for session in (top, *self.moment.hierarchy.descendants(top))
+        ]
 
     def update(self, sessions: Iterable[Session]) -> None:
         """Lay these sessions out again."""
         self._admit_newcomers()
-        family, layout, tops = self.moment.family, self.layout, set(sessions)
-        if family.parents:
-            tops |= {family.root(session) for session in tops}
+        hierarchy, layout, tops = self.moment.hierarchy, self.layout, set(sessions)
+        if hierarchy.parents:
+            tops |= {hierarchy.root(session) for session in tops}
         if self.only:
             tops.add(self.only)
         upto, special = self.moment.upto, layout.special_sessions()
@@ -73,7 +79,7 @@ class Outline:
             elif (
                 special is not None
                 and events[-1] < upto
-                and session.fold.own.end < upto
+                and session.timeline.own.end < upto
                 and session not in special
                 and session.kind is Kind.SESSION
             ):
@@ -102,7 +108,7 @@ class Outline:
         place = bisect_right(self._starts, number) - 1
         top = self.order[place]
         if top not in self._spans:
-            return Line(0, top, self.moment.fold(top).own, None, False)
+            return Line(0, top, self.moment.timeline(top).own, None, False)
         spans, starts = self._spans[top]
         within = number - self._starts[place]
         which = bisect_right(starts, within) - 1
@@ -112,7 +118,7 @@ class Outline:
 
     def find(self, row: Row) -> int | None:
         """The line of this row; if it is folded away, of the nearest row above it that shows."""
-        top = self.only or self.moment.family.root(row.session)
+        top = self.only or self.moment.hierarchy.root(row.session)
         place = self._places.get(top)
         if place is None or not self._heights[place] or (self.only and not self._holds(row)):
             return None
@@ -133,7 +139,7 @@ class Outline:
             yield Row(session, run)
         if row != Row(session):
             yield Row(session)
-        if session is not self.only and (parent := self.moment.family.parents.get(session)):
+        if session is not self.only and (parent := self.moment.hierarchy.parents.get(session)):
             above = Row(*parent)
             yield above
             yield from self.ancestors(above)
@@ -154,7 +160,7 @@ class Outline:
 
     def extent(self, session: Session) -> range:
         """The lines of the top-level session that this one is, or is under."""
-        place = self._places.get(self.only or self.moment.family.root(session))
+        place = self._places.get(self.only or self.moment.hierarchy.root(session))
         return range(0) if place is None else range(self._starts[place], self._starts[place + 1])
 
     def _sum(self) -> None:
@@ -167,24 +173,24 @@ class Outline:
 
     def _may_show(self, row: Row) -> bool:
         """A quick no for most rows that are hidden, before anything is laid out again."""
-        sieve, found = self.layout.sieve, self.moment.resolve(row)
+        row_filter, found = self.layout.row_filter, self.moment.resolve(row)
         if found is None or self.find(Row(row.session)) is None:
             return False
         run, slot = found
-        if sieve is None or sieve.filter.picks_sessions or slot is None:
+        if row_filter is None or row_filter.filter.picks_sessions or slot is None:
             return True
-        return bool(sieve.slots(row.session, run, range(slot, slot + 1)))
+        return bool(row_filter.slots(row.session, run, range(slot, slot + 1)))
 
     def _holds(self, row: Row) -> bool:
         return any(above.session is self.only for above in (row, *self.ancestors(row)))
 
     def _is_top(self, session: Session) -> bool:
-        family = self.moment.family
-        if not self.moment.exists(session) or session in family.parents:
+        hierarchy = self.moment.hierarchy
+        if not self.moment.exists(session) or session in hierarchy.parents:
             return False
         if session.kind is Kind.PROMPT:
             return self.moment.prompts.host(session) is session
-        return session.kind is not Kind.COMMANDS or not family.is_attached(session)
+        return session.kind is not Kind.COMMANDS or not hierarchy.is_attached(session)
 
     def _admit_newcomers(self) -> None:
         sessions = self.moment.store.sessions

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from aep_tui.model.request import Request
+from aep_tui.model.reading.moment import Moment, Row
 from aep_tui.model.session import Session
+from aep_tui.model.storage.request import Request
 from aep_tui.protocol.question import Question
-from aep_tui.query.moment import Moment, Row
 
 
 class Ask(NamedTuple):
@@ -64,7 +64,7 @@ class Queue:
         for card, place in places:
             if row in (place, card.row) or (found and card.request.call == found):
                 return card
-        inside = set(moment.family.descendants(row.session, row.run))
+        inside = set(moment.hierarchy.descendants(row.session, row.run))
         for card, place in places:
             is_own = place.session is row.session and row.run in (None, place.run)
             if not card.is_dead and (is_own or place.session in inside):

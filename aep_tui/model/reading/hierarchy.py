@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.spans import Stop
+from aep_tui.model.storage.spans import Stop
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import Event, Relative
 
@@ -18,7 +18,7 @@ _Claims = tuple[Relative | None, tuple[tuple[str, str | None, tuple[Stop, ...]],
 """The parent that a session names; and the children, each with its run and its stops."""
 
 
-class Family:
+class Hierarchy:
     def __init__(self, store: Store) -> None:
         self.parents: dict[Session, tuple[Session, str | None]] = {}
         """With the run that the child belongs under."""
@@ -35,7 +35,7 @@ class Family:
         """Take in what has changed in these sessions, and return those that it moves or stops."""
         self._upto, relink, store = upto, False, self._store
         for session in [
-            s for s in sessions if s.fold.parent or s.fold.children or s in self._claims
+            s for s in sessions if s.timeline.parent or s.timeline.children or s in self._claims
         ]:
             claims = self._claims_of(session)
             relink |= claims != self._claims.pop(session, None)
@@ -44,8 +44,8 @@ class Family:
         for session in [s for s in sessions if s.name in self._claimed] if self._claimed else ():
             is_there = bool(session.events) and session in self._named(session.name)
             relink |= is_there != (session in self._candidates)
-        names = {session.name for session in sessions} if store.senders else ()
-        moved = {sender for sender in store.senders if sender.name in names}
+        names = {session.name for session in sessions} if store.commands_and_prompts else ()
+        moved = {sender for sender in store.commands_and_prompts if sender.name in names}
         prompted = {session.name for session in sessions & moved if session.kind is Kind.PROMPT}
         moved.update(host for name in prompted for host in store.named(name))
         return moved | self._relink() if relink else moved
@@ -75,7 +75,7 @@ class Family:
 
     def target(self, command: Event) -> Session | None:
         hooks = self._store.named(command.session or "", Kind.PROMPT)
-        asker = next((hook for hook in hooks if command.subject in hook.fold.requests), None)
+        asker = next((hook for hook in hooks if command.subject in hook.timeline.requests), None)
         return asker or self.choose(command.session, command.subject, command.cause)
 
     def commands_to(self, session: Session) -> list[int]:
@@ -97,13 +97,17 @@ class Family:
         upto = self._upto
         if not session.events or session.events[0] >= upto:
             return None
-        fold = session.fold_at(upto, self._store.journal)
+        timeline = session.timeline_at(upto, self._store.journal)
         begun = (
-            (name, run.name, tuple(stop for stop in fold.stops.get(name, ()) if stop.event < upto))
-            for name, (index, run) in fold.children.items()
+            (
+                name,
+                run.name,
+                tuple(stop for stop in timeline.stops.get(name, ()) if stop.event < upto),
+            )
+            for name, (index, run) in timeline.children.items()
             if index < upto
         )
-        return fold.parent if fold.own.start < upto else None, tuple(begun)
+        return timeline.parent if timeline.own.start < upto else None, tuple(begun)
 
     def _relink(self) -> set[Session]:
         before, self.parents, self.children = self.parents, {}, {}
@@ -111,7 +115,7 @@ class Family:
         claims = sorted(self._claims.items(), key=lambda item: (item[0].source, item[0].name))
         for session, (parent, _) in claims:
             if parent and session.events:
-                cause = self._store.journal.event(session.fold.own.start).cause
+                cause = self._store.journal.event(session.timeline.own.start).cause
                 self._link(session, self.choose(parent.session, cause), parent.run)
         for session, (_, children) in claims:
             for name, run, stops in children:

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from aep_tui.model.journal import NEVER
-from aep_tui.model.run import Run
 from aep_tui.model.state import State
+from aep_tui.model.storage.run import Run
 
 
 class Request(Struct, eq=False, gc=False):

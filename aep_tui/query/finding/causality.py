@@ -4,8 +4,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
+from aep_tui.model.reading.moment import Moment, Row
 from aep_tui.model.session import Kind, Session
-from aep_tui.query.moment import Moment, Row
 
 _EFFECTS_WITHIN = 2000
 """How many of a session's next events are searched for effects."""
@@ -20,19 +20,22 @@ def row_of(moment: Moment, index: int) -> Row | None:
 
 
 def _own_row(moment: Moment, index: int) -> Row | None:
-    event = moment.gist(index).event
+    event = moment.headline(index).event
     session = moment.store.session_of(event)
     if session is None:
         return None
-    if session.kind is Kind.COMMANDS and (target := moment.family.target(event)):
+    if session.kind is Kind.COMMANDS and (target := moment.hierarchy.target(event)):
         session = target
-    fold = moment.fold(session)
+    timeline = moment.timeline(session)
     for name in (event.id, event.subject, event.cause):
-        request = fold.requests.get(name or "")
+        request = timeline.requests.get(name or "")
         if request and (index in request.events or event.source != session.source):
             return Row(session, request.run.name, request.head)
-    named = fold.runs.get(event.run, fold.own)
-    if index in (fold.own.start, fold.life(moment.upto).end) or event.source != session.source:
+    named = timeline.runs.get(event.run, timeline.own)
+    if (
+        index in (timeline.own.start, timeline.period(moment.upto).end)
+        or event.source != session.source
+    ):
         return Row(session)
     if index in (named.start, named.end):
         return Row(session, named.name)
@@ -41,7 +44,7 @@ def _own_row(moment: Moment, index: int) -> Row | None:
     for slot in range(stop - 1, max(stop - _NEARBY, 0) - 1, -1):
         if index in (named.heads[slot], named.ends[slot]):
             return Row(session, named.name, named.heads[slot])
-    for run in (named, fold.own, *fold.runs.values()):
+    for run in (named, timeline.own, *timeline.runs.values()):
         for column in (run.heads, run.ends):
             if index in column:
                 return Row(session, run.name, run.heads[column.index(index)])
@@ -56,9 +59,9 @@ def events_of(moment: Moment, row: Row) -> list[int]:
     if slot is None and run.name is not None:
         indices = [run.start, run.end]
     elif slot is None:
-        rowless = [index for index in moment.fold(session).rowless if index < moment.upto]
-        others = sorted([*rowless, *moment.family.commands_to(session)])[-_ROWLESS_SHOWN:]
-        indices = [run.start, *others, moment.fold(session).life(moment.upto).end]
+        rowless = [index for index in moment.timeline(session).rowless if index < moment.upto]
+        others = sorted([*rowless, *moment.hierarchy.commands_to(session)])[-_ROWLESS_SHOWN:]
+        indices = [run.start, *others, moment.timeline(session).period(moment.upto).end]
     elif request := moment.request_at(session, run, slot):
         sent = moment.commands_about(session, request.id)
         indices = [request.events[0], *sent, *request.events[1:]]
@@ -82,7 +85,7 @@ def causes(moment: Moment, index: int) -> list[int]:
 
 def effects(moment: Moment, index: int) -> Iterator[int]:
     """The events that name this one as their cause."""
-    event = moment.gist(index).event
+    event = moment.headline(index).event
     clue = event.id.encode() if re.fullmatch(r"[\w.-]+", event.id, re.ASCII) else b""
     for session in _circle(moment, index):
         start = bisect_right(session.events, index) if session.in_order else 0
@@ -105,12 +108,12 @@ def _cause(moment: Moment, index: int, only: str | None = None) -> int | None:
 
 def _circle(moment: Moment, index: int) -> list[Session]:
     """An id is unique only to its emitter. These are the ones that an event may be speaking of."""
-    store, family, event = moment.store, moment.family, moment.gist(index).event
+    store, hierarchy, event = moment.store, moment.hierarchy, moment.headline(index).event
     session = store.session_of(event)
     if session is None:
         return []
     if session.kind is Kind.COMMANDS:
-        return [session, *filter(None, [family.target(event)])]
-    parent = [family.parents[session][0]] if session in family.parents else []
-    senders = store.named(session.name, Kind.COMMANDS)
-    return [session, *senders, *parent, *family.children.get(session, ())]
+        return [session, *filter(None, [hierarchy.target(event)])]
+    parent = [hierarchy.parents[session][0]] if session in hierarchy.parents else []
+    commands_and_prompts = store.named(session.name, Kind.COMMANDS)
+    return [session, *commands_and_prompts, *parent, *hierarchy.children.get(session, ())]

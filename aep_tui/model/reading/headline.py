@@ -32,7 +32,7 @@ _TELLING = [
 _BRIEF = 200
 
 
-class Gist(NamedTuple):
+class Headline(NamedTuple):
     event: Event
     time: float | None
     summary: str
@@ -41,7 +41,7 @@ class Gist(NamedTuple):
     """Whether the capture level keeps arguments, results and prompts out of the event."""
 
     @classmethod
-    def of(cls, line: bytes) -> "Gist":
+    def of(cls, line: bytes) -> "Headline":
         event, record = codec.decode(line), codec.parse(line)
         summary = one_line(_summarize(event.type, record))
         severity = record.get("severity")

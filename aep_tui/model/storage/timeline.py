@@ -1,4 +1,4 @@
-"""The fold: what one session's events add up to.
+"""A timeline: what one session's events add up to.
 
 It is always given events in `(epoch, seq)` order, so its rules are simple (the first end wins)
 and its result cannot depend on the order in which they arrived.
@@ -8,14 +8,14 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
-from aep_tui.model import run as marks
 from aep_tui.model.journal import NEVER
-from aep_tui.model.meter import Meter
-from aep_tui.model.pairing import Call, Pairing
-from aep_tui.model.request import Request
-from aep_tui.model.run import OPEN_CALL, Run
-from aep_tui.model.spans import Spans, Stop, outcome_of
 from aep_tui.model.state import DECLARED, State
+from aep_tui.model.storage import run as marks
+from aep_tui.model.storage.pairing import Call, Pairing
+from aep_tui.model.storage.request import Request
+from aep_tui.model.storage.run import OPEN_CALL, Run
+from aep_tui.model.storage.spans import Spans, Stop, outcome_of
+from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import CALL_FOUND, Event, Relative
 
@@ -38,7 +38,7 @@ class Oddity(Enum):
     NO_START = "an end with no start"
 
 
-class Life(NamedTuple):
+class Period(NamedTuple):
     """A session up to one of its ends."""
 
     end: int
@@ -50,19 +50,19 @@ class Life(NamedTuple):
     """What the session's other events had spent when it was resumed."""
 
 
-class Fold:
+class Timeline:
     __slots__ = (
         "_ended_in",
-        "_meter",
         "_spans",
+        "_spending",
         "asks",
         "children",
         "failures",
-        "lives",
         "oddities",
         "own",
         "pairing",
         "parent",
+        "periods",
         "requests",
         "resumptions",
         "rewritten",
@@ -75,7 +75,7 @@ class Fold:
     def __init__(self, first: int) -> None:
         self.own = Run(None, first)
         """The session's start and end, and the rows that belong to no run."""
-        self.lives: list[Life] = []
+        self.periods: list[Period] = []
         """Those after which it started again. `own.end` is the end of the present one."""
         self.runs: dict[str | None, Run] = {}
         self.runs_evicted = 0
@@ -99,7 +99,7 @@ class Fold:
         """The epoch of the session's latest end."""
         self.pairing = Pairing()
         self._spans = Spans()
-        self._meter = Meter()
+        self._spending = Spending()
 
     def take(self, event: Event, index: int) -> None:
         if self._ended_in is not None and event.type in _NEW_WORK:
@@ -109,42 +109,42 @@ class Fold:
         data = event.data
         states_usage = data.input_tokens or data.output_tokens or data.cost
         if states_usage and event.type not in ENDS_WITH_TOTALS:
-            run.spend(index, self._meter.spent_by(event))
+            run.spend(index, self._spending.spent_by(event))
             run.is_itemised |= event.type == "x.pi.message.replied"
 
     def cut_off(self, request: Request) -> int:
-        """The event that ended a request's run or its life of the session, or NEVER."""
+        """The event that ended a request's run or its period of the session, or NEVER."""
         return self.cut_at(request.run, request.slot)
 
     def cut_at(self, run: Run, slot: int) -> int:
         """Likewise for any row. A run's end does not cut off what began after it."""
         return min(run.cut_at(slot), self.own.end)
 
-    def life(self, upto: int) -> Life:
+    def period(self, upto: int) -> Period:
         """The one that the session is in at this moment, or has last ended."""
-        for life in self.lives:
-            if life.resumed >= upto:
-                return life
-        return Life(self.own.end, self.own.outcome, self.own.end_usage)
+        for period in self.periods:
+            if period.resumed >= upto:
+                return period
+        return Period(self.own.end, self.own.outcome, self.own.end_usage)
 
     def usage(self, upto: int) -> Usage:
-        """For each life, its end's figures where it has them, else the sum of its other events."""
-        if not self.lives and self.own.end_usage is NOTHING:
+        """For each period, its end's figures where it has them, else its other events' sum."""
+        if not self.periods and self.own.end_usage is NOTHING:
             return self._summed(upto)
         total = counted = NOTHING
-        for life in self.lives:
-            if life.resumed < upto and life.stated is not NOTHING:
-                total += life.stated.otherwise(life.summed.beyond(counted))
-                counted = life.summed
-        life, rest = self.life(upto), self._summed(upto).beyond(counted)
-        return total + (life.stated.otherwise(rest) if life.end < upto else rest)
+        for period in self.periods:
+            if period.resumed < upto and period.stated is not NOTHING:
+                total += period.stated.otherwise(period.summed.beyond(counted))
+                counted = period.summed
+        period, rest = self.period(upto), self._summed(upto).beyond(counted)
+        return total + (period.stated.otherwise(rest) if period.end < upto else rest)
 
     def _summed(self, upto: int) -> Usage:
         runs = [run.usage(upto) for run in self.runs.values() if run.first < upto]
         return sum(runs, self.own.spent(upto))
 
-    def inherit(self, earlier: "Fold") -> None:
-        """Take over from an earlier fold of this session what its events can no longer tell."""
+    def inherit(self, earlier: "Timeline") -> None:
+        """Take over from an earlier timeline of this session what its events can no longer tell."""
         self.own.carried, self.runs_evicted = earlier.own.carried, earlier.runs_evicted
         for name, run in self.runs.items():
             if name in earlier.runs:
@@ -178,7 +178,7 @@ class Fold:
     def _session_started(self, event: Event, index: int, run: Run) -> None:
         if self.own.end != NEVER:
             self.own.add(marks.NOTE, index, self._resume(index))  # the row holds the end too
-        elif self.own.start != NEVER or self.lives:  # restarted, in a new epoch
+        elif self.own.start != NEVER or self.periods:  # restarted, in a new epoch
             self._note(event, index, run)
         else:
             self.own.start, self.parent = index, event.data.parent
@@ -202,7 +202,7 @@ class Fold:
         own, end = self.own, self.own.end
         self.resumptions += end, index
         summed = NOTHING if own.end_usage is NOTHING else self._summed(NEVER)
-        self.lives.append(Life(own.end, own.outcome, own.end_usage, index, summed))
+        self.periods.append(Period(own.end, own.outcome, own.end_usage, index, summed))
         own.cut(own.end)
         for run in self.runs.values():
             run.cut(own.end)
@@ -239,7 +239,7 @@ class Fold:
         # A session that ends in error after a failure is telling of that same failure.
         if outcome is State.FAILED and not (run is self.own and self.failures):
             self.failures.append(index)
-        if run.start == NEVER and not (run is self.own and self.lives):
+        if run.start == NEVER and not (run is self.own and self.periods):
             self.oddities.append((index, Oddity.NO_START))
 
     # Nine events in ten are a tool's request or its end, so these two avoid every call they can.
@@ -348,30 +348,30 @@ class Fold:
             request.closed, request.outcome = index, DECLARED[event.type]
 
 
-_NOTE = Fold._note
-_HANDLERS: dict[str, Callable[[Fold, Event, int, Run], None]] = {
-    "session.started": Fold._session_started,
-    "session.ended": Fold._session_ended,
-    "run.started": Fold._run_started,
-    "run.finished": Fold._run_ended,
-    "run.failed": Fold._run_ended,
-    "run.cancelled": Fold._run_ended,
-    "run.step.started": Fold._span_started,
-    "run.step.finished": Fold._span_ended,
-    "delegation.subagent.started": Fold._span_started,
-    "delegation.subagent.stopped": Fold._span_ended,
-    "tool.requested": Fold._tool_requested,
-    "tool.completed": Fold._tool_ended,
-    "tool.failed": Fold._tool_ended,
-    "tool.denied": Fold._tool_ended,
-    "attention.requested": Fold._attention_requested,
-    "attention.answered": Fold._attention_followed,
-    "attention.resolved": Fold._attention_followed,
-    "attention.timeout": Fold._attention_followed,
-    "error.raised": Fold._error,
-    "x.antigravity.step.completed": Fold._verdict,
-    "control.accepted": Fold._rowless,
-    CALL_FOUND: Fold._rowless,
-    "agent.heartbeat": Fold._rowless,
-    "x.aep-tui.usage.reported": Fold._rowless,
+_NOTE = Timeline._note
+_HANDLERS: dict[str, Callable[[Timeline, Event, int, Run], None]] = {
+    "session.started": Timeline._session_started,
+    "session.ended": Timeline._session_ended,
+    "run.started": Timeline._run_started,
+    "run.finished": Timeline._run_ended,
+    "run.failed": Timeline._run_ended,
+    "run.cancelled": Timeline._run_ended,
+    "run.step.started": Timeline._span_started,
+    "run.step.finished": Timeline._span_ended,
+    "delegation.subagent.started": Timeline._span_started,
+    "delegation.subagent.stopped": Timeline._span_ended,
+    "tool.requested": Timeline._tool_requested,
+    "tool.completed": Timeline._tool_ended,
+    "tool.failed": Timeline._tool_ended,
+    "tool.denied": Timeline._tool_ended,
+    "attention.requested": Timeline._attention_requested,
+    "attention.answered": Timeline._attention_followed,
+    "attention.resolved": Timeline._attention_followed,
+    "attention.timeout": Timeline._attention_followed,
+    "error.raised": Timeline._error,
+    "x.antigravity.step.completed": Timeline._verdict,
+    "control.accepted": Timeline._rowless,
+    CALL_FOUND: Timeline._rowless,
+    "agent.heartbeat": Timeline._rowless,
+    "x.aep-tui.usage.reported": Timeline._rowless,
 }

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from aep_tui.model.reading.headline import content, is_withheld
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
-from aep_tui.query.gist import content, is_withheld
 
 _DIFFED_LINES = 1000
 _PATH_KEYS = ("file_path", "path", "notebook_path")

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from aep_tui.model.run import CALL_MARKS
+from aep_tui.model.reading.moment import Moment, Row
+from aep_tui.model.storage.run import CALL_MARKS
 from aep_tui.model.usage import Usage
-from aep_tui.query import details, trail
-from aep_tui.query.details import GAP, Passage, heading
-from aep_tui.query.moment import Moment, Row
+from aep_tui.query.finding import causality
+from aep_tui.query.inspecting import details
+from aep_tui.query.inspecting.details import GAP, Passage, heading
 from aep_tui.text import clock, money
 
 _CHAIN_SHOWN = 6
 
 
 def report(moment: Moment, row: Row, usage: Usage, *, utc: bool) -> Iterator[Passage]:
-    found, indices = moment.resolve(row), trail.events_of(moment, row)
+    found, indices = moment.resolve(row), causality.events_of(moment, row)
     if found is None:
         return
     run, slot = found
@@ -62,16 +63,18 @@ def _call(moment: Moment, indices: list[int]) -> Iterator[Passage]:
 
 
 def _stamp(moment: Moment, index: int, utc: bool) -> str:
-    gist = moment.gist(index)
-    return f"{clock(gist.time, utc=utc, date=True)}  {gist.event.type}"
+    headline = moment.headline(index)
+    return f"{clock(headline.time, utc=utc, date=True)}  {headline.event.type}"
 
 
 def _chain(moment: Moment, indices: list[int]) -> Iterator[Passage]:
-    before = trail.causes(moment, indices[0])[:_CHAIN_SHOWN] if indices else []
+    before = causality.causes(moment, indices[0])[:_CHAIN_SHOWN] if indices else []
     if before:
-        types = (moment.gist(index).event.type for index in [*reversed(before), indices[0]])
+        types = (moment.headline(index).event.type for index in [*reversed(before), indices[0]])
         yield Passage("led here: " + " → ".join(types), "field")
-    effects = (e for index in indices[:4] for e in trail.effects(moment, index) if e not in indices)
-    if after := [moment.gist(effect).event.type for effect in islice(effects, _CHAIN_SHOWN)]:
+    effects = (
+        e for index in indices[:4] for e in causality.effects(moment, index) if e not in indices
+    )
+    if after := [moment.headline(effect).event.type for effect in islice(effects, _CHAIN_SHOWN)]:
         more = ", …" if len(after) == _CHAIN_SHOWN else ""
         yield Passage(f"led to: {', '.join(dict.fromkeys(after))}{more}", "field")

@@ -7,12 +7,12 @@ that session's name, and says which call it found there.
 from typing import NamedTuple
 
 from aep_tui.model.journal import NEVER
-from aep_tui.model.request import Request
-from aep_tui.model.run import Run
+from aep_tui.model.reading.hierarchy import Hierarchy
 from aep_tui.model.session import Kind, Session
+from aep_tui.model.storage.request import Request
+from aep_tui.model.storage.run import Run
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import CALL_FOUND
-from aep_tui.query.family import Family
 
 DECIDING = ("allow", "answer", "deny")
 """The options that decide a prompt, rather than leave it to the agent's terminal."""
@@ -29,9 +29,9 @@ class Prompt(NamedTuple):
 class Prompts:
     """Make a new one whenever the store or the moment changes."""
 
-    def __init__(self, store: Store, family: Family, upto: int = NEVER) -> None:
+    def __init__(self, store: Store, hierarchy: Hierarchy, upto: int = NEVER) -> None:
         self._store = store
-        self._family = family
+        self._hierarchy = hierarchy
         self._upto = upto
         self._by_name: dict[str, dict[Session, Prompt]] = {}
 
@@ -54,20 +54,20 @@ class Prompts:
             self._by_name[name] = {
                 hook: self._place(hook, request)
                 for hook in self._store.named(name, Kind.PROMPT)
-                for request in hook.fold.requests.values()
+                for request in hook.timeline.requests.values()
                 if request.asked < self._upto
             }
         return self._by_name[name]
 
     def _place(self, hook: Session, request: Request) -> Prompt:
         journal, upto = self._store.journal, self._upto
-        said = (journal.event(index) for index in reversed(hook.fold.rowless) if index < upto)
+        said = (journal.event(index) for index in reversed(hook.timeline.rowless) if index < upto)
         call_id = next((event.cause for event in said if event.type == CALL_FOUND), None)
-        host = self._family.choose(hook.name, call_id)
+        host = self._hierarchy.choose(hook.name, call_id)
         index = self._store.index_of(host.source, call_id) if host and call_id else None
         if host is None or index is None or index >= upto:
             return Prompt(hook, request, host, None)
-        fold = host.fold_at(upto, journal)
-        run = fold.runs.get(journal.event(index).run, fold.own)
+        timeline = host.timeline_at(upto, journal)
+        run = timeline.runs.get(journal.event(index).run, timeline.own)
         slot = run.slot_of(index)
         return Prompt(hook, request, host, None if slot is None else (run, slot))

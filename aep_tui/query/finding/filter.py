@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 
 from aep_tui.errors import UsageError
-from aep_tui.model.spans import announced
 from aep_tui.model.state import State
+from aep_tui.model.storage.spans import announced
 from aep_tui.protocol import attr_match, codec
 from aep_tui.protocol.attr_match import bad_filter
 from aep_tui.protocol.event import SEVERITIES, Record, dig
-from aep_tui.query.search import Needle
+from aep_tui.query.finding.search import Needle
 from aep_tui.text import one_line
 
 KEYS = ("agent", "session", "run", "type", "state", "severity", "tool", "text")

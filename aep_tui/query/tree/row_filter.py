@@ -4,17 +4,17 @@ import copy
 from array import array
 from collections.abc import Iterable, Sequence
 
-from aep_tui.model import run as marks
 from aep_tui.model.journal import Block
-from aep_tui.model.run import Run
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
+from aep_tui.model.storage import run as marks
+from aep_tui.model.storage.run import Run
 from aep_tui.pacing import Job
-from aep_tui.query.filter import Filter
-from aep_tui.query.moment import Moment
-from aep_tui.query.search import Matches
+from aep_tui.query.finding.filter import Filter
+from aep_tui.query.finding.search import Matches
 
 
-class Sieve:
+class RowFilter:
     def __init__(self, chosen: Filter, moment: Moment) -> None:
         self.filter = chosen
         self._moment = moment
@@ -22,7 +22,7 @@ class Sieve:
         """By journal index."""
         self._scanner = Matches(moment.journal, self._judge)
 
-    def at(self, moment: Moment) -> "Sieve":
+    def at(self, moment: Moment) -> "RowFilter":
         """The same verdicts, for another moment."""
         other = copy.copy(self)
         other._moment = moment
@@ -37,10 +37,10 @@ class Sieve:
         moment = self._moment
         if self.filter.picks_sessions:
             return self.filter.admits(moment.journal.line(session.events[0]))
-        fold = moment.fold(session)
-        return self._pass((fold.own.start, fold.life(moment.upto).end, *fold.rowless)) and (
-            moment.session_state(session) in self.filter.states
-        )
+        timeline = moment.timeline(session)
+        return self._pass(
+            (timeline.own.start, timeline.period(moment.upto).end, *timeline.rowless)
+        ) and (moment.session_state(session) in self.filter.states)
 
     def keeps_run(self, session: Session, run: Run) -> bool:
         return self._pass((run.start, run.end)) and (
@@ -49,7 +49,7 @@ class Sieve:
 
     def slots(self, session: Session, run: Run, among: range | None = None) -> Sequence[int]:
         moment, verdicts, passes = self._moment, self._verdicts, self.filter.passes
-        limit, asks = min(moment.upto, len(verdicts)), moment.fold(session).asks
+        limit, asks = min(moment.upto, len(verdicts)), moment.timeline(session).asks
         among = among or range(run.rows(moment.upto))
         part = slice(among.start, among.stop)
         slots = [

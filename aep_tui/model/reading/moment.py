@@ -1,24 +1,24 @@
-"""The store as it stood after so many events. Nothing is folded again to get there."""
+"""The store as it stood after so many events. Nothing is built again to get there."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from aep_tui.model import run as marks
-from aep_tui.model.fold import Fold
 from aep_tui.model.journal import NEVER
-from aep_tui.model.request import Request
-from aep_tui.model.run import Run
+from aep_tui.model.reading.headline import Headline
+from aep_tui.model.reading.hierarchy import Hierarchy
+from aep_tui.model.reading.prompts import DECIDING, Prompt, Prompts
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.spans import Stop
 from aep_tui.model.state import State
+from aep_tui.model.storage import run as marks
+from aep_tui.model.storage.request import Request
+from aep_tui.model.storage.run import Run
+from aep_tui.model.storage.spans import Stop
+from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
 from aep_tui.protocol.event import dig
-from aep_tui.query.family import Family
-from aep_tui.query.gist import Gist
-from aep_tui.query.prompts import DECIDING, Prompt, Prompts
 
 _LIVE = (State.RUNNING, State.WAITING)
 
@@ -38,12 +38,12 @@ class Moment:
         self.journal = journal = store.journal
         self.upto = upto
         """The moment is made of the events with a lower index. NEVER is the present."""
-        self.family = Family(store)
-        self.prompts = Prompts(store, self.family, upto)
+        self.hierarchy = Hierarchy(store)
+        self.prompts = Prompts(store, self.hierarchy, upto)
         self.live: set[Session] = set()
         self.asking: dict[Session, list[Request]] = {}
         self.failures: dict[Session, int] = {}
-        self.gist = lru_cache(2048)(lambda index: Gist.of(journal.line(index)))
+        self.headline = lru_cache(2048)(lambda index: Headline.of(journal.line(index)))
         self._by_call: dict[Session, dict[tuple[Run, int] | None, list[Request]]] = {}
         self._commands: dict[str, dict[str | None, list[int]]] = {}
 
@@ -53,7 +53,7 @@ class Moment:
 
     @property
     def failed(self) -> int:
-        return sum(self.failures.values()) + self.store.forgotten.failures(self.upto)
+        return sum(self.failures.values()) + self.store.evicted.failures(self.upto)
 
     def move(self, upto: int) -> list[Session]:
         """Go to another moment, and return the sessions to `update`."""
@@ -64,12 +64,12 @@ class Moment:
     def update(self, sessions: Iterable[Session]) -> set[Session]:
         """Take in what has changed in these sessions, and return any others that it has moved."""
         upto, sessions = self.upto, set(sessions)
-        moved = self.family.update(sessions, upto)
+        moved = self.hierarchy.update(sessions, upto)
         sessions |= moved
         self.live -= sessions
         self._by_call.clear()
         self._commands.clear()
-        self.prompts = Prompts(self.store, self.family, upto)
+        self.prompts = Prompts(self.store, self.hierarchy, upto)
         for known in (self.asking, self.failures):
             for session in sessions.intersection(known):
                 del known[session]
@@ -78,13 +78,15 @@ class Moment:
             if not (events := session.events) or events[0] >= upto:
                 continue
             is_whole = events[-1] < upto
-            fold = session.fold if is_whole else self.fold(session)
-            if fold.failures and (failures := bisect_left(fold.failures, upto)):
+            timeline = session.timeline if is_whole else self.timeline(session)
+            if timeline.failures and (failures := bisect_left(timeline.failures, upto)):
                 self.failures[session] = failures
-            for request in fold.requests.values():
+            for request in timeline.requests.values():
                 if upto <= request.closed and request.waits(upto):
                     self.asking.setdefault(session, []).append(request)
-            may_be_live = (fold.own.end >= upto or fold.lives) and session.kind is Kind.SESSION
+            may_be_live = (
+                timeline.own.end >= upto or timeline.periods
+            ) and session.kind is Kind.SESSION
             if may_be_live and self.session_state(session) in _LIVE:
                 self.live.add(session)
         return moved
@@ -92,13 +94,13 @@ class Moment:
     def exists(self, session: Session) -> bool:
         return bool(session.events) and session.events[0] < self.upto
 
-    def fold(self, session: Session) -> Fold:
+    def timeline(self, session: Session) -> Timeline:
         if self.upto == NEVER or not self.exists(session):
-            return session.fold
-        return session.fold_at(self.upto, self.journal)
+            return session.timeline
+        return session.timeline_at(self.upto, self.journal)
 
     def runs(self, session: Session) -> list[Run]:
-        return [run for run in self.fold(session).runs.values() if run.first < self.upto]
+        return [run for run in self.timeline(session).runs.values() if run.first < self.upto]
 
     def indices(self, session: Session) -> Sequence[int]:
         return session.events[: bisect_left(session.events, self.upto)]
@@ -108,10 +110,10 @@ class Moment:
         return events[bisect_left(events, self.upto) - 1] if events else NEVER
 
     def usage(self, session: Session) -> Usage:
-        return self.fold(session).usage(self.upto)
+        return self.timeline(session).usage(self.upto)
 
     def has_ended(self, session: Session) -> bool:
-        return self.fold(session).life(self.upto).end < self.upto
+        return self.timeline(session).period(self.upto).end < self.upto
 
     def run_end(self, session: Session, run: Run) -> tuple[int, State]:
         """The event that has ended a run, and how: its own, its parent's word, or its session's."""
@@ -119,12 +121,12 @@ class Moment:
             return run.end, run.outcome
         if stop := self._stop(session, run):
             return stop.event, stop.outcome
-        end = self.fold(session).own.end if run.abandoned == NEVER else run.abandoned
+        end = self.timeline(session).own.end if run.abandoned == NEVER else run.abandoned
         return (end, State.CUT_SHORT) if end < self.upto else (NEVER, State.RUNNING)
 
     def cut_at(self, session: Session, run: Run, slot: int) -> int:
         """The event after which a row is cut short if it is still open."""
-        end = self.fold(session).cut_at(run, slot)
+        end = self.timeline(session).cut_at(run, slot)
         stop = self._stop(session, run) if end >= self.upto else None
         return stop.event if stop else end
 
@@ -141,7 +143,7 @@ class Moment:
 
     def prompting(self, session: Session) -> list[Prompt]:
         """The prompts for which the session's hooks wait."""
-        prompts = self.prompts.within(session) if self.store.senders else ()
+        prompts = self.prompts.within(session) if self.store.commands_and_prompts else ()
         return [prompt for prompt in prompts if prompt.request.waits(self.upto)]
 
     def is_twin(self, session: Session, request: Request) -> bool:
@@ -149,17 +151,17 @@ class Moment:
 
         The hook's stands while it waits, or if it was answered through the hook.
         """
-        if not self.store.senders:
+        if not self.store.commands_and_prompts:
             return False
         if prompt := self.prompts.of(session):
             asked = prompt.host and prompt.call and self.requests_about(prompt.host, *prompt.call)
             return bool(asked) and not self._stands(request)
         if request.call is None:
             return False
-        tool = self.gist(request.call[0].heads[request.call[1]]).event.tool_name
+        tool = self.headline(request.call[0].heads[request.call[1]]).event.tool_name
         # The hook finds its call only a moment after it asks.
         unplaced = (p.request.asked for p in self.prompting(session) if p.call is None)
-        return any(self.gist(asked).event.subject == tool for asked in unplaced) or any(
+        return any(self.headline(asked).event.subject == tool for asked in unplaced) or any(
             self._stands(prompt.request) for prompt in self.prompts.on(session, *request.call)
         )
 
@@ -175,20 +177,22 @@ class Moment:
                 for index in self.indices(sender):
                     by_subject.setdefault(self.journal.event(index).subject, []).append(index)
         about = self._commands[session.name].get(request_id, [])
-        return [index for index in about if self.family.target(self.gist(index).event) is session]
+        return [
+            index for index in about if self.hierarchy.target(self.headline(index).event) is session
+        ]
 
     def session_state(self, session: Session) -> State:
         if session.kind not in (Kind.SESSION, Kind.PROMPT):
             return State.IDLE
-        fold, upto = self.fold(session), self.upto
-        life = fold.life(upto)
-        if life.end < upto:
-            return life.outcome
+        timeline, upto = self.timeline(session), self.upto
+        period = timeline.period(upto)
+        if period.end < upto:
+            return period.outcome
         if (session in self.asking and self.waiting(session)) or self.prompting(session):
             return State.WAITING
         runs = self.runs(session)
         if not runs:
-            return State.IDLE if self._stop(session, fold.own) else State.RUNNING
+            return State.IDLE if self._stop(session, timeline.own) else State.RUNNING
         unended = (run for run in reversed(runs) if run.end >= upto)
         is_working = any(self.run_end(session, run)[0] == NEVER for run in unended)
         return State.RUNNING if is_working else State.IDLE
@@ -225,23 +229,23 @@ class Moment:
 
         Sessions share no order, so that is judged by time.
         """
-        if not (stops := self.family.stops.get(session)):
+        if not (stops := self.hierarchy.stops.get(session)):
             return None
         rows = run.rows(self.upto)
         latest = run.heads[rows - 1] if rows else run.start
-        worked = self.gist(latest).time if latest < self.upto else None
+        worked = self.headline(latest).time if latest < self.upto else None
         return next((s for s in stops if s.time is None or s.time >= (worked or 0)), None)
 
     def request_at(self, session: Session, run: Run, slot: int) -> Request | None:
         if run.marks[slot] != marks.REQUEST:
             return None
-        return self.fold(session).asks.get(run.heads[slot])
+        return self.timeline(session).asks.get(run.heads[slot])
 
     def requests_about(self, session: Session, run: Run, slot: int) -> list[Request]:
         """What a person was asked about one call."""
         if session not in self._by_call:
             by_call = self._by_call[session] = {}
-            for request in self.fold(session).requests.values():
+            for request in self.timeline(session).requests.values():
                 if request.asked < self.upto:
                     by_call.setdefault(request.call, []).append(request)
         return self._by_call[session].get((run, slot), [])
@@ -258,8 +262,8 @@ class Moment:
 
     def resolve(self, row: Row) -> tuple[Run, int | None] | None:
         """A row's run and slot, unless it does not exist at this moment."""
-        fold = self.fold(row.session)
-        run = fold.own if row.run is None else fold.runs.get(row.run)
+        timeline = self.timeline(row.session)
+        run = timeline.own if row.run is None else timeline.runs.get(row.run)
         if run is None or not self.exists(row.session) or run.first >= self.upto:
             return None
         if row.head is None:

@@ -15,7 +15,7 @@ _REVISIONS = ("x.opencode.message.updated", "x.kilocode.message.updated")
 _REPEATING = frozenset({_CONTEXT_SIZE, _RUNNING_TOTAL, *_TWINS, *_REVISIONS})
 
 
-class Meter:
+class Spending:
     """The usage of one session, told in `(epoch, seq)` order."""
 
     __slots__ = ("_counted", "_message")

@@ -51,7 +51,7 @@ class Run:
         """How many of its session's own rows come before it."""
         self.start = self.end = NEVER
         self.abandoned = NEVER
-        """The end of the life that its session was in, once that session has been resumed."""
+        """The end of the period that its session was in, once that session has been resumed."""
         self.outcome = State.RUNNING
         self.end_usage = self.carried = self._before = NOTHING
         """`carried` is what events spent that have since been evicted."""

@@ -1,0 +1,1 @@
+"""The model as it is read: a moment, its sessions' summaries, and their rows."""

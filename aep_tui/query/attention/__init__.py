@@ -1,0 +1,1 @@
+"""The requests that wait, and what came of the others."""

@@ -1,0 +1,1 @@
+"""The session → run → tool tree: its lines, their words, and what a filter leaves."""
