@@ -24,6 +24,31 @@ _PRIVATE = [
     *("NO_COLOR", "XDG_CONFIG_HOME", "TMUX", "COLORTERM", "VTE_VERSION"),
 ]
 _REAL_ENVIRONMENT = dict(os.environ)
+_NO_DATA = "other people's test data is not here (see AEP_TUI_SHARED)"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """The whole suite mostly waits, so two processes share it, unless `-n` says otherwise."""
+    is_whole = config.args_source is config.ArgsSource.TESTPATHS
+    if (
+        is_whole
+        and not hasattr(config, "workerinput")
+        and config.getoption("numprocesses", None) is None
+    ):
+        config.option.numprocesses = 2
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, only the lack of other people's data excuses a test."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and _NO_DATA not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport  # a whole module can skip, too
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +81,7 @@ def real_environment():
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        pytest.skip("the shared test data is not here (see AEP_TUI_SHARED)")
+        pytest.skip(_NO_DATA)
     return SHARED
 
 
@@ -90,5 +115,5 @@ def require():
 def _require(program):
     path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        pytest.skip(f"{program} is not installed")
     return path

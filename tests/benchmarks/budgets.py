@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from support.shared import AEP_TUI, SHARED
+from support.shared import AEP_TUI, TOOLS
 from support.terminal import Terminal
 
 from benchmarks import harness
@@ -71,7 +71,7 @@ def bounded(seed):
     fifo = harness.DATA / "flood"
     fifo.unlink(missing_ok=True)
     os.mkfifo(fifo)
-    maker = [sys.executable, "-B", SHARED / "tools/make_fleet.py", fifo, "--seed", str(seed)]
+    maker = [sys.executable, "-B", TOOLS / "make_fleet.py", fifo, "--seed", str(seed)]
     samples = []
     with (
         Terminal(AEP_TUI, fifo, "--keep", KEPT) as terminal,

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from support.shared import AEP_TUI, SHARED
+from support.shared import AEP_TUI, TOOLS
 from support.terminal import Terminal
 
 from benchmarks import harness
@@ -145,9 +145,7 @@ def main(seed, toolong, lnav):
         )
         del columns["toolong"]["loaded"]  # it finds line breaks, and parses nothing
     if lnav:
-        subprocess.run(
-            [lnav, "-i", SHARED / "tools/lnav-aep.json"], check=True, capture_output=True
-        )
+        subprocess.run([lnav, "-i", TOOLS / "lnav-aep.json"], check=True, capture_output=True)
         columns["lnav"] = measure(Viewer(lnav, r"s_00", None, "G"), source, whole, True)
     harness.print_table(
         ["", *columns, "Target", "Reached", "Met"], [row(columns, *spec) for spec in ROWS]

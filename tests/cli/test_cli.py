@@ -45,17 +45,9 @@ def test_the_golden_file_has_its_published_totals_and_no_faults(shared):
 
 
 @pytest.mark.parametrize("shape", ["fleet", "wide", "long", "fat"])
-def test_generated_fleets_have_their_true_totals_even_shuffled_and_duplicated(shared, shape):
-    run_tool(
-        "make_fleet.py",
-        "fleet.jsonl",
-        "--events",
-        12_000 if shape != "fat" else 3000,
-        "--shape",
-        shape,
-        "--seed",
-        5,
-    )
+def test_generated_fleets_have_their_true_totals_even_shuffled_and_duplicated(shape):
+    events = 3000 if shape == "fat" else 12_000
+    run_tool("make_fleet.py", "fleet.jsonl", "--events", events, "--shape", shape, "--seed", 5)
     truth = json.loads(Path("fleet.jsonl.truth.json").read_text())
     assert picked(summary("fleet.jsonl"), truth) == truth
     lines, chance = Path("fleet.jsonl").read_bytes().splitlines(keepends=True), random.Random(5)
@@ -65,8 +57,15 @@ def test_generated_fleets_have_their_true_totals_even_shuffled_and_duplicated(sh
     assert picked(summary(input=b"".join(lines)), truth) == truth
 
 
+def test_a_generated_history_has_its_true_tokens(shared, home):
+    originals = sorted(shared.glob("transcripts/claude-code/*.jsonl"))
+    run_tool("make_history.py", home, "--megabytes", 3, *originals)
+    truth = json.loads((home / "truth.json").read_text())
+    assert picked(summary(home / ".claude/projects"), truth) == truth
+
+
 @pytest.fixture(scope="module")
-def hard_files(shared, tmp_path_factory):
+def hard_files(tmp_path_factory):
     run_tool("make_hard_files.py", folder := tmp_path_factory.mktemp("hard"), 3)
     expected = json.loads((folder / "expected.json").read_text())
     assert len(expected) == 19

@@ -10,8 +10,8 @@ import pytest
 from aiohttp import web
 from support.events import EVERY_FIELD, Agent, jsonl, tidy_fleet, totals
 from support.running import cli, holding, on_screen, summary, until, watching
-from support.servers import TOKEN, TOOLS, Cable, Emitter, free_port
-from support.shared import AEP_TUI
+from support.servers import TOKEN, Cable, Emitter, free_port
+from support.shared import AEP_TUI, TOOLS
 from support.terminal import Terminal
 
 from aep_tui.control.outbox import Phase

@@ -22,7 +22,7 @@ from aep_tui.model.store import Store
 from aep_tui.protocol.reader import Reader
 
 COUNTS = SHARED / "transcripts/counts.json"
-PUBLIC = json.loads(COUNTS.read_text())["files"] if COUNTS.exists() else {}
+PUBLIC = json.loads(COUNTS.read_text())["files"] if COUNTS.exists() else {"absent": None}
 
 
 @cache
@@ -41,7 +41,7 @@ def records(store):
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_a_public_transcript_agrees_with_its_counts_and_the_schemas(name):
+def test_a_public_transcript_agrees_with_its_counts_and_the_schemas(shared, name):
     expected, store = PUBLIC[name], load((SHARED / "transcripts" / name).read_bytes())
     report, events = totals(store), records(store)
     tools, cached = report["tools"], Counter()
@@ -78,7 +78,7 @@ def test_the_public_transcripts_have_no_faults(shared):
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_line_by_line_or_read_twice_gives_the_same_events(name):
+def test_line_by_line_or_read_twice_gives_the_same_events(shared, name):
     data, reader, store = (
         (SHARED / "transcripts" / name).read_bytes(),
         Reader(Translator()),

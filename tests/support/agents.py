@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from support.running import cli
-from support.shared import ROOT
+from support.shared import ROOT, TOOLS
 from support.terminal import Terminal
 
 SETTINGS = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
@@ -24,7 +24,7 @@ def start_agent(agent, home, steps, environment):
     settings.write_text(cli("hook", "--print-config", agent).out)
     (script := Path(f"{agent}-steps.json")).write_text(json.dumps(steps))
     shown = "--show", sys.prefix, "--show", ROOT
-    launcher = sys.executable, ROOT / "tests/tools/real_agent.py", agent, home, script, *shown
+    launcher = sys.executable, TOOLS / "real_agent.py", agent, home, script, *shown
     terminal = Terminal(*launcher, "--", *ASKING[agent], "tidy up", env=environment)
     terminal.wait_for("Trust all|tidy up", START_SECONDS)
     if agent == "codex":

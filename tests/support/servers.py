@@ -13,10 +13,9 @@ import aiohttp
 import nats
 
 from support.events import jsonl
-from support.shared import ROOT
+from support.shared import TOOLS
 
 TOKEN = "s3cret-t0ken"
-TOOLS = ROOT / "tests/tools"
 
 
 def free_port():
