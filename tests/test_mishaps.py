@@ -6,6 +6,7 @@ import pytest
 from support.events import Agent, jsonl, totals
 from support.running import Wire, holding, on_screen, until, watching
 
+from aep_tui.adapters import Translator
 from aep_tui.cli import tail
 from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.model.storage.timeline import Timeline
@@ -25,9 +26,10 @@ def assert_listed_once(intake):
     assert re.fullmatch(r"[\w -]+: KeyError at [\w/]+\.py:\d+", what)
 
 
-def test_a_translator_that_fails_costs_one_record(caplog):
+def test_a_translator_that_fails_costs_one_record(caplog, monkeypatch):
+    monkeypatch.setattr(Translator, "__call__", fail)
     data = b'{"foreign": 1}\n' + jsonl([Agent().call()])
-    batch, _ = Reader(fail).read_all(data)
+    batch, _ = Reader(Translator()).read_all(data)
     assert (len(batch.events), [skip.reason for skip in batch.skips]) == (1, [Reason.OUR_FAULT])
     assert re.fullmatch(rb"KeyError at protocol/reader\.py:\d+", batch.skips[0].excerpt)
     assert "Traceback" in caplog.text

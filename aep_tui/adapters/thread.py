@@ -4,10 +4,11 @@ Ids come from the transcript's own, and all of an agent's sessions share one `so
 read twice, or read beside a recording of it, is recognised as a duplicate and counted once.
 """
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from aep_tui.adapters.shared import Shared
 from aep_tui.adapters.values import objects, text
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, dig, format_time
@@ -25,26 +26,6 @@ _SEVERITIES = {
     "attention.requested": "notice",
     "x.aep-tui.usage.reported": "debug",
 }
-RANDOM_ID = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
-
-
-class Owners:
-    """Who had each id first: forks and side files copy history, and gateways repeat ids."""
-
-    def __init__(self) -> None:
-        self._owners: dict[str, str] = {}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._owners
-
-    def claim(self, name: str, owner: str) -> bool:
-        """Whether it is this owner's, as it is if nobody had it."""
-        return self._owners.setdefault(name, owner) == owner
-
-    def key(self, given: str, record: str) -> str:
-        """What to build event ids on: the model's id, if it is unique, or else its record's too."""
-        is_unique = RANDOM_ID.search(given) and self.claim(given, record)
-        return given if is_unique else f"{record}/{given}"
 
 
 class Outcome(NamedTuple):
@@ -85,7 +66,7 @@ class Call:
 
 
 class Thread:
-    def __init__(self, agent: str, name: str, time: float, out: list[Record]) -> None:
+    def __init__(self, agent: str, name: str, time: float, shared: Shared) -> None:
         # A file that continues a session begins later, and so sorts after it.
         self._writer = SessionWriter(TRANSCRIPT_HOST, agent, name, epoch=int(time))
         self.name = name
@@ -98,7 +79,8 @@ class Thread:
         """The latest with each of the agent's ids."""
         self.open_calls: list[Call] = []
         """Those of the last run, oldest first."""
-        self._out = out
+        self._shared = shared
+        self._is_retrying = False
         self._active_at, self._stamp = time, format_time(time)
         """When the last event was, and that in writing: a record's events share it."""
         self._ids: set[str] = set()
@@ -115,18 +97,19 @@ class Thread:
             event = self._writer.event(event_type, self._stamp, data, id=event_id, **envelope)
             if event_type in _SEVERITIES:
                 event["severity"] = _SEVERITIES[event_type]
-            self._out.append(event)
+            self._shared.out.append(event)
+            self._is_retrying = event_type == "progress.status"
 
-    def start(self, owners: Owners, version: object, cwd: object, parent: Record | None) -> None:
+    def start(self, version: object, cwd: object, parent: Record | None) -> None:
         client = {"name": self._writer.agent} | ({"version": v} if (v := text(version)) else {})
         started = {"client": client, "cwd": text(cwd) or None, "parent": parent}
-        is_first = owners.claim(f"{self.name}/start", self.identity)
+        is_first = self._shared.claim(f"{self.name}/start", self.identity)
         self.emit(f"{self.name if is_first else self.identity}/start", "session.started", started)
 
     def start_run(self, name: str, prompt: str | None, trigger: str = "user") -> None:
         if not self.has(f"{name}/start"):
             # Not every version marks the end of a turn.
-            self.leave_run(is_finished=not self.open_calls)
+            self.leave_run(is_finished=not (self.open_calls or self._is_retrying))
             self.run, self.last_run, self.open_calls = name, name, []
             self.emit(f"{name}/start", "run.started", {"trigger": trigger, "prompt": prompt})
 
@@ -193,14 +176,27 @@ class Thread:
         """Stands for a call of which only the end is seen, as when reading began after it."""
         return Call(key, call_id, "tool", self.run, self.time)
 
-    def end_call(self, call: Call, outcome: Outcome) -> None:
+    def end_call(self, call: Call, outcome: Outcome, *, is_sure: bool = True) -> None:
+        """An end that is not sure waits for a following record, which may `correct` it."""
         self._resolve(call, outcome.data["result"] if outcome.is_done else None)
         call.is_open, call.arguments = False, None
         if call in self.open_calls:
             self.open_calls.remove(call)
         data = {"tool": {"name": call.name, "call_id": call.id}} | outcome.data
         envelope = {"run": call.run, "subject": call.name, "cause": f"{call.key}/request"}
+        known = len(self._shared.out)
         self.emit(f"{call.key}/end", outcome.type, data, **envelope)
+        if not is_sure:
+            self._shared.unsure += self._shared.out[known:]
+
+    def correct(self, call_id: str, verdict: Callable[[Record], Outcome]) -> None:
+        """`verdict` is given what the call's end has said so far."""
+        for end in self._shared.unsure:
+            if end["session"] == self.name and end["data"]["tool"]["call_id"] == call_id:
+                kind, data = verdict(end["data"])
+                data = {name: value for name, value in data.items() if value is not None}
+                end.update(type=kind, data={"tool": end["data"]["tool"]} | data)
+                end["severity"] = _SEVERITIES[kind]
 
     def spend(self, event_id: str, tokens: tuple[int, ...]) -> None:
         """Input (cached or not), output, and how much input was read from and written to cache."""

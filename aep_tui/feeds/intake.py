@@ -12,7 +12,7 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from aep_tui.adapters import Translator
-from aep_tui.adapters.thread import Owners
+from aep_tui.adapters.shared import Shared
 from aep_tui.errors import UserError
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
@@ -75,7 +75,7 @@ class Stream:
         self.name = name
         self.channel = channel
         self._intake = intake
-        self._reader = Reader(Translator(name, intake.owners))
+        self._reader = Reader(Translator(name, intake.shared))
 
     def push(self, chunk: bytes) -> None:
         """Queue bytes without waiting: for a sender that drops events when it is kept waiting."""
@@ -107,8 +107,7 @@ class Intake:
         self.feeds = feeds
         self.background: list[Feed] = []
         """Feeds that the person did not ask for, whose state is not shown."""
-        self.owners = Owners()
-        """Shared by all streams, since one may copy another's history."""
+        self.shared = Shared()
         self.behind = 0
         """Bytes queued and not yet taken in."""
         self.notices: deque[str] = deque(maxlen=100)

@@ -68,5 +68,5 @@ class Transcript:
         except OSError:
             return
         self._offset += len(chunk)
-        for batch in self._reader.feed(chunk):
+        for batch in (*self._reader.feed(chunk), self._reader.settle()):
             yield from zip(batch.lines, batch.events, strict=True)

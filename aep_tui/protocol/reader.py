@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import compress, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from aep_tui.mishaps import describe
 from aep_tui.protocol import answers, codec
@@ -14,14 +14,19 @@ from aep_tui.protocol.diagnosis import Reason, diagnose
 from aep_tui.protocol.event import Event, Record
 from aep_tui.protocol.framing import LINE_LIMIT, Framer, Peeler, Piece
 
-Translate = Callable[[Record], list[Record] | None]
-"""Turns a foreign record into the events it stands for; None if it is not understood."""
-
 _BATCH_BYTES = 128 * 1024
 _BATCH_LINES = 1000
 _OBJECT_START = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
 _RESCUE_TRIES = 8
+
+
+class Translator(Protocol):
+    def __call__(self, record: Record) -> list[Record] | None:
+        """The events that a foreign record stands for; None if it is not understood."""
+
+    def release(self) -> list[Record]:
+        """Those that were waiting for a next record."""
 
 
 class Skip(NamedTuple):
@@ -61,7 +66,7 @@ class Batch:
 class Reader:
     """Reads one stream of bytes from its beginning."""
 
-    def __init__(self, translate: Translate = lambda record: None) -> None:
+    def __init__(self, translate: Translator | None = None) -> None:
         self._translate = translate
         self._inflater = Inflater()
         self._framer = Framer()
@@ -84,6 +89,15 @@ class Reader:
         yield self.close()
 
     def settle(self) -> Batch:
+        """No more is coming for now, so nothing that is whole waits any longer."""
+        return self._release(self._last_line())
+
+    def _release(self, batch: Batch) -> Batch:
+        for event in self._translate.release() if self._translate else ():
+            self._read_piece(Piece(self._line, codec.encode(event)), batch)
+        return batch
+
+    def _last_line(self) -> Batch:
         """Take a last line that is whole but for its line feed. A part of one waits."""
         tail = self._partial[-8:].rstrip()
         if not tail.endswith((b"}", b"]")):
@@ -107,7 +121,7 @@ class Reader:
             self._read_piece(piece, batch)
         if self._inflater.cut_short:
             batch.skips.append(Skip(self._line, Reason.DAMAGED, b""))
-        return batch
+        return self._release(batch)
 
     def _split(self, text: bytes) -> Iterator[Batch]:
         *lines, rest = text.split(b"\n")
@@ -196,7 +210,7 @@ class Reader:
 
     def _read_foreign(self, record: Record, piece: Piece, batch: Batch) -> None:
         try:
-            translated = self._translate(record)
+            translated = self._translate(record) if self._translate else None
             for event in translated or ():
                 self._read_object(piece._replace(text=codec.encode(event)), batch)
         except Exception as error:

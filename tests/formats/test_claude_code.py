@@ -143,6 +143,8 @@ def decided(decision, source="config"):
         ("Not today.", True, decided("reject", "user_reject"), "denied"),
         ("Not today.", True, {"toolDenialKind": "automode-blocked"}, "denied"),
         ("PreToolUse:Bash hook error: [check]: no", True, {}, "denied"),
+        ("Execution stopped by PreToolUse hook: no", True, {}, "denied"),
+        ("Permission denied by PermissionRequest hook", True, {}, "denied"),
         ("Permission to use the key is missing", True, decided("accept"), "failed"),
         ("The user doesn't want to proceed", True, decided("accept"), "failed"),
         ("The user doesn't want to", True, ESCAPED, "failed"),
@@ -216,3 +218,86 @@ def test_a_local_command_in_mid_turn_does_not_end_the_turn():
 @given(damaged([*turns("s", name="AskUserQuestion"), *launching(), *notifications("failed")], 30))
 def test_no_value_in_these_records_raises(lines):
     assert faults_in_translating(lines) == []
+
+
+def forked(records, session):
+    """As the SDK copies them: each with a new `uuid`, and the old one beside it."""
+    return [
+        record
+        | {"sessionId": session, "uuid": f"{session}{record['uuid']}"}
+        | {"parentUuid": record["parentUuid"] and f"{session}{record['parentUuid']}"}
+        | {"forkedFrom": {"sessionId": record["sessionId"], "messageUuid": record["uuid"]}}
+        for record in records
+    ]
+
+
+@pytest.mark.parametrize("age", [1, -1])
+def test_a_fork_with_new_uuids_counts_once(tmp_path, age):
+    write(tmp_path / "p/a.jsonl", original := turns("a"))
+    write(tmp_path / "p/b.jsonl", (fork := forked(original, "b") + turns("b")), age)
+    write(tmp_path / "p/c.jsonl", forked(fork, "c"), -2)
+    report = summary("--strict", tmp_path / "p")
+    assert (report["tools"]["completed"], report["tokens"]["input"]) == (2, 440)
+
+
+def test_two_sessions_may_use_the_same_uuids(tmp_path):
+    first, second = turns("a"), [record | {"sessionId": "b"} for record in turns("a")]
+    second[0]["message"]["content"] = "Something else"
+    paths = write(tmp_path / "p/a.jsonl", first), write(tmp_path / "p/b.jsonl", second)
+    for report in summary("--strict", *paths), totals(first + second):
+        assert (report["sessions"], report["tokens"]["input"]) == (2, 440)
+
+
+@pytest.mark.parametrize("ids", ["r", RANDOM])
+def test_a_gateway_may_repeat_its_request_ids_too(ids):
+    records = [record | {"requestId": ids} for record in turns("s", 2, ids=ids)]
+    records[6]["message"]["content"][0]["is_error"] = True
+    tools = totals(records)["tools"]
+    assert (tools["completed"], tools["failed"]) == (1, 1)
+
+
+@pytest.mark.parametrize("ids", [None, RANDOM])
+@pytest.mark.parametrize("age", [1, -1])
+def test_a_fork_taken_in_mid_call_has_no_faults(tmp_path, age, ids):
+    write(tmp_path / "p/a.jsonl", original := turns("a", ids=ids))
+    copied = [record | {"sessionId": "b"} for record in original[:2]]
+    write(tmp_path / "p/b.jsonl", copied + turns("b"), age)
+    tools = summary("--strict", tmp_path / "p")["tools"]
+    assert (tools["completed"], tools["open"]) == (2, 0)
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.parametrize(
+    ("said", "state"), [("API Error", "failed"), ("[Request interrupted by user]", "cancelled")]
+)
+def test_a_subagent_that_no_result_names_ends_with_its_call(said, state, is_live):
+    parent, child = turns("s", name="Agent"), side(turns("x")[:2], "a")
+    parent[1]["message"]["content"][0]["input"] = {"prompt": "Prompt 0"}
+    parent[2]["message"]["content"][0] |= {"content": said, "is_error": True}
+    child = [record | {"timestamp": parent[1]["timestamp"]} for record in child]
+    runs = totals(parent[:2] + child + parent[2:] if is_live else parent + child)["runs"]
+    assert (runs["open"], runs[state]) == (0, 1)
+
+
+def test_a_subagents_last_reply_may_be_stamped_after_its_result():
+    parent, child = turns("s", name="Agent"), side(turns("x")[::3], "a")
+    parent[1]["message"]["content"][0]["input"] = {"prompt": "Prompt 0"}
+    child[0]["timestamp"], child[1]["message"]["stop_reason"] = parent[1]["timestamp"], None
+    assert totals(parent + child)["runs"]["finished"] == 2
+
+
+def test_a_hooks_refusal_may_follow_the_result():
+    records = turns("s")
+    records[2]["message"]["content"][0] |= {"content": "Not today", "is_error": True}
+    denial = {"type": "hook_permission_decision", "decision": "deny", "toolUseID": "t0"}
+    word = {"type": "attachment", "sessionId": "s", "uuid": "n", "parentUuid": None}
+    assert totals(records[:3])["tools"]["failed"] == 1
+    end = events([*records[:3], word | {"attachment": denial}], "tool.")[-1]
+    assert (end["type"], end["data"]["rule"]) == ("tool.denied", "Not today")
+
+
+def test_a_turn_that_only_retried_did_not_finish():
+    records = turns("s", 2)
+    retry = {"type": "system", "subtype": "api_error", "sessionId": "s", "uuid": "r"}
+    runs = totals([records[0], retry | {"parentUuid": None}, *records[4:]])["runs"]
+    assert (runs["cancelled"], runs["finished"]) == (1, 1)

@@ -73,6 +73,14 @@ def outcomes(*payloads):
         ("exec_command", ran("exited with code 1", "rejected by user"), "failed"),
         ("exec_command", ran("running with session ID 7"), "open"),
         ("exec", script("terminated"), "failed"),
+        ("exec", script("completed", '{"exit_code":2,"wall_time_seconds":0.1}'), "failed"),
+        ("send_message", "live agent path `/root/x` not found", "failed"),
+        ("send_message", "", "completed"),
+        ("followup_task", "Empty message can't be sent to an agent", "failed"),
+        ("mcp__ci__status", "3 tests failed in the last build", "completed"),
+        ("mcp__ci__status", "tool call error: no server", "failed"),
+        ("read_file", "failed to parse is the title", "completed"),
+        ("read_file", "failed to read file: No such file", "failed"),
         ("exec", script("failed", "Script error:\napproval policy is Never; reject"), "denied"),
         ("exec", script("completed", '{"wall_time_seconds":0.1,"exit_code":5}'), "failed"),
     ],
@@ -102,6 +110,7 @@ def test_an_outputs_words(name, said, outcome):
 )
 def test_an_item_says_what_the_output_does_not(record, outcome, has_output):
     assert outcomes(call("x"), record, *[output("Some words")] * has_output) == f"x {outcome}"
+    assert outcomes(call("x"), output("Some words"), record) == f"x {outcome}"
 
 
 SEARCH = {"type": "search", "query": "mugs"}
@@ -139,6 +148,11 @@ STORIES = {
         response("tool_search_call", call_id=None, arguments={"query": "cups"}),
         response("tool_search_output", call_id=None, status="completed", tools=[]),
         response("image_generation_call", id="ig_1", status="failed", result=""),
+    ],
+    "exec completed, exec_command completed, exec completed, exec_command failed": [
+        *[call("exec"), item("CommandExecution", "exec-1"), output(script("completed"))],
+        *[call("exec", "d"), item("CommandExecution", "exec-1", exit_code=1)],
+        output(script("completed"), "d"),
     ],
     "x completed, x failed": [call("x"), output("Fine"), call("x"), output("aborted")],
 }
@@ -178,6 +192,19 @@ def test_two_threads_may_use_one_call_id():
     assert totals(load(second, load(first)))["tools"]["completed"] == 2
 
 
+def test_two_threads_may_use_one_turn_id():
+    first, second = (codex_turn(thread=name, turn="1") for name in "ab")
+    assert totals(load(second, load(first)))["runs"]["finished"] == 2
+
+
+@pytest.mark.parametrize("is_secret", [True, False, None])
+def test_the_answer_to_a_secret_question_is_nowhere(is_secret):
+    ask = call("request_user_input", questions=[{"question": "Key?", "isSecret": is_secret}])
+    answer = output('{"answers":{"k":{"answers":["hunter2"]}}}')
+    lines = codex_turn(answer) if is_secret is None else codex_turn(ask, answer)
+    assert ("hunter2" in str(events(lines))) == (is_secret is False)
+
+
 def spent(total):
     usage, running = {"input_tokens": 10}, {"input_tokens": total}
     return "token_usage_record", {"usage": usage, "thread_token_usage": running}
@@ -193,6 +220,7 @@ def counted(total):
     [
         [spent(10), counted(10), spent(20), spent(30), counted(20)],
         [counted(10), spent(10), counted(20), spent(20), counted(30), spent(30)],
+        [spent(10), counted(10), counted(20), counted(30)],
         [spent(10), spent(10), spent(20), spent(30)],
     ],
 )

@@ -12,7 +12,8 @@ INTERRUPTED = "[Request interrupted by user"
 # mentions approval has still failed.
 _BY_PERSON = re.compile(r"The user doesn't want to|User rejected|Denied in aep-tui")
 _BY_POLICY = re.compile(
-    r"Claude requested permissions to |Permission (to use|for this action|denied by hook)"
+    r"Claude requested permissions to |Permission (to use|for this action|denied by (\w+ )?hook)"
+    r"|Execution stopped by PreToolUse hook|Blocked by hook"
     r"|This (Bash )?command [^\n]{0,200}requires? approval|[^\n]{0,300} was blocked\. For security"
     r"|(Hook )?PreToolUse:\S+ (hook (blocking )?error|denied)|\S+ operation blocked by hook"
 )

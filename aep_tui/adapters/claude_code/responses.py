@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from aep_tui.adapters.shared import RANDOM_ID
 from aep_tui.adapters.thread import Thread
 from aep_tui.adapters.values import objects, whole
 from aep_tui.protocol.event import Record
@@ -21,17 +22,16 @@ class Response:
 
     def goes_on_in(self, request: object, run: str | None, block: Record, tokens: Tokens) -> bool:
         """Whether a record with this one's message id is more of it. Gateways repeat those ids."""
-        if request and self.request:
-            return request == self.request
+        if run != self.run or (request and self.request and request != self.request):
+            return False
+        if not self.has_results or (request == self.request and RANDOM_ID.search(str(request))):
+            return True
         # Calls run while the response is still coming, so after a result there may be more calls.
-        return run == self.run and (
-            not self.has_results
-            or (
-                block.get("type") == "tool_use"
-                and str(block.get("id")) not in self.calls
-                and self.tokens[0] in (0, tokens[0])
-                and self.tokens[1] <= tokens[1]
-            )
+        return (
+            block.get("type") == "tool_use"
+            and str(block.get("id")) not in self.calls
+            and self.tokens[0] in (0, tokens[0])
+            and self.tokens[1] <= tokens[1]
         )
 
     def spend(self, thread: Thread, tokens: Tokens) -> None:

@@ -16,35 +16,66 @@ _ENDINGS = {
     "stopped": "cancelled",
 }
 
+Task = tuple[str, str]
+"""The main session, and the prompt that a subagent was given."""
+
 
 class Subagents:
     def __init__(self) -> None:
         self._running: dict[str, tuple[Thread, Call, Record]] = {}
         self._by_call: dict[str, str] = {}
+        self._linked: set[str] = set()
+        self.returned: dict[str | None, float] = {}
+        """When a run's result was given, though its last reply may be stamped later."""
+        # Where no record names a call's subagent, its prompt does. Either may be read first.
+        self._begun: dict[Task, dict[str, float]] = {}
+        self._ended: dict[Task, list[tuple[Thread, Call, float, str]]] = {}
+
+    def begin(self, task: Task, agent_id: str, run: str, time: float) -> None:
+        for ended in () if agent_id in self._linked else self._ended.get(task, ()):
+            thread, call, until, status = ended
+            if call.time <= time <= until:
+                self._ended[task].remove(ended)
+                self._link(thread, call, agent_id)
+                self._stop(agent_id, status, until)
+                if status == "completed":
+                    self.returned[run] = until
+                break
+        if agent_id not in self._linked:
+            self._begun.setdefault(task, {})[agent_id] = time
 
     def progress(self, record: Record) -> None:
         """The result of a call that failed does not name its subagent, but these records may."""
         if agent_id := text(dig(record, "data", "agentId")):
             self._by_call[text(record.get("parentToolUseID"))] = agent_id
 
-    def result(self, thread: Thread, call: Call, outcome: Outcome, extra: object) -> None:
-        known = self._by_call.pop(call.id, "")
+    def result(
+        self, thread: Thread, call: Call, outcome: Outcome, extra: object, task: Task
+    ) -> None:
+        known, now = self._by_call.pop(call.id, ""), thread.time
+        if delegates := call.name in ("Agent", "Task"):
+            begun = self._begun.get(task, {}).items()
+            fitting = (name for name, time in begun if call.time <= time <= now)
+            known = known or next((name for name in fitting if name not in self._linked), "")
         if call.name == "TaskStop" and outcome.is_done:
             self._stop(text(dig(extra, "task_id")), "killed", thread.time)
         elif call.name == "TaskOutput":
             task = dig(extra, "task")
             self._stop(text(dig(task, "task_id")), text(dig(task, "status")), thread.time)
         elif agent_id := text(dig(extra, "agentId")) or known:
-            about = {
-                "child": {"session": f"agent-{agent_id}"},
-                "agent_type": text(dig(extra, "agentType")) or None,
-            }
-            self._running[agent_id] = thread, call, about
-            now, thread.time = thread.time, call.time  # only its result says which subagent it was
-            thread.emit(f"{call.key}/delegated", "delegation.subagent.started", about, run=call.run)
-            thread.time = now
+            self._link(thread, call, agent_id, text(dig(extra, "agentType")))
             if dig(extra, "status") != "async_launched":
                 self._stop(agent_id, ending(outcome), now)
+        elif delegates:
+            self._ended.setdefault(task, []).append((thread, call, now, ending(outcome)))
+
+    def _link(self, thread: Thread, call: Call, agent_id: str, agent_type: str = "") -> None:
+        about = {"child": {"session": f"agent-{agent_id}"}, "agent_type": agent_type or None}
+        self._linked.add(agent_id)
+        self._running[agent_id] = thread, call, about
+        now, thread.time = thread.time, call.time
+        thread.emit(f"{call.key}/delegated", "delegation.subagent.started", about, run=call.run)
+        thread.time = now
 
     def notified(self, words: str, time: float | None) -> None:
         for notification in words.split(NOTIFICATION)[1:]:

@@ -5,7 +5,8 @@ import re
 from aep_tui.adapters.claude_code import layout, outcomes
 from aep_tui.adapters.claude_code.responses import Response, billed
 from aep_tui.adapters.claude_code.subagents import NOTIFICATION, Subagents, ending
-from aep_tui.adapters.thread import Call, Owners, Thread, identity
+from aep_tui.adapters.shared import Shared
+from aep_tui.adapters.thread import Call, Outcome, Thread, identity
 from aep_tui.adapters.values import objects, text, whole
 from aep_tui.protocol.event import Record, dig, parse_time
 
@@ -32,14 +33,25 @@ _NOTES = re.compile(r"(?:<(ide_\w+|system-reminder)>.*?</\1>\s*)+", re.DOTALL)
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")
 
 
+class _Contents(dict[str, int]):
+    """A hash of what each `uuid` stands for, since only the same record is a copy."""
+
+
+class _OpenCalls(dict[str, tuple[Thread, Call]]):
+    """By key. The history that two files share may end in the middle of a call."""
+
+
 class ClaudeCode:
-    def __init__(self, path: str, owners: Owners) -> None:
+    def __init__(self, path: str, shared: Shared) -> None:
         self._stem = path.rpartition("/")[2].removesuffix(".jsonl")
         self._is_in_side_folder = layout.parent_by_path(path) is not None
-        self._owners = owners
-        self._out: list[Record] = []
+        self._shared = shared
         self._threads: dict[str, Thread] = {}
-        self._subagents = Subagents()
+        self._subagents = shared.one(Subagents)
+        self._contents = shared.one(_Contents)
+        self._open_calls = shared.one(_OpenCalls)
+        self._apart: set[str] = set()
+        """Sessions that use another's `uuid`s for records of their own."""
         self._sidechains: dict[str, str] = {}
         """Version 1 tells its subagents apart only by `parentUuid`: their names, by `uuid`."""
         self._tasks: dict[str, Call] = {}
@@ -68,13 +80,13 @@ class ClaudeCode:
             or self._is_in_side_folder
         )
 
-    def translate(self, record: Record) -> list[Record]:
-        uuid, kind = text(record.get("uuid")), record["type"]
+    def translate(self, record: Record) -> None:
+        uuid, kind = self._name(record), record["type"]
         if kind == "queue-operation":  # the first word of a subagent's end, and at times the last
             time = parse_time(record.get("timestamp"))
             self._subagents.notified(text(record.get("content")), time)
         elif uuid and text(record.get("sessionId")) and uuid not in self._seen:
-            self._seen.add(uuid)
+            self._seen.update((uuid, text(record["uuid"])))
             if kind == "user":
                 if thread := self._thread(uuid, record):
                     self._user(thread, uuid, record)
@@ -85,8 +97,20 @@ class ClaudeCode:
                 self._other(uuid, record)
             if self._early:
                 self._give_up_on_calls()
-        events, self._out[:] = self._out[:], []
-        return events
+
+    def _name(self, record: Record) -> str:
+        """What its events' ids are built on: its `uuid`, or the one of which it is a copy."""
+        uuid, session = text(record.get("uuid")), text(record.get("sessionId"))
+        if original := text(dig(record, "forkedFrom", "messageUuid")):
+            if original != uuid:
+                self._shared.claim(uuid, original)  # for a fork of this fork
+            return original
+        if uuid and isinstance(message := record.get("message"), dict):
+            words = message.get("id") or message.get("content")
+            content = hash(words if isinstance(words, str) else "")
+            if self._contents.setdefault(uuid, content) != content:
+                self._apart.add(session)
+        return f"{session}/{uuid}" if uuid and session in self._apart else uuid
 
     def _thread(self, uuid: str, record: Record) -> Thread | None:
         """None for history that a fork or a side file has copied from another."""
@@ -101,18 +125,20 @@ class ClaudeCode:
         thread = self._threads.get(name)
         reader = thread.identity if thread else identity(name, time or 0)
         # A copy that names its original stands in for it, unless that has been read.
-        is_spare = not thread and "forkedFrom" in record and uuid in self._owners
-        if not name or is_spare or not self._owners.claim(uuid, reader):
+        is_spare = not thread and "forkedFrom" in record and uuid in self._shared
+        if not name or is_spare or not self._shared.claim(uuid, reader):
             self._has_copies = True
             return None
         if thread is None:
-            thread = self._threads[name] = Thread(AGENT, name, time or 0, self._out)
+            thread = self._threads[name] = Thread(AGENT, name, time or 0, self._shared)
             run = self._threads[main].run if is_inline and main in self._threads else None
             parent = None if name == main else {"session": main} | ({"run": run} if run else {})
-            thread.start(self._owners, record.get("version"), record.get("cwd"), parent)
+            thread.start(record.get("version"), record.get("cwd"), parent)
             prompt = text(dig(record, "message", "content"))
             if is_inline and (call := self._tasks.pop(prompt, None)):
                 self._inline[call] = thread
+            elif name != main and not is_inline:
+                self._subagents.begin((main, prompt), agent_id, uuid, thread.time)
         thread.time = time or thread.time
         return thread
 
@@ -124,6 +150,8 @@ class ClaudeCode:
                 self._subagents.progress(record)
             elif call_id := outcomes.refused_by_hook(attachment):
                 self._refused.add(call_id)
+                for each in self._threads.values():
+                    each.correct(call_id, _refusal)
             if name := self._sidechains.get(text(record.get("parentUuid"))):
                 self._sidechains[uuid] = name
         elif not (thread := self._thread(uuid, record)):
@@ -191,8 +219,13 @@ class ClaudeCode:
             self._early.setdefault(thread, {})[call_id] = stand_in, block, record
         # A side file begins with placeholders for the results that its parent is waiting for.
         elif not (call or (record.get("isSidechain") and not thread.last_run and self._has_copies)):
-            key = self._owners.key(call_id, parent or record["uuid"])
-            self._end_call(thread, thread.unrequested(key, call_id), block, record)
+            key = self._shared.key(call_id, parent or record["uuid"])
+            copied = self._open_calls.get(key) or self._open_calls.get(call_id)
+            if copied and self._has_copies:
+                copied[0].time = thread.time
+                self._end_call(*copied, block, record)
+            else:
+                self._end_call(thread, thread.unrequested(key, call_id), block, record)
 
     def _give_up_on_calls(self) -> None:
         """A result whose call has not come by the end of its turn is shown by itself."""
@@ -205,10 +238,14 @@ class ClaudeCode:
     def _end_call(self, thread: Thread, call: Call, block: Record, record: Record) -> None:
         outcome = outcomes.of_result(block, record, hook_refused=call.id in self._refused)
         self._refused.discard(call.id)
-        thread.end_call(call, outcome)
+        self._open_calls.pop(call.key, None)
+        task = text(record.get("sessionId")), text(dig(call.arguments, "prompt"))
+        # Word of a hook's refusal may follow the result.
+        is_sure = outcome.type != "tool.failed" or "permissionDecision" in record
+        thread.end_call(call, outcome, is_sure=is_sure)
         if response := self._latest.get(thread):
             response.has_results = True
-        self._subagents.result(thread, call, outcome, record.get("toolUseResult"))
+        self._subagents.result(thread, call, outcome, record.get("toolUseResult"), task)
         if subagent := self._inline.pop(call, None):
             if ending(outcome) == "failed":
                 subagent.fail_run(outcome.data["error"]["message"])
@@ -232,7 +269,7 @@ class ClaudeCode:
         if not (response and response.goes_on_in(request, thread.last_run, blocks[0], tokens)):
             if thread.run is None and message.get("model") != "<synthetic>":
                 thread.start_run(uuid, None, "resume")  # as when a Stop hook makes it go on
-            response = Response(self._owners.key(message_id, uuid), request, thread.last_run)
+            response = Response(self._shared.key(message_id, uuid), request, thread.last_run)
             self._responses[thread, message_id] = response
         self._latest[thread] = response
         for number, block in enumerate(blocks):
@@ -244,7 +281,10 @@ class ClaudeCode:
             elif (call := thread.call(text(block.get("tool_use_id")))) and call.is_open:
                 thread.end_call(call, outcomes.of_server_result(block))
         response.spend(thread, tokens)
-        if message.get("stop_reason") == "end_turn" and blocks[-1].get("type") == "text":
+        has_returned = thread.time > self._subagents.returned.get(thread.run, thread.time)
+        if (message.get("stop_reason") == "end_turn" or has_returned) and blocks[-1].get(
+            "type"
+        ) == "text":
             thread.end_run("run.finished", {})
 
     def _use(self, thread: Thread, response: Response, place: str, block: Record) -> None:
@@ -256,8 +296,10 @@ class ClaudeCode:
             if not twin.is_open or twin.arguments == arguments:  # the block, written again
                 return
         response.calls.add(call_id)
-        key = self._owners.key(call_id, place)
+        key = self._shared.key(call_id, place)
         call = thread.request(key, call_id, text(block.get("name")), arguments)
+        if block["type"] == "tool_use":
+            self._open_calls[key] = thread, call
         if call.name == "AskUserQuestion":
             thread.ask_questions(call)
         elif call.name == "ExitPlanMode":
@@ -267,6 +309,10 @@ class ClaudeCode:
         if self._early and (early := self._early.get(thread, {}).pop(call_id, None)):
             thread.time = parse_time(early[2].get("timestamp")) or thread.time
             self._end_call(thread, call, *early[1:])
+
+
+def _refusal(failure: Record) -> Outcome:
+    return Outcome.denied(text(dig(failure, "error", "message")), by_person=False)
 
 
 def _without_notes(words: str) -> str:

@@ -1,8 +1,10 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
 from aep_tui.adapters.codex import outcomes
-from aep_tui.adapters.thread import RANDOM_ID, Call, Outcome, Owners, Thread
-from aep_tui.adapters.values import text
+from aep_tui.adapters.shared import RANDOM_ID, Shared
+from aep_tui.adapters.thread import Call, Outcome, Thread
+from aep_tui.adapters.values import objects, text
+from aep_tui.protocol.commands import MASK
 from aep_tui.protocol.event import Record, dig
 
 REQUESTS = {
@@ -30,17 +32,20 @@ _ARGUMENTS = ("command", "changes", "query", "action", "path", "prompt", "revise
 
 
 class Calls:
-    def __init__(self, thread: Thread, owners: Owners) -> None:
+    def __init__(self, thread: Thread, shared: Shared) -> None:
         self.may_be_copies = True
         """With no turn ids to go by, a fork's copy of a call is known only by the call's id."""
         self._thread = thread
-        self._owners = owners
+        self._shared = shared
         self._verdicts: dict[Call, Outcome] = {}
         """What items have said of calls whose output is still to come."""
         self._running: dict[tuple[str, str], Call] = {}
         """Processes and scripts that have outlasted their output."""
         self._itemises = False
         """Whether the commands inside scripts have items of their own."""
+        self._inner: set[str] = set()
+        """The ids of calls known only by their items, which a later script may use again."""
+        self._earlier: set[str] = set()
         self._unnamed: Call | None = None
         """The last call, if its record had no id."""
 
@@ -50,6 +55,9 @@ class Calls:
         )
         name = text(record.get("name")) or REQUESTS[kind]
         call = self._begin(text(record.get("call_id")), name, arguments, place)
+        self._earlier |= self._inner
+        self._earlier.discard(call.id)
+        self._inner.clear()
         if name == "request_user_input":
             self._thread.ask_questions(call)
 
@@ -68,6 +76,8 @@ class Calls:
         )
         running = outcomes.still_running(text(output))
         outcome = outcomes.of_output(call.name, output, verdict)
+        if outcome.is_done and _may_be_secret(call, outcome.data["result"]):
+            outcome = Outcome.completed(MASK)
         if running and not (verdict or call.name in ("write_stdin", "wait")):
             self._running[running] = call
             return
@@ -76,7 +86,7 @@ class Calls:
         # An error with no output is the asking's own, and says nothing of what was asked after.
         if asked_after and not running and outcome.data.get("result"):
             self._end(self._running.pop(asked_after), outcome)
-        self._end(call, outcome)
+        self._end(call, outcome, is_sure=bool(verdict) or not outcome.is_done)
 
     def hosted(self, kind: str, record: Record, place: str) -> None:
         call_id, name = text(record.get("id")), HOSTED[kind]
@@ -92,8 +102,12 @@ class Calls:
         call_id, verdict = text(item.get("call_id") or item.get("id")), outcomes.of_item(item)
         if not (call_id and verdict) or item.get("source") == "unified_exec_interaction":
             return
-        if call := self._thread.call(call_id):
+        if (call := self._thread.call(call_id)) and (call.is_open or call_id not in self._earlier):
             is_awaited = call not in self._running.values()
+            if not verdict.is_done:
+                self._thread.correct(
+                    call_id, lambda end: outcomes.of_output(ITEMS[kind], end.get("result"), verdict)
+                )
         elif self._unnamed and self._unnamed.name == ITEMS[kind]:  # a search, told of twice
             self._unnamed = None
             return
@@ -101,6 +115,8 @@ class Calls:
             about = item["invocation"] if isinstance(item.get("invocation"), dict) else item
             name = text(about.get("tool") or item.get("kind")) or ITEMS[kind]
             call = self._begin(call_id, name, about.get("arguments") or _arguments(item), place)
+            self._earlier.discard(call_id)
+            self._inner.add(call_id)
             self._itemises |= name == "exec_command"
             is_awaited = name in HOSTED.values() and not call_id.startswith("exec-")
         if is_awaited and call.is_open and self._thread.run:
@@ -121,13 +137,20 @@ class Calls:
 
     def _key(self, call_id: str, place: str) -> str:
         is_plain = self.may_be_copies and RANDOM_ID.search(call_id)
-        return call_id if is_plain else self._owners.key(call_id, place)
+        return call_id if is_plain else self._shared.key(call_id, place)
 
-    def _end(self, call: Call, outcome: Outcome) -> None:
+    def _end(self, call: Call, outcome: Outcome, *, is_sure: bool = True) -> None:
         if call.is_open:
-            self._thread.end_call(call, outcome)
+            self._thread.end_call(call, outcome, is_sure=is_sure)
         if self._running:
             self._running = {key: other for key, other in self._running.items() if other.is_open}
+
+
+def _may_be_secret(call: Call, said: str) -> bool:
+    """Answers are, if any question says so, or if their questions were not read."""
+    if questions := objects(dig(call.arguments, "questions")):
+        return any(question.get("isSecret") or question.get("is_secret") for question in questions)
+    return call.name in ("tool", "request_user_input") and said.startswith('{"answers"')
 
 
 def _arguments(record: Record) -> Record:

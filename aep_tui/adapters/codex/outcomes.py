@@ -24,21 +24,29 @@ _REFUSAL = re.compile(
 )
 _BY_PERSON = re.compile(r"rejected by user(?! approval)|^user |Denied in aep-tui")
 _REASON = re.compile(r'Rejected\(\\?"(.*?)\\?"\)(?:" \})?$', re.DOTALL)
-_ERROR = re.compile(
-    r"unsupported (?:custom tool )?call|(?:failed|unable) to |aborted\b|err: |execution error"
-    r"|tool call (?:error|failed)|invalid |[\w.]+(?: \w+)? (?:failed\b|handler received)"
-    r"|[\w.]+ (?:is (?:unavailable|not allowed|not supported)|was cancelled|only supports)"
-    r"|dynamic tool (?:call was cancelled|request failed)|update_plan is a |image path `"
+# What a tool says may be anything, such as a file's text. These are what Codex says in its place.
+_NOT_RUN = re.compile(
+    r"unsupported (?:custom tool )?call|aborted(?: by |$)|err: |execution error"
+    r"|tool call (?:error|failed)|failed to parse (?:function|tool call) arguments"
+    r"|dynamic tool (?:call was cancelled|request failed)|[\w.]+ handler received"
 )
+_CANNOT = re.compile(r"(?:failed|unable) to [^\n]{0,300}: ")
+_ERROR = re.compile(
+    r"(?:failed|unable) to |aborted\b|invalid |[\w.]+(?: \w+)? failed\b|update_plan is a "
+    r"|[\w.]+ (?:is (?:unavailable|not allowed|not supported)|was cancelled|only supports)"
+    r"|image path `"
+)
+_IN_CODEXS_WORDS = {"shell", "container.exec", "update_plan", "view_image", "tool_search", "tool"}
 # Whatever these tools say in bare words, with no header and no JSON, is an error.
 _NEVER_IN_BARE_WORDS = {
     *("exec_command", "write_stdin", "shell_command", "apply_patch", "exec", "wait"),
     *("spawn_agent", "send_input", "wait_agent", "resume_agent", "close_agent", "list_agents"),
+    *("send_message", "followup_task", "assign_task", "interrupt_agent"),
     *("request_user_input", "request_permissions", "create_goal", "update_goal", "get_goal"),
     *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
 }
 _SUCCESS_START = ("{", "[", "Success", "Done")
-_INNER_EXIT = re.compile(r'"wall_time_seconds": ?[\d.e-]+,\s*"exit_code": ?(-?[1-9]\d*)')
+_INNER_EXIT = re.compile(r'[{,]\s*"exit_code": ?(-?[1-9]\d*)')
 
 
 def parsed(value: object) -> Any:
@@ -69,7 +77,7 @@ def of_output(name: str, output: object, verdict: Outcome | None) -> Outcome:
     else:
         is_bare = name in _NEVER_IN_BARE_WORDS and said and not said.startswith(_SUCCESS_START)
         is_flagged = dig(output, "success") is False or dig(wrapped, "isError") is True
-        is_error = is_bare or is_flagged or _ERROR.match(said)
+        is_error = is_bare or is_flagged or _is_error(name, said)
         outcome = _refusal(said) or (Outcome.failed(said) if is_error else None)
     if not verdict or verdict.is_done:
         return outcome or Outcome.completed(said)
@@ -80,8 +88,9 @@ def of_output(name: str, output: object, verdict: Outcome | None) -> Outcome:
 
 def of_script(outcome: Outcome) -> Outcome:
     """Where its commands have no items, a script's output may still show that one failed."""
-    match = _INNER_EXIT.search(outcome.data["result"]) if outcome.is_done else None
-    return Outcome.failed(f"Exit code: {match[1]}", outcome.data["result"]) if match else outcome
+    said = outcome.data["result"] if outcome.is_done else ""
+    match = '"wall_time_seconds"' in said and _INNER_EXIT.search(said)
+    return Outcome.failed(f"Exit code: {match[1]}", said) if match else outcome
 
 
 def of_item(item: Record) -> Outcome | None:
@@ -112,6 +121,14 @@ def of_item(item: Record) -> Outcome | None:
         message = error or said or text(status) or "failed"
         return _refusal(error) or Outcome.failed(message)
     return Outcome.completed(said)
+
+
+def _is_error(name: str, said: str) -> bool:
+    is_own = name in _IN_CODEXS_WORDS or said.startswith(f"{name} ")
+    is_mcp = "__" in name
+    return bool(
+        _NOT_RUN.match(said) or (not is_mcp and (_ERROR if is_own else _CANNOT).match(said))
+    )
 
 
 def _header(said: str) -> str:

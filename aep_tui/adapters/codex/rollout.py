@@ -4,7 +4,8 @@ import re
 
 from aep_tui.adapters.codex import calls
 from aep_tui.adapters.codex.usage import Usage, digest
-from aep_tui.adapters.thread import Owners, Thread
+from aep_tui.adapters.shared import Shared
+from aep_tui.adapters.thread import Thread
 from aep_tui.adapters.values import text
 from aep_tui.protocol.event import Record, dig, parse_time
 
@@ -15,15 +16,15 @@ _LINE_TYPES = (
     "token_usage_record",
 )
 _UNSHOWN = ("turn_context", "reasoning", "Reasoning", "agent_reasoning")
+_UNIQUE_LENGTH = 16
 _UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _EDITOR_NOTE = re.compile(r"# Context from my IDE setup:.*?## My request for Codex:\s*", re.DOTALL)
 _ABORTED_BY = {"interrupted": "user", "replaced": "user", "budget_limited": "policy"}
 
 
 class Codex:
-    def __init__(self, owners: Owners) -> None:
-        self._owners = owners
-        self._out: list[Record] = []
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
         self._rollout: Rollout | None = None
         self._is_bare = False
 
@@ -34,7 +35,7 @@ class Codex:
             self._is_bare and bool(record.keys() & {"type", "record_type"})
         )
 
-    def translate(self, record: Record) -> list[Record]:
+    def translate(self, record: Record) -> None:
         time = parse_time(record.get("timestamp"))
         if "payload" in record:
             kind, payload = record["type"], record["payload"]
@@ -48,8 +49,6 @@ class Codex:
             self._rollout = self._rollout or self._new(f"rollout-{digest(record)}", time or 0)
             self._rollout.thread.time = time or self._rollout.thread.time
             self._rollout.read(kind, payload, record)
-        events, self._out[:] = self._out[:], []
-        return events
 
     def _begin(self, meta: object, time: float) -> None:
         name, rollout = text(dig(meta, "id")), self._rollout
@@ -63,23 +62,21 @@ class Codex:
             rollout.ancestors, rollout.is_named = ancestors, True
             rollout.inherits_count = bool(dig(meta, "history_base"))
             version, cwd = dig(meta, "cli_version"), dig(meta, "cwd")
-            rollout.thread.start(
-                self._owners, version, cwd, {"session": parent} if parent else None
-            )
+            rollout.thread.start(version, cwd, {"session": parent} if parent else None)
 
     def _new(self, name: str, time: float) -> "Rollout":
-        return Rollout(Thread(AGENT, name, time, self._out), self._owners)
+        return Rollout(Thread(AGENT, name, time, self._shared), self._shared)
 
 
 class Rollout:
     """One thread's lines."""
 
-    def __init__(self, thread: Thread, owners: Owners) -> None:
+    def __init__(self, thread: Thread, shared: Shared) -> None:
         self.thread = thread
         self.ancestors: set[str] = set()
         self.is_named = False
         self.inherits_count = False
-        self._calls = calls.Calls(thread, owners)
+        self._calls = calls.Calls(thread, shared)
         self._usage = Usage(thread)
         self._seen: set[str] = set()
         self._has_markers = False
@@ -104,8 +101,11 @@ class Rollout:
         if place in self._seen and payload is not line:
             return
         self._seen.add(place)
+        turn = text(payload.get("turn_id"))
+        if turn and len(turn) < _UNIQUE_LENGTH:  # such as `1`, which other threads have too
+            turn = f"{self.thread.name}/{turn}"
         if what in ("task_started", "turn_started"):
-            self._announce(text(payload.get("turn_id")), place)
+            self._announce(turn, place)
         elif what == "token_count":
             self._count(payload.get("info"))
         elif self._is_replaying:
@@ -116,7 +116,7 @@ class Rollout:
         elif kind == "compacted":
             self.thread.emit(place, "session.compacted", {})
         elif kind == "event_msg":
-            self._event(what, item, text(payload.get("turn_id")), place)
+            self._event(what, item, turn, place)
         elif kind == "response_item":
             self._response(what, payload, place)
 

@@ -13,25 +13,30 @@ from aep_tui.protocol.event import Record, dig
 
 _KEYS = "input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens"
 
+Tokens = tuple[int, ...]
+
 
 class Usage:
     def __init__(self, thread: Thread) -> None:
         self._thread = thread
         self._total: object = None
         self._recorded: set[str] = set()
-        self._has_records = False
+        # The last response as one of the two told of it, until the other has too.
+        self._by_record: Tokens | None = None
+        self._by_count: Tokens | None = None
+        self._recorded_total: object = None
 
     def begin_turn(self) -> None:
-        """An older version may have resumed the thread."""
-        self._has_records = False
+        """Another version may have resumed the thread."""
+        self._by_record = self._by_count = None
 
     def record(self, record: Record) -> None:
         usage, total = record.get("usage"), record.get("thread_token_usage")
         name = digest([record.get("response_id"), total, usage])
-        is_counted = total is not None and total == self._total and not self._has_records
-        self._has_records = True
-        if name in self._recorded or is_counted:
+        counted, self._by_count = self._by_count, None
+        if name in self._recorded or counted == _tokens(usage):
             return
+        self._by_record, self._recorded_total = _tokens(usage), total
         self._recorded.add(name)
         # The id is the one that its count would give, so that either record is the same event.
         if isinstance(self._total, dict):
@@ -45,17 +50,24 @@ class Usage:
         if total is None or total == before:  # an unchanged total is a repeat
             return None
         self._total = total
-        if self._has_records:
-            return None
-        return dig(info, "last_token_usage") or {
+        share = dig(info, "last_token_usage") or {
             key: whole(dig(total, key)) - whole(dig(before, key)) for key in _KEYS
         }
+        recorded, self._by_record = self._by_record, None
+        if recorded == _tokens(share) or total == self._recorded_total:
+            return None
+        self._by_count = _tokens(share)
+        return share
 
     def count(self, share: object, owner: str) -> None:
         self._spend(f"{owner}/usage/{digest(self._total)}", share)
 
     def _spend(self, event_id: str, usage: object) -> None:
-        self._thread.spend(event_id, tuple(whole(dig(usage, key)) for key in _KEYS))
+        self._thread.spend(event_id, _tokens(usage))
+
+
+def _tokens(usage: object) -> Tokens:
+    return tuple(whole(dig(usage, key)) for key in _KEYS)
 
 
 def digest(value: object) -> str:

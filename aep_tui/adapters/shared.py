@@ -1,0 +1,38 @@
+"""What streams that are read together know in common, since one may copy another's history."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from aep_tui.protocol.event import Record
+
+T = TypeVar("T")
+
+RANDOM_ID = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
+
+
+class Shared:
+    def __init__(self) -> None:
+        self.out: list[Record] = []
+        """Where events go. It belongs to the stream being read, whosever session they are in."""
+        self.unsure: list[Record] = []
+        """Likewise, the ends among them that a following record may yet correct."""
+        self._owners: dict[str, object] = {}
+        self._states: dict[object, Any] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._owners
+
+    def claim(self, name: str, owner: object) -> bool:
+        """Whether an id is this owner's, as it is if nobody had it before."""
+        return self._owners.setdefault(name, owner) == owner
+
+    def key(self, given: str, record: str) -> str:
+        """What to build event ids on: the model's id, if it is unique, or else its record's too."""
+        is_unique = RANDOM_ID.search(given) and self.claim(given, record)
+        return given if is_unique else f"{record}/{given}"
+
+    def one(self, kind: Callable[[], T]) -> T:
+        """The one of this kind that all the streams use."""
+        state: T = self._states.setdefault(kind, kind())
+        return state
