@@ -6,9 +6,9 @@ import pytest
 from support.events import Agent, jsonl, totals
 from support.running import Wire, holding, on_screen, until, watching
 
-from aep_tui.adapters import Translator
 from aep_tui.cli import tail
 from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.formats.translator import Translator
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.protocol.diagnosis import Reason

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import click
 
 from aep_tui import config as configuration
-from aep_tui.adapters import HOMES
 from aep_tui.config import Config, NamedSource
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Feed
 from aep_tui.feeds.sources import Source, feeds_for, listener_for
+from aep_tui.formats.translator import HOMES
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,11 +11,11 @@ from functools import partial
 from time import monotonic, time
 from typing import NamedTuple
 
-from aep_tui.adapters import Translator
-from aep_tui.adapters.shared import Shared
 from aep_tui.errors import UserError
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
+from aep_tui.formats.shared import Shared
+from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.store import Store
 from aep_tui.pacing import Pacer, drive, spare_the_collector

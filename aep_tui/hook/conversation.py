@@ -7,9 +7,9 @@ import socket
 import time
 
 from aep_tui.errors import UserError
-from aep_tui.hook.claude_code import ClaudePrompt
-from aep_tui.hook.codex import CodexPrompt
-from aep_tui.hook.prompt import Prompt
+from aep_tui.formats.claude_code.prompt import ClaudePrompt
+from aep_tui.formats.codex.prompt import CodexPrompt
+from aep_tui.formats.prompt import Prompt
 from aep_tui.hook.transcript import Transcript
 from aep_tui.hook.viewers import Viewers
 from aep_tui.protocol.emit import SessionWriter

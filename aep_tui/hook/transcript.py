@@ -6,8 +6,8 @@ The agent tells its hook neither, and the transcript lags behind it.
 import time
 from collections.abc import Iterator
 
-from aep_tui.adapters import Translator
-from aep_tui.hook.prompt import Prompt
+from aep_tui.formats.prompt import Prompt
+from aep_tui.formats.translator import Translator
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event, dig
 from aep_tui.protocol.reader import Reader

@@ -16,8 +16,8 @@ from support.shared import ROOT, SHARED
 from support.strategies import damaged
 from support.transcripts import ClaudeTranscript, rollout
 
-from aep_tui.adapters import Translator
-from aep_tui.adapters.thread import CACHE_READ_TOKENS, CACHE_WRITE_TOKENS
+from aep_tui.formats.thread import CACHE_READ_TOKENS, CACHE_WRITE_TOKENS
+from aep_tui.formats.translator import Translator
 from aep_tui.model.store import Store
 from aep_tui.protocol.reader import Reader
 

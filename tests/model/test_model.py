@@ -6,7 +6,7 @@ import pytest
 from support.events import Agent, jsonl, load, messy_fleet, rows, totals, unfold, view
 from support.shared import ROOT
 
-from aep_tui.adapters import Translator
+from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.journal import NEVER
 from aep_tui.pacing import finish

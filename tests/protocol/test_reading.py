@@ -11,7 +11,7 @@ from support.events import Agent, jsonl, load, messy_fleet, totals
 from support.shared import CONFORMANCE
 from support.strategies import odd_events
 
-from aep_tui.adapters import Translator
+from aep_tui.formats.translator import Translator
 from aep_tui.model.reading.headline import Headline
 from aep_tui.protocol import nesting, reader
 from aep_tui.protocol.compression import Inflater

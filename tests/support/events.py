@@ -4,8 +4,8 @@ import json
 import random
 import time
 
-from aep_tui.adapters import Translator
 from aep_tui.cli.summary import summarize
+from aep_tui.formats.translator import Translator
 from aep_tui.model.reading.moment import Row
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish

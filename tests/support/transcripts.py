@@ -3,7 +3,7 @@
 import json
 import time
 
-from aep_tui.adapters import Translator
+from aep_tui.formats.translator import Translator
 from aep_tui.protocol.event import format_time
 from aep_tui.protocol.faults import faults
 

@@ -17,11 +17,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from aep_tui.adapters.claude_code.layout import is_side_file
 from aep_tui.errors import UserError
 from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.feeds.files.tail import Tail
 from aep_tui.feeds.intake import Feed, FeedState, Intake
+from aep_tui.formats.claude_code.layout import is_side_file
 from aep_tui.pacing import Pacer
 from aep_tui.text import count
 

@@ -5,7 +5,7 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 
-from aep_tui.adapters.claude_code import layout
+from aep_tui.formats.claude_code import layout
 
 _FIRST_LINE = 2**20
 

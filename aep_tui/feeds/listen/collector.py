@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from aep_tui.adapters import Translator
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.message import Message
 from aep_tui.feeds.network import CONNECTION_LIMIT, is_loopback
+from aep_tui.formats import cloudevents
+from aep_tui.formats.translator import Translator
 from aep_tui.pacing import Pacer
-from aep_tui.protocol import cloudevents, codec, frames
+from aep_tui.protocol import codec, frames
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import VERSION, Event, Record, dig, is_foreign
 from aep_tui.protocol.faults import refusal
-from aep_tui.protocol.frames import Claim, Message
+from aep_tui.protocol.frames import Claim
 from aep_tui.protocol.framing import LINE_LIMIT
 from aep_tui.protocol.reader import Reader
 from aep_tui.text import one_line

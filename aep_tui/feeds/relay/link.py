@@ -6,9 +6,9 @@ from itertools import count
 import aiohttp
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.message import Message
 from aep_tui.protocol import codec, frames
 from aep_tui.protocol.event import VERSION, Record, dig
-from aep_tui.protocol.frames import Message
 from aep_tui.text import one_line
 
 SILENCE_SECONDS = 15.0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from aep_tui.adapters.thread import TRANSCRIPT_HOST
+from aep_tui.formats.thread import TRANSCRIPT_HOST
 from aep_tui.model.reading.headline import main_argument
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session

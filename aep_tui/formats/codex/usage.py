@@ -6,8 +6,8 @@ A `token_count` has a running total and the last response's share. Later version
 
 import hashlib
 
-from aep_tui.adapters.thread import Thread
-from aep_tui.adapters.values import whole
+from aep_tui.formats.thread import Thread
+from aep_tui.formats.values import whole
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 

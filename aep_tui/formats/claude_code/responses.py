@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from aep_tui.adapters.shared import RANDOM_ID
-from aep_tui.adapters.thread import Thread
-from aep_tui.adapters.values import objects, whole
+from aep_tui.formats.shared import RANDOM_ID
+from aep_tui.formats.thread import Thread
+from aep_tui.formats.values import objects, whole
 from aep_tui.protocol.event import Record
 
 Tokens = tuple[int, ...]

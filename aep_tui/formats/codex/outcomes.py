@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from aep_tui.adapters.thread import Outcome
-from aep_tui.adapters.values import text
+from aep_tui.formats.thread import Outcome
+from aep_tui.formats.values import text
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 

@@ -2,8 +2,8 @@
 
 import re
 
-from aep_tui.adapters.thread import Outcome
-from aep_tui.adapters.values import text
+from aep_tui.formats.thread import Outcome
+from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig
 
 INTERRUPTED = "[Request interrupted by user"

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from aep_tui.adapters.shared import Shared
-from aep_tui.adapters.values import objects, text
+from aep_tui.formats.shared import Shared
+from aep_tui.formats.values import objects, text
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, dig, format_time
 

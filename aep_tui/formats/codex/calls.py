@@ -1,9 +1,9 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
-from aep_tui.adapters.codex import outcomes
-from aep_tui.adapters.shared import RANDOM_ID, Shared
-from aep_tui.adapters.thread import Call, Outcome, Thread
-from aep_tui.adapters.values import objects, text
+from aep_tui.formats.codex import outcomes
+from aep_tui.formats.shared import RANDOM_ID, Shared
+from aep_tui.formats.thread import Call, Outcome, Thread
+from aep_tui.formats.values import objects, text
 from aep_tui.protocol.commands import MASK
 from aep_tui.protocol.event import Record, dig
 

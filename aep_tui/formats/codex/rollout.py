@@ -2,11 +2,11 @@
 
 import re
 
-from aep_tui.adapters.codex import calls
-from aep_tui.adapters.codex.usage import Usage, digest
-from aep_tui.adapters.shared import Shared
-from aep_tui.adapters.thread import Thread
-from aep_tui.adapters.values import text
+from aep_tui.formats.codex import calls
+from aep_tui.formats.codex.usage import Usage, digest
+from aep_tui.formats.shared import Shared
+from aep_tui.formats.thread import Thread
+from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig, parse_time
 
 AGENT = "codex"

@@ -2,12 +2,12 @@
 
 import re
 
-from aep_tui.adapters.claude_code import layout, outcomes
-from aep_tui.adapters.claude_code.responses import Response, billed
-from aep_tui.adapters.claude_code.subagents import NOTIFICATION, Subagents, ending
-from aep_tui.adapters.shared import Shared
-from aep_tui.adapters.thread import Call, Outcome, Thread, identity
-from aep_tui.adapters.values import objects, text, whole
+from aep_tui.formats.claude_code import layout, outcomes
+from aep_tui.formats.claude_code.responses import Response, billed
+from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
+from aep_tui.formats.shared import Shared
+from aep_tui.formats.thread import Call, Outcome, Thread, identity
+from aep_tui.formats.values import objects, text, whole
 from aep_tui.protocol.event import Record, dig, parse_time
 
 AGENT = "claude-code"

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from aep_tui.errors import UsageError
-from aep_tui.hook.prompt import DENY_OR_LEAVE, Prompt
+from aep_tui.formats.prompt import DENY_OR_LEAVE, Prompt
 from aep_tui.protocol.event import Record, dig
 
 

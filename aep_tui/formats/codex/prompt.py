@@ -2,7 +2,7 @@
 
 import shlex
 
-from aep_tui.hook.prompt import Prompt
+from aep_tui.formats.prompt import Prompt
 from aep_tui.protocol.event import Record, dig
 
 

@@ -1,9 +1,9 @@
 """Foreign records translated into AEP events. No I/O."""
 
-from aep_tui.adapters.claude_code import ClaudeCode
-from aep_tui.adapters.codex import Codex
-from aep_tui.adapters.shared import Shared
-from aep_tui.protocol import cloudevents
+from aep_tui.formats import cloudevents
+from aep_tui.formats.claude_code import ClaudeCode
+from aep_tui.formats.codex import Codex
+from aep_tui.formats.shared import Shared
 from aep_tui.protocol.event import Record
 
 HOMES = {
