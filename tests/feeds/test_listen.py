@@ -21,6 +21,7 @@ from aep_tui.control.rules import Blocked
 from aep_tui.feeds.intake import FeedState
 from aep_tui.feeds.listen import collector
 from aep_tui.feeds.sources import listener_for
+from aep_tui.protocol import commands
 
 GOOD = bearer(TOKEN) | {"AEP-Version": "0.1", "Content-Type": "application/x-ndjson"}
 
@@ -229,6 +230,11 @@ async def test_two_connections_that_claim_one_name_get_no_answer(listener):
         await second.send(agent.emit("progress.status"))
         with pytest.raises(Blocked, match="Another connection"):
             listener.outbox.check(session, request["id"])
+        # Nor does the channel itself choose between them.
+        [channel], refusals = listener.outbox.rules.carriers(session), []
+        command = commands.respond(agent.session, request["id"], {"option": "allow"}, typed=False)
+        await channel.send(command, lambda code, _: refusals.append(code))
+        assert refusals == ["ambiguous"]
 
 
 def test_a_malformed_request_does_not_get_the_token_printed():

@@ -136,6 +136,21 @@ def test_a_refusal_is_masked_where_a_gap_may_hide_the_request():
     assert json.loads(out.splitlines()[1])["data"] == {"reason": "invalid", "detail": MASK}
 
 
+def test_a_refusal_of_an_unseen_command_is_masked_in_a_session_that_asked_for_a_secret():
+    agent = Agent()
+    agent.emit("session.started")
+    exchange("auth", agent)
+    out = cli("tail", "--json", "-", input=jsonl(agent.events[:3])).out
+    assert json.loads(out.splitlines()[2])["data"] == {"reason": "invalid", "detail": MASK}
+
+
+async def test_a_request_with_no_payload_may_be_for_a_secret(tmp_path):
+    request, command, *_ = exchange("auth")
+    del request["data"]
+    lines = await read_in_turn(tmp_path, [request | {"capture": "none"}, command])
+    assert (len(lines), WORDS in repr(lines)) == (2, False)
+
+
 def test_an_option_stays_only_if_it_was_offered():
     agent = Agent()
     request = agent.ask(kind="auth")
