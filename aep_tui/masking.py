@@ -24,7 +24,7 @@ _TOKENS = [
 ]
 # A private key's lines without their BEGIN, perhaps behind a number, a path or a diff's sign.
 _BASE64, _END = "[A-Za-z0-9+/]", "-----END [A-Z0-9 ]{0,20}PRIVATE KEY"
-_EDGE = r"(?:(?<![A-Za-z0-9+/\\])|(?<=\\n))"
+_EDGE = r"(?:(?<![A-Za-z0-9+/\\])|(?<=\\n))(?<![\w-]{24})"
 _BREAK = r"""(?:\r?\n|(?:\\r)?\\n)[^\n"'\\]{0,200}?"""
 _FULL_LINE = (
     rf"{_EDGE}(?={_BASE64}{{60,72}}+=*+(?:[\r\n\\]|$))"
@@ -33,7 +33,7 @@ _FULL_LINE = (
 _LAST_LINE = rf"{_EDGE}{_BASE64}++=*+(?={_BREAK}{_END})"
 _LAST_ITEM = re.compile(rf'"[ -]?{_BASE64}++=*+(?:\\n)?"\s*+,\s*+"[ +-]?{_END}')
 # In each of these, group 1 is the credential.
-_SHAPES = [
+_PRIVATE_KEYS = [
     re.compile(pattern, re.ASCII)
     for pattern in [
         r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
@@ -41,6 +41,11 @@ _SHAPES = [
         r"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY)-----[^-]*+"  # passed over
         rf"|((?:{_FULL_LINE}|(?={_BASE64}{{16}}){_LAST_LINE})"
         rf"(?:{_BREAK}(?:{_FULL_LINE}|{_LAST_LINE}))*+)",
+    ]
+]
+_SHAPES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in [
         rf"{_START}({'|'.join(_TOKENS)})",
         r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+)",  # JWT
         r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)",
@@ -136,7 +141,8 @@ def _unquote(spelled: str) -> str:
 def _mask(text: str, *, by_name: bool) -> tuple[str, int]:
     lower = text.lower()
     has_long_word = len(text) >= 60 and max(map(len, text.split()), default=0) >= 60
-    if len(text) < 8 or not (has_long_word or any(hint in lower for hint in _HINTS)):
+    is_hinted = len(text) >= 8 and any(hint in lower for hint in _HINTS)
+    if not (is_hinted or has_long_word):
         return text, 0
     count = 0
 
@@ -147,10 +153,11 @@ def _mask(text: str, *, by_name: bool) -> tuple[str, int]:
         count, (start, end) = count + 1, match.span(1)
         return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
-    for shape in _SHAPES:
+    may_hold_key = has_long_word or "private key" in lower
+    for shape in _PRIVATE_KEYS * may_hold_key + _SHAPES * is_hinted:
         text = shape.sub(hide, text)
     kept, done, at = [], 0, 0
-    while by_name and (match := _ASSIGNMENT.search(text, at)):
+    while by_name and is_hinted and (match := _ASSIGNMENT.search(text, at)):
         group = "quoted" if match["quote"] else "bare"
         if _is_credential(match):
             kept += [text[done : match.start(group)], MASK]

@@ -78,6 +78,7 @@ ORDINARY = [
     f"-----BEGIN CERTIFICATE-----\n{LINE}\n{LINE}\n-----END CERTIFICATE-----",
     f'import re\nEND = "-----END {KEY}"',
     "0123456789abcdef" * 4,
+    f"{BODY}_{BODY}-{LINE}",
     "/Users/ann/Projects/shop2/src/components/Checkout/PaymentForm/index",
     "private_key = /home/ann/keys/2024/deploy",
     f"SORT_KEY=created_at CACHE_KEY=DEFAULT_CACHE_KEY_NAME PUBLIC_KEY={BODY} auth=none",
