@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,10 +18,11 @@ from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Feed
 from aep_tui.feeds.sources import Source, feeds_for, listener_for
-from aep_tui.formats.translator import HOMES
+from aep_tui.formats import Home, formats
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_LOGS = Home("logs", "AEP_LOG_DIR", "~/.aep/logs")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -113,18 +115,9 @@ class Inputs:
                 f"--since takes an age such as 90m, 12h or 7d, or all; not {self.since}."
             )
         oldest = time.time() - float(window[1]) * _UNITS[window[2]] if window[1] else 0
-
-        def place(variable: str, default: str, *below: str) -> str:
-            return str(Path(os.environ.get(variable) or default, *below).expanduser())
-
-        places = {"logs": [place("AEP_LOG_DIR", "~/.aep/logs")]} | {
-            label: [place(variable, default, folder) for folder in folders]
-            for label, (variable, default, folders) in HOMES.items()
-        }
-        return [
-            Files(paths, label, newer_than=oldest, excluded=excluded, only_jsonl=label != "logs")
-            for label, paths in places.items()
-        ]
+        homes = [_LOGS, *(format.home for format in formats() if format.home)]
+        files = partial(Files, newer_than=oldest, excluded=excluded)
+        return [files(home.folders, home.label, only_jsonl=home is not _LOGS) for home in homes]
 
 
 def is_piped() -> bool:

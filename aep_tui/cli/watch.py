@@ -17,14 +17,23 @@ from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
+from aep_tui.formats import formats
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
 from aep_tui.ui.setup import Setup
 
 _KEEP = re.compile(r"(\d[\d_,]*)(?:([km])?|([kmg])i?b)", re.IGNORECASE)
+_WATCHED = " and ".join(format.title for format in formats() if format.home)
+_HOOKED = " and ".join(f"{format.title}'s" for format in formats() if format.prompt)
+_HELP = f"""Watch agents that speak the Agent Event Protocol, and answer them.
+
+A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a stream of lines
+(tcp://, unix://), nats://HOST/SUBJECT, or a name from the config. With none, it follows
+~/.aep/logs and the transcripts of {_WATCHED}.
+"""
 
 
-@click.command()
+@click.command(help=_HELP)
 @source_options
 @click.option("--listen", metavar="ADDRESS", help="Let agents connect: [HOST:]PORT or unix://PATH.")
 @click.option(
@@ -43,7 +52,7 @@ _KEEP = re.compile(r"(\d[\d_,]*)(?:([km])?|([kmg])i?b)", re.IGNORECASE)
     metavar="LIMIT",
     help="Bound history by events (500k) or size (4GiB).  [default: 2m, 2GiB]",
 )
-@click.option("--no-hooks", is_flag=True, help="Do not take Claude Code's and Codex's prompts.")
+@click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts.")
 @screen_options
 def watch(
     sources: tuple[str, ...],
@@ -59,12 +68,6 @@ def watch(
     no_hooks: bool,
     **looks: Any,
 ) -> None:
-    """Watch agents that speak the Agent Event Protocol, and answer them.
-
-    A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a stream of lines
-    (tcp://, unix://), nats://HOST/SUBJECT, or a name from the config. With none, it follows
-    ~/.aep/logs and the transcripts of Claude Code and Codex.
-    """
     if has_screen() and is_piped() and not any(s in ("-", "/dev/stdin") for s in sources):
         sources += ("-",)
     if record and os.path.realpath(record) in map(os.path.realpath, sources):

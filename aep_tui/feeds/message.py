@@ -31,5 +31,5 @@ class Message(NamedTuple):
             return cls(line, None, {})
         if "." not in kind:
             return cls(line, None, record)
-        record = (cloudevents.translate(record) or [record])[0]
+        record = cloudevents.unwrapped(record)
         return cls(line, codec.coerce(record) if codec.claims_to_be_event(record) else None, {})

@@ -1,5 +1,6 @@
 """CloudEvents that carry AEP (AEP-0005 §2)."""
 
+from aep_tui.formats.registry import Format, register
 from aep_tui.protocol.event import VERSION, Record
 
 _ROOT = "dev.aep."
@@ -18,9 +19,20 @@ _NAMES = {
 }
 
 
-def translate(record: Record) -> list[Record] | None:
-    event_type = record.get("type")
-    if not str(event_type).startswith(_ROOT):
-        return None
+@register
+class CloudEvents(Format):
+    name, title = "cloudevents", "CloudEvents"
+
+    def recognises(self, record: Record) -> bool:
+        return "specversion" in record and str(record.get("type")).startswith(_ROOT)
+
+    def translate(self, record: Record) -> None:
+        self.shared.out.append(unwrapped(record))
+
+
+def unwrapped(record: Record) -> Record:
+    """The event that it carries. Any other record is returned as it is."""
+    if not (event_type := str(record.get("type"))).startswith(_ROOT):
+        return record
     event = {_NAMES.get(key, key): value for key, value in record.items() if key not in _CONSTANTS}
-    return [{"aep": VERSION} | event | {"type": str(event_type).removeprefix(_ROOT)}]
+    return {"aep": VERSION} | event | {"type": event_type.removeprefix(_ROOT)}

@@ -1,6 +1,7 @@
 """An agent's permission prompt as an AEP request, and an answer as that agent's decision."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from aep_tui.errors import UsageError
 from aep_tui.protocol.event import Record
@@ -16,6 +17,9 @@ DENY_OR_LEAVE = [
 class Prompt:
     """What the agents' hooks have in common. Each agent adds what is its own."""
 
+    settings: ClassVar[str]
+    """Where the hook is set up, and what else it needs, to end a sentence."""
+
     def __init__(self, given: Record) -> None:
         """Raises ValueError for input that is anything but a permission request."""
         tool, arguments = given.get("tool_name"), given.get("tool_input")
@@ -28,6 +32,11 @@ class Prompt:
         self.session = str(given.get("session_id") or "unknown")
         """The name that the transcript gives to the session that asks."""
         self.transcript = Path(str(given.get("transcript_path")))
+
+    @staticmethod
+    def configuration(command: str, seconds: int) -> Record:
+        hook = {"type": "command", "command": command, "timeout": seconds}
+        return {"hooks": {_EVENT: [{"matcher": "*", "hooks": [hook]}]}}
 
     def holds_up_agent(self) -> bool:
         """Whether the agent's own prompt stays hidden for as long as the hook waits."""

@@ -34,5 +34,7 @@ class Shared:
 
     def one(self, kind: Callable[[], T]) -> T:
         """The one of this kind that all the streams use."""
-        state: T = self._states.setdefault(kind, kind())
+        if kind not in self._states:
+            self._states[kind] = kind()
+        state: T = self._states[kind]
         return state

@@ -17,6 +17,9 @@ CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
 CACHE_WRITE_TOKENS = "gen_ai.usage.cache_creation.input_tokens"
 TRANSCRIPT_HOST = "transcript"
 
+Tokens = tuple[int, ...]
+"""Input (cached or not), output, and how much input was read from and written to cache."""
+
 _TOKEN_KEYS = INPUT_TOKENS, OUTPUT_TOKENS, CACHE_READ_TOKENS, CACHE_WRITE_TOKENS
 _SEVERITIES = {
     "run.failed": "error",
@@ -198,8 +201,7 @@ class Thread:
                 end.update(type=kind, data={"tool": end["data"]["tool"]} | data)
                 end["severity"] = _SEVERITIES[kind]
 
-    def spend(self, event_id: str, tokens: tuple[int, ...]) -> None:
-        """Input (cached or not), output, and how much input was read from and written to cache."""
+    def spend(self, event_id: str, tokens: Tokens) -> None:
         if any(tokens):
             data = dict(zip(_TOKEN_KEYS, tokens, strict=False))
             self.emit(event_id, "x.aep-tui.usage.reported", data, run=self.last_run)

@@ -1,41 +1,48 @@
-"""Foreign records translated into AEP events. No I/O."""
+"""One stream's foreign records, each given to its format."""
 
-from aep_tui.formats import cloudevents
-from aep_tui.formats.claude_code import ClaudeCode
-from aep_tui.formats.codex import Codex
+from typing import Any
+
+from aep_tui.formats.registry import Format, formats
 from aep_tui.formats.shared import Shared
+from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record
-
-HOMES = {
-    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", ["projects"]),
-    "codex": ("CODEX_HOME", "~/.codex", ["sessions", "archived_sessions"]),
-}
-"""For each agent: the variable that moves its folder, its default, and where transcripts lie."""
 
 
 class Translator:
-    """Finds the adapter for each record of one stream."""
-
     def __init__(self, name: str = "", shared: Shared | None = None) -> None:
         """`name` is the stream's: for a file, its path."""
-        self._shared = shared = shared or Shared()
-        self._adapters = ClaudeCode(name, shared), Codex(shared)
+        self._shared = shared or Shared()
+        self._formats = [format(name, self._shared) for format in formats()]
+        self._latest: Format | None = None
         self._is_transcript = False
         self._out: list[Record] = []
         self._unsure: list[Record] = []
 
+    def follow(self, line: bytes) -> list[Record] | None:
+        try:
+            record = self._latest.decode(line) if self._latest else None
+        except (ValueError, *codec.REFUSALS):
+            record = None
+        if self._latest and record is not None:
+            return self._translate(self._latest, record)
+        self._latest = None
+        return None
+
     def __call__(self, record: Record) -> list[Record] | None:
-        if "specversion" in record:
-            return cloudevents.translate(record)
-        for adapter in self._adapters:
-            if adapter.recognises(record):
-                self._is_transcript = True
-                self._shared.out, self._shared.unsure = self._out, self._unsure
-                adapter.translate(record)
-                return self.release() if len(self._out) > len(self._unsure) else []
-        # Both agents keep adding kinds of bookkeeping, and none of it is a fault.
-        return [] if self._is_transcript and isinstance(record.get("type"), str) else None
+        for format in self._formats:
+            if format.recognises(record):
+                self._latest = format
+                self._is_transcript |= format.home is not None
+                return self._translate(format, record)
+        # Agents keep adding kinds of bookkeeping, and none of it is a fault.
+        kind = record.get("type")
+        return [] if self._is_transcript and isinstance(kind, str) and "." not in kind else None
 
     def release(self) -> list[Record]:
         events, self._out, self._unsure = self._out, [], []
         return events
+
+    def _translate(self, format: Format, record: Any) -> list[Record]:
+        self._shared.out, self._shared.unsure = self._out, self._unsure
+        format.translate(record)
+        return self.release() if len(self._out) > len(self._unsure) else []

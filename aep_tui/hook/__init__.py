@@ -1,1 +1,1 @@
-"""The permission hook for Claude Code and Codex. It never imports Textual."""
+"""The permission hook of each format that has one. It never imports Textual."""

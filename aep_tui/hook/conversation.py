@@ -7,15 +7,13 @@ import socket
 import time
 
 from aep_tui.errors import UserError
-from aep_tui.formats.claude_code.prompt import ClaudePrompt
-from aep_tui.formats.codex.prompt import CodexPrompt
 from aep_tui.formats.prompt import Prompt
+from aep_tui.formats.registry import prompts
 from aep_tui.hook.transcript import Transcript
 from aep_tui.hook.viewers import Viewers
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import CALL_FOUND, PROMPT_MARK, RESPOND, Record, dig, format_time
 
-_PROMPTS: dict[str, type[Prompt]] = {"claude-code": ClaudePrompt, "codex": CodexPrompt}
 _POLL_SECONDS = 0.05
 _RACE_SECONDS = 0.15
 """How long an agent may take to show that its own prompt has been answered."""
@@ -25,7 +23,7 @@ def converse(
     agent: str, text: bytes, connections: list[socket.socket], seconds: float
 ) -> Record | None:
     """What to tell the agent, or None to leave it to the agent's terminal."""
-    prompt = _PROMPTS[agent](json.loads(text))
+    prompt = prompts()[agent](json.loads(text))
     return _Conversation(agent, prompt, Viewers(connections)).hold(seconds)
 
 

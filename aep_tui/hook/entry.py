@@ -16,8 +16,6 @@ import time
 
 from aep_tui import private
 
-AGENTS = ("claude-code", "codex")
-
 _AGENT_TIMEOUT = 600
 _WAIT_SECONDS = _AGENT_TIMEOUT - 10
 _INPUT_SECONDS = 5
@@ -25,19 +23,18 @@ _COURTESY_SECONDS = 0.01
 _HELP = """Usage: aep-tui hook AGENT [--timeout SECONDS]
    or: aep-tui hook --print-config AGENT
 
-  Be the permission hook of claude-code or codex, and put its prompts before a running viewer.
+  Be the permission hook of {agents}, and put its prompts before a running viewer.
 """
-_SETTINGS = {"claude-code": "~/.claude/settings.json", "codex": "~/.codex/hooks.json"}
 
 
 def main(arguments: list[str]) -> int:
     match arguments:
         case ["-h" | "--help"]:
-            sys.stdout.write(_HELP)
-        case ["--print-config", agent] | [agent, "--print-config"] if agent in AGENTS:
+            sys.stdout.write(_help())
+        case ["--print-config", agent] | [agent, "--print-config"]:
             _print_config(agent)
         case ["--print-config", *_]:
-            sys.stderr.write(_HELP)
+            sys.stderr.write(_help())
         case _:
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with contextlib.suppress(BaseException):
@@ -47,9 +44,9 @@ def main(arguments: list[str]) -> int:
 
 def _run(arguments: list[str]) -> None:
     match arguments:
-        case [agent] if agent in AGENTS:
+        case [agent]:
             seconds = float(_WAIT_SECONDS)
-        case [agent, "--timeout", given] if agent in AGENTS:
+        case [agent, "--timeout", given]:
             seconds = float(given)
         case _:
             return
@@ -86,19 +83,21 @@ def _read_input(seconds: float) -> bytes:
     return bytes(text)
 
 
+def _help() -> str:
+    from aep_tui.formats.registry import prompts
+
+    return _HELP.format(agents=" or ".join(prompts()))
+
+
 def _print_config(agent: str) -> None:
+    from aep_tui.formats.registry import prompts
+
+    if not (prompt := prompts().get(agent)):
+        sys.stderr.write(_help())
+        return
     # By its full path, since an agent's PATH seldom has a virtual environment on it.
     program = os.path.abspath(sys.argv[0])
     words = [sys.executable, "-m", "aep_tui"] if program.endswith(".py") else [program]
-    command = {
-        "type": "command",
-        "command": shlex.join([*words, "hook", agent]),
-        "timeout": _AGENT_TIMEOUT,
-    }
-    print(
-        json.dumps(
-            {"hooks": {"PermissionRequest": [{"matcher": "*", "hooks": [command]}]}}, indent=2
-        )
-    )
-    trust = " Then trust it with /hooks." if agent == "codex" else ""
-    print(f"Merge this into {_SETTINGS[agent]}.{trust}", file=sys.stderr)
+    command = shlex.join([*words, "hook", agent])
+    print(json.dumps(prompt.configuration(command, _AGENT_TIMEOUT), indent=2))
+    print(f"Merge this into {prompt.settings}.", file=sys.stderr)

@@ -134,7 +134,7 @@ def format_time(seconds: float) -> str:
 
 
 def host_of(source: str) -> str:
-    """The host in a source such as `aep://host-a/agent/codex`; otherwise the whole source."""
+    """The host in a source such as `aep://host-a/agent/coder`; otherwise the whole source."""
     _, scheme, rest = source.partition("://")
     return unquote(rest.partition("/")[0]) if scheme else source
 

@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import compress, islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
+
+import msgspec
 
 from aep_tui.mishaps import describe
 from aep_tui.protocol import answers, codec
@@ -13,6 +15,8 @@ from aep_tui.protocol.compression import Damaged, Inflater
 from aep_tui.protocol.diagnosis import Reason, diagnose
 from aep_tui.protocol.event import Event, Record
 from aep_tui.protocol.framing import LINE_LIMIT, Framer, Peeler, Piece
+
+T = TypeVar("T")
 
 _BATCH_BYTES = 128 * 1024
 _BATCH_LINES = 1000
@@ -24,6 +28,9 @@ _RESCUE_TRIES = 8
 class Translator(Protocol):
     def __call__(self, record: Record) -> list[Record] | None:
         """The events that a foreign record stands for; None if it is not understood."""
+
+    def follow(self, line: bytes) -> list[Record] | None:
+        """The same for a line, sooner, but only if it is in the format of the one before."""
 
     def release(self) -> list[Record]:
         """Those that were waiting for a next record."""
@@ -93,8 +100,7 @@ class Reader:
         return self._release(self._last_line())
 
     def _release(self, batch: Batch) -> Batch:
-        for event in self._translate.release() if self._translate else ():
-            self._read_piece(Piece(self._line, codec.encode(event)), batch)
+        self._add(self._translate.release() if self._translate else [], self._line, batch)
         return batch
 
     def _last_line(self) -> Batch:
@@ -194,6 +200,8 @@ class Reader:
 
     def _read_object(self, piece: Piece, batch: Batch) -> None:
         """Raises if the piece is not JSON."""
+        if self._translate and self._read_foreign(self._translate.follow, piece.text, piece, batch):
+            return
         try:
             batch.add(piece.text, codec.decode_strictly(piece.text))
             return
@@ -202,22 +210,37 @@ class Reader:
         if not isinstance(record, dict):
             batch.skip(piece, Reason.NOT_AN_EVENT)
         elif not codec.claims_to_be_event(record):
-            self._read_foreign(record, piece, batch)
+            if not (self._translate and self._read_foreign(self._translate, record, piece, batch)):
+                batch.skip(piece, diagnose(piece.text, record))
         elif codec.major_version(record) == "0":
             batch.add(piece.text, codec.coerce(record))
         else:
             batch.skip(piece, Reason.OTHER_VERSION)
 
-    def _read_foreign(self, record: Record, piece: Piece, batch: Batch) -> None:
+    def _read_foreign(
+        self, translate: Callable[[T], list[Record] | None], given: T, piece: Piece, batch: Batch
+    ) -> bool:
+        """False if it was not understood."""
         try:
-            translated = self._translate(record) if self._translate else None
-            for event in translated or ():
-                self._read_object(piece._replace(text=codec.encode(event)), batch)
+            if records := translate(given):
+                self._add(records, piece.line, batch)
         except Exception as error:
             batch.fail(piece, error)
-            return
-        if translated is None:
-            batch.skip(piece, diagnose(piece.text, record))
+            return True
+        return records is not None
+
+    def _add(self, records: list[Record], number: int, batch: Batch) -> None:
+        for record in records:
+            line = codec.encode(record)
+            try:
+                event = msgspec.convert(record, Event)
+            except (msgspec.ValidationError, UnicodeError):
+                event = None
+            # A fraction may be NaN, which the line has as null.
+            if event and not (event.data.cost or event.data.duration_ms):
+                batch.add(line, event)
+            else:
+                self._read_piece(Piece(number, line), batch)
 
     def _rescue(self, piece: Piece, batch: Batch) -> bool:
         """Save an event from among a logger's own words, or from the end of a torn line."""

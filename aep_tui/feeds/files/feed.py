@@ -21,7 +21,6 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.feeds.files.tail import Tail
 from aep_tui.feeds.intake import Feed, FeedState, Intake
-from aep_tui.formats.claude_code.layout import is_side_file
 from aep_tui.pacing import Pacer
 from aep_tui.text import count
 
@@ -137,6 +136,7 @@ class Files(Feed):
         if sum(abs(size - tail.offset) for tail, size in sizes) > _BACKLOG_BYTES:
             self._backlog = sizes if any(size for _, size in sizes) else []
             intake.report(self, FeedState.LOADING)
+        is_side_file = self._side_files.includes
         for inode, _ in sorted(changed, key=lambda item: is_side_file(self._tails[item[0]].path)):
             tail = self._tails[inode]
             try:
@@ -183,7 +183,7 @@ class Files(Feed):
                 named.append(path)
         for side in self._side_files.of(named):
             walked = self._walk(side, seen, intake, sniff=False)
-            yield from (found for found in walked if is_side_file(found[0]))
+            yield from (found for found in walked if self._side_files.includes(found[0]))
 
     def _walk(self, path: str, seen: set[Inode], intake: Intake, *, sniff: bool) -> Iterator[Found]:
         try:

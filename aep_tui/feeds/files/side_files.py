@@ -5,32 +5,38 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 
-from aep_tui.formats.claude_code import layout
+from aep_tui.formats import formats
 
 _FIRST_LINE = 2**20
 
 
 class SideFiles:
     def __init__(self) -> None:
+        self._layouts = [format.side_files for format in formats() if format.side_files]
         self._parents: dict[str, str | None] = {}
+
+    def includes(self, path: str) -> bool:
+        return any(layout.is_side_file(path) for layout in self._layouts)
 
     def of(self, transcripts: Iterable[str]) -> Iterator[str]:
         """The files and folders that belong to these, which need not all be transcripts."""
-        named = {path for path in transcripts if not layout.is_side_file(path)}
-        folders = {path: folder for path in named if (folder := layout.side_folder(path))}
-        yield from filter(os.path.isdir, folders.values())
-        for folder in {os.path.dirname(path) for path in folders}:
-            siblings = glob.iglob(os.path.join(glob.escape(folder), layout.SIBLINGS))
-            yield from (path for path in siblings if self.parent(path) in named)
+        named = {path for path in transcripts if not self.includes(path)}
+        for layout in self._layouts:
+            folders = {path: folder for path in named if (folder := layout.side_folder(path))}
+            yield from filter(os.path.isdir, folders.values())
+            for folder in {os.path.dirname(path) for path in folders}:
+                siblings = glob.iglob(os.path.join(glob.escape(folder), layout.SIBLINGS))
+                yield from (path for path in siblings if self.parent(path) in named)
 
     def parent(self, path: str) -> str | None:
-        if parent := layout.parent_by_path(path):
-            return parent
-        if path not in self._parents and layout.is_side_file(path) and os.path.isfile(path):
-            with contextlib.suppress(OSError), open(path, "rb") as file:
-                line = file.readline(_FIRST_LINE)
-                if (parent := layout.parent_by_content(path, line)) or line.endswith(b"\n"):
-                    self._parents[path] = parent
+        for layout in self._layouts:
+            if parent := layout.parent_by_path(path):
+                return parent
+            if path not in self._parents and layout.is_side_file(path) and os.path.isfile(path):
+                with contextlib.suppress(OSError), open(path, "rb") as file:
+                    line = file.readline(_FIRST_LINE)
+                    if (parent := layout.parent_by_content(path, line)) or line.endswith(b"\n"):
+                        self._parents[path] = parent
         return self._parents.get(path)
 
     def comes_anyway(self, path: str, named: set[str]) -> bool:

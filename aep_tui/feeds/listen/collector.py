@@ -179,7 +179,7 @@ class Collector(Channel):
 def _fault(line: bytes, event: Event) -> str | None:
     """What is wrong with its envelope. Of the event's words, only names are quoted."""
     record = codec.parse(line)
-    if (why := refusal((cloudevents.translate(record) or [record])[0])) is None:
+    if (why := refusal(cloudevents.unwrapped(record))) is None:
         return None
     return f"{one_line(why, 100)}, in {one_line(event.type, 60)} from {one_line(event.agent, 60)}"
 

@@ -6,6 +6,9 @@ They are under `SESSION/subagents`, or in version 2.0 beside `SESSION.jsonl`.
 import os
 import re
 
+from aep_tui.formats.registry import Home
+
+HOME = Home("claude", "CLAUDE_CONFIG_DIR", "~/.claude", ("projects",))
 SIBLINGS = "agent-*.jsonl"
 
 _SESSION_ID = re.compile(rb'"sessionId": ?"([\w-]+)"')

@@ -2,9 +2,10 @@
 
 import re
 
+from aep_tui.formats.claude_code.records import Block, Details, Entry, words_of
 from aep_tui.formats.thread import Outcome
 from aep_tui.formats.values import text
-from aep_tui.protocol.event import Record, dig
+from aep_tui.protocol.event import dig
 
 INTERRUPTED = "[Request interrupted by user"
 
@@ -19,19 +20,17 @@ _BY_POLICY = re.compile(
 )
 
 
-def of_result(block: Record, record: Record, *, hook_refused: bool) -> Outcome:
-    said = text(block.get("content"))
-    decision, kind = dig(record, "permissionDecision", "decision"), record.get("toolDenialKind")
+def of_result(block: Block, record: Entry, *, hook_refused: bool) -> Outcome:
+    said = words_of(block.content)
+    decision, kind = dig(record.permission_decision, "decision"), record.tool_denial_kind
     if decision == "reject":
-        source = text(dig(record, "permissionDecision", "source"))
+        source = text(dig(record.permission_decision, "source"))
         by_person = source.startswith("user") or bool(_BY_PERSON.match(said))
         return Outcome.denied(said, by_person=by_person)
-    was_stopped = dig(record, "toolUseResult", "interrupted") is True or said.startswith(
-        INTERRUPTED
-    )
+    was_stopped = record.result.interrupted is True or said.startswith(INTERRUPTED)
     if was_stopped or kind in ("interrupted", "cancelled"):
         return Outcome.failed("interrupted", said)
-    if not block.get("is_error"):
+    if not block.is_error:
         return Outcome.completed(said)
     said = said.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
     by_person = kind == "user-rejected" or bool(_BY_PERSON.match(said))
@@ -42,29 +41,26 @@ def of_result(block: Record, record: Record, *, hook_refused: bool) -> Outcome:
     return Outcome.failed(said)
 
 
-def _was_running(record: Record) -> bool:
+def _was_running(record: Entry) -> bool:
     """Esc gives the same words at a prompt as during a call. Later versions mark which it was."""
-    version = tuple(map(int, re.findall(r"\d{1,9}", text(record.get("version")))))
+    version = tuple(map(int, re.findall(r"\d{1,9}", record.version)))
     return (
         version >= (2, 1, 328)
-        and record.get("toolDenialKind") == "user-rejected"
-        and record.get("toolUseResult") == "User rejected tool use"
-        and not record.get("toolDenialBeforeRun")
+        and record.tool_denial_kind == "user-rejected"
+        and record.tool_use_result == "User rejected tool use"
+        and not record.tool_denial_before_run
     )
 
 
-def of_server_result(block: Record) -> Outcome:
+def of_server_result(block: Block) -> Outcome:
     """A tool that the API runs, such as an advisor, has its result in the model's own message."""
-    content = block.get("content")
-    said = text([content] if isinstance(content, dict) else content)
-    if block.get("is_error") or text(dig(content, "type")).endswith("error"):
-        return Outcome.failed(text(dig(content, "error_code")) or said)
-    return Outcome.completed(said)
+    said, error = words_of(block.content), block.content
+    if isinstance(error, Block) and (block.is_error or error.type.endswith("error")):
+        return Outcome.failed(error.error_code or said)
+    return Outcome.failed(said) if block.is_error else Outcome.completed(said)
 
 
-def refused_by_hook(attachment: object) -> str | None:
-    """The id of the call, if this attachment says that a hook refused one."""
-    kind = dig(attachment, "type")
-    is_denial = kind == "hook_permission_decision" and dig(attachment, "decision") == "deny"
-    is_block = kind == "hook_blocking_error" and dig(attachment, "hookEvent") == "PreToolUse"
-    return text(dig(attachment, "toolUseID")) if is_denial or is_block else None
+def is_hooks_refusal(attachment: Details) -> bool:
+    is_denial = attachment.type == "hook_permission_decision" and attachment.decision == "deny"
+    is_block = attachment.type == "hook_blocking_error" and attachment.hook_event == "PreToolUse"
+    return is_denial or is_block

@@ -4,14 +4,16 @@ import contextlib
 import json
 import os
 import time
-from pathlib import Path
 
 from aep_tui.errors import UsageError
+from aep_tui.formats.claude_code.layout import HOME
 from aep_tui.formats.prompt import DENY_OR_LEAVE, Prompt
 from aep_tui.protocol.event import Record, dig
 
 
 class ClaudePrompt(Prompt):
+    settings = "~/.claude/settings.json"
+
     def __init__(self, given: Record) -> None:
         super().__init__(given)
         self._questions: list[Record] = (
@@ -65,9 +67,8 @@ class ClaudePrompt(Prompt):
 
     def _status(self) -> Record:
         """What the process says of itself. One that was killed leaves its file behind."""
-        home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
         statuses = []
-        for path in home.glob(f"sessions/{os.environ.get('CLAUDE_PID') or '*'}.json"):
+        for path in HOME.root.glob(f"sessions/{os.environ.get('CLAUDE_PID') or '*'}.json"):
             with contextlib.suppress(OSError, ValueError):
                 statuses.append(json.loads(path.read_bytes()))
         ours = [s for s in statuses if dig(s, "sessionId") == self.given.get("session_id")]

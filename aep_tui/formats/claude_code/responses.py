@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from aep_tui.formats.claude_code.records import Block, Usage
 from aep_tui.formats.shared import RANDOM_ID
-from aep_tui.formats.thread import Thread
-from aep_tui.formats.values import objects, whole
-from aep_tui.protocol.event import Record
-
-Tokens = tuple[int, ...]
+from aep_tui.formats.thread import Thread, Tokens
+from aep_tui.formats.values import whole
 
 
 @dataclass(slots=True)
@@ -20,7 +18,7 @@ class Response:
     calls: set[str] = field(default_factory=set)
     has_results: bool = False
 
-    def goes_on_in(self, request: object, run: str | None, block: Record, tokens: Tokens) -> bool:
+    def goes_on_in(self, request: object, run: str | None, block: Block, tokens: Tokens) -> bool:
         """Whether a record with this one's message id is more of it. Gateways repeat those ids."""
         if run != self.run or (request and self.request and request != self.request):
             return False
@@ -28,8 +26,8 @@ class Response:
             return True
         # Calls run while the response is still coming, so after a result there may be more calls.
         return (
-            block.get("type") == "tool_use"
-            and str(block.get("id")) not in self.calls
+            block.type == "tool_use"
+            and block.id not in self.calls
             and self.tokens[0] in (0, tokens[0])
             and self.tokens[1] <= tokens[1]
         )
@@ -44,18 +42,18 @@ class Response:
             thread.spend(f"{event_id}/{now[0]}" if thread.has(event_id) else event_id, growth)
 
 
-def billed(usage: object) -> Tokens:
+def billed(usage: Usage | None) -> Tokens:
     """The totals leave out some of the `iterations`, such as an advisor's and a compaction's."""
-    if not isinstance(usage, dict):
+    if usage is None:
         return 0, 0, 0, 0
-    if len(iterations := objects(usage.get("iterations"))) > 1:
+    if len(iterations := usage.iterations or ()) > 1:
         sums = map(sum, zip(*map(_tokens, iterations), strict=True))
         return tuple(map(max, _tokens(usage), sums))
     return _tokens(usage)
 
 
-def _tokens(usage: Record) -> Tokens:
-    read = whole(usage.get("cache_read_input_tokens"))
-    written = whole(usage.get("cache_creation_input_tokens"))
-    fresh, output = whole(usage.get("input_tokens")), whole(usage.get("output_tokens"))
+def _tokens(usage: Usage) -> Tokens:
+    read = whole(usage.cache_read_input_tokens)
+    written = whole(usage.cache_creation_input_tokens)
+    fresh, output = whole(usage.input_tokens), whole(usage.output_tokens)
     return fresh + read + written, output, read, written

@@ -2,6 +2,7 @@
 
 import re
 
+from aep_tui.formats.claude_code.records import Details, Entry
 from aep_tui.formats.thread import Call, Outcome, Thread
 from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig
@@ -44,13 +45,13 @@ class Subagents:
         if agent_id not in self._linked:
             self._begun.setdefault(task, {})[agent_id] = time
 
-    def progress(self, record: Record) -> None:
+    def progress(self, record: Entry) -> None:
         """The result of a call that failed does not name its subagent, but these records may."""
-        if agent_id := text(dig(record, "data", "agentId")):
-            self._by_call[text(record.get("parentToolUseID"))] = agent_id
+        if record.data.agent_id:
+            self._by_call[record.parent_call_id] = record.data.agent_id
 
     def result(
-        self, thread: Thread, call: Call, outcome: Outcome, extra: object, task: Task
+        self, thread: Thread, call: Call, outcome: Outcome, extra: Details, task: Task
     ) -> None:
         known, now = self._by_call.pop(call.id, ""), thread.time
         if delegates := call.name in ("Agent", "Task"):
@@ -58,13 +59,14 @@ class Subagents:
             fitting = (name for name, time in begun if call.time <= time <= now)
             known = known or next((name for name in fitting if name not in self._linked), "")
         if call.name == "TaskStop" and outcome.is_done:
-            self._stop(text(dig(extra, "task_id")), "killed", thread.time)
+            self._stop(text(extra.task_id), "killed", thread.time)
         elif call.name == "TaskOutput":
-            task = dig(extra, "task")
-            self._stop(text(dig(task, "task_id")), text(dig(task, "status")), thread.time)
-        elif agent_id := text(dig(extra, "agentId")) or known:
-            self._link(thread, call, agent_id, text(dig(extra, "agentType")))
-            if dig(extra, "status") != "async_launched":
+            self._stop(
+                text(dig(extra.task, "task_id")), text(dig(extra.task, "status")), thread.time
+            )
+        elif agent_id := extra.agent_id or known:
+            self._link(thread, call, agent_id, extra.agent_type)
+            if extra.status != "async_launched":
                 self._stop(agent_id, ending(outcome), now)
         elif delegates:
             self._ended.setdefault(task, []).append((thread, call, now, ending(outcome)))

@@ -1,16 +1,21 @@
 """One stream of records, sorted into its sessions and their turns."""
 
 import re
+from typing import ClassVar
+
+import msgspec
 
 from aep_tui.formats.claude_code import layout, outcomes
+from aep_tui.formats.claude_code.prompt import ClaudePrompt
+from aep_tui.formats.claude_code.records import Block, Entry, words_of
 from aep_tui.formats.claude_code.responses import Response, billed
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
+from aep_tui.formats.registry import Format, Layout, register
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.thread import Call, Outcome, Thread, identity
-from aep_tui.formats.values import objects, text, whole
+from aep_tui.formats.values import conform, text, whole
+from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig, parse_time
-
-AGENT = "claude-code"
 
 _BOOKKEEPING = {
     "summary": "leafUuid",
@@ -31,6 +36,7 @@ _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _NOT_A_PROMPT = ("<local-command-", "<bash-", "<system-reminder>")
 _NOTES = re.compile(r"(?:<(ide_\w+|system-reminder)>.*?</\1>\s*)+", re.DOTALL)
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")
+_decode = msgspec.json.Decoder(Entry).decode
 
 
 class _Contents(dict[str, int]):
@@ -41,11 +47,16 @@ class _OpenCalls(dict[str, tuple[Thread, Call]]):
     """By key. The history that two files share may end in the middle of a call."""
 
 
-class ClaudeCode:
+@register
+class ClaudeCode(Format):
+    name, title, prompt = "claude-code", "Claude Code", ClaudePrompt
+    home = layout.HOME
+    side_files: ClassVar[Layout] = layout
+
     def __init__(self, path: str, shared: Shared) -> None:
+        super().__init__(path, shared)
         self._stem = path.rpartition("/")[2].removesuffix(".jsonl")
         self._is_in_side_folder = layout.parent_by_path(path) is not None
-        self._shared = shared
         self._threads: dict[str, Thread] = {}
         self._subagents = shared.one(Subagents)
         self._contents = shared.one(_Contents)
@@ -60,7 +71,7 @@ class ClaudeCode:
         """Version 1's subagents, by that call."""
         self._responses: dict[tuple[Thread, str], Response] = {}
         self._latest: dict[Thread, Response] = {}
-        self._early: dict[Thread, dict[str, tuple[Call, Record, Record]]] = {}
+        self._early: dict[Thread, dict[str, tuple[Call, Block, Entry]]] = {}
         """Results written before their calls: a stand-in for the call, the block and its record."""
         self._refused: set[str] = set()
         self._command: str | None = None
@@ -72,6 +83,8 @@ class ClaudeCode:
         """Any program's log may have a `type` and a `sessionId`, so those are not enough."""
         if "payload" in record or not isinstance(kind := record.get("type"), str):
             return False
+        if "specversion" in record:
+            return False
         if "uuid" in record and "sessionId" in record:
             return "parentUuid" in record or dig(record, "message", "content") is not None
         return (
@@ -80,13 +93,19 @@ class ClaudeCode:
             or self._is_in_side_folder
         )
 
-    def translate(self, record: Record) -> None:
-        uuid, kind = self._name(record), record["type"]
+    def decode(self, line: bytes) -> Entry | None:
+        record = _decode(line)
+        is_chained = record.parent_uuid != "" or record.message.content
+        is_ours = record.session_id and is_chained if record.uuid else record.type in _BOOKKEEPING
+        return record if is_ours and record.type and "." not in record.type else None
+
+    def translate(self, given: Entry | Record) -> None:
+        record: Entry = given if isinstance(given, Entry) else conform(given, Entry)
+        kind = record.type
         if kind == "queue-operation":  # the first word of a subagent's end, and at times the last
-            time = parse_time(record.get("timestamp"))
-            self._subagents.notified(text(record.get("content")), time)
-        elif uuid and text(record.get("sessionId")) and uuid not in self._seen:
-            self._seen.update((uuid, text(record["uuid"])))
+            self._subagents.notified(words_of(record.content), parse_time(record.timestamp))
+        elif record.uuid and record.session_id and (uuid := self._name(record)) not in self._seen:
+            self._seen.update((uuid, record.uuid))
             if kind == "user":
                 if thread := self._thread(uuid, record):
                     self._user(thread, uuid, record)
@@ -98,97 +117,94 @@ class ClaudeCode:
             if self._early:
                 self._give_up_on_calls()
 
-    def _name(self, record: Record) -> str:
+    def _name(self, record: Entry) -> str:
         """What its events' ids are built on: its `uuid`, or the one of which it is a copy."""
-        uuid, session = text(record.get("uuid")), text(record.get("sessionId"))
-        if original := text(dig(record, "forkedFrom", "messageUuid")):
+        uuid, session, message = record.uuid, record.session_id, record.message
+        if original := record.forked_from and record.forked_from.message_uuid:
             if original != uuid:
-                self._shared.claim(uuid, original)  # for a fork of this fork
+                self.shared.claim(uuid, original)  # for a fork of this fork
             return original
-        if uuid and isinstance(message := record.get("message"), dict):
-            words = message.get("id") or message.get("content")
-            content = hash(words if isinstance(words, str) else "")
-            if self._contents.setdefault(uuid, content) != content:
-                self._apart.add(session)
-        return f"{session}/{uuid}" if uuid and session in self._apart else uuid
+        words = message.id or (isinstance(message.content, str) and message.content)
+        if words and self._contents.setdefault(uuid, hash(words)) != hash(words):
+            self._apart.add(session)
+        return f"{session}/{uuid}" if session in self._apart else uuid
 
-    def _thread(self, uuid: str, record: Record) -> Thread | None:
+    def _thread(self, uuid: str, record: Entry) -> Thread | None:
         """None for history that a fork or a side file has copied from another."""
-        main = name = text(dig(record.get("forkedFrom") or record, "sessionId"))
-        time, is_inline = parse_time(record.get("timestamp")), False
-        if record.get("isSidechain"):
-            agent_id = text(record.get("agentId"))
-            known = self._sidechains.get(text(record.get("parentUuid")))
-            name = known or f"agent-{agent_id or uuid[:17]}"
-            if is_inline := not agent_id:
+        main = name = (record.forked_from or record).session_id
+        time, is_inline = parse_time(record.timestamp), False
+        if record.is_sidechain:
+            known = self._sidechains.get(record.parent_uuid or "")
+            name = known or f"agent-{record.agent_id or uuid[:17]}"
+            if is_inline := not record.agent_id:
                 self._sidechains[uuid] = name
         thread = self._threads.get(name)
         reader = thread.identity if thread else identity(name, time or 0)
         # A copy that names its original stands in for it, unless that has been read.
-        is_spare = not thread and "forkedFrom" in record and uuid in self._shared
-        if not name or is_spare or not self._shared.claim(uuid, reader):
+        is_spare = not thread and record.forked_from and uuid in self.shared
+        if not name or is_spare or not self.shared.claim(uuid, reader):
             self._has_copies = True
             return None
         if thread is None:
-            thread = self._threads[name] = Thread(AGENT, name, time or 0, self._shared)
+            thread = self._threads[name] = Thread(self.name, name, time or 0, self.shared)
             run = self._threads[main].run if is_inline and main in self._threads else None
             parent = None if name == main else {"session": main} | ({"run": run} if run else {})
-            thread.start(record.get("version"), record.get("cwd"), parent)
-            prompt = text(dig(record, "message", "content"))
+            thread.start(record.version, record.cwd, parent)
+            prompt = words_of(record.message.content)
             if is_inline and (call := self._tasks.pop(prompt, None)):
                 self._inline[call] = thread
             elif name != main and not is_inline:
-                self._subagents.begin((main, prompt), agent_id, uuid, thread.time)
+                self._subagents.begin((main, prompt), record.agent_id, uuid, thread.time)
         thread.time = time or thread.time
         return thread
 
-    def _other(self, uuid: str, record: Record) -> None:
-        attachment = record.get("attachment")
-        what = record.get("subtype") or dig(attachment, "type")
+    def _other(self, uuid: str, record: Entry) -> None:
+        attachment = record.attachment
+        what = record.subtype or attachment.type
         if what not in _SHOWN:
-            if record["type"] == "progress":
+            if record.type == "progress":
                 self._subagents.progress(record)
-            elif call_id := outcomes.refused_by_hook(attachment):
-                self._refused.add(call_id)
+            elif outcomes.is_hooks_refusal(attachment):
+                self._refused.add(attachment.call_id)
                 for each in self._threads.values():
-                    each.correct(call_id, _refusal)
-            if name := self._sidechains.get(text(record.get("parentUuid"))):
+                    each.correct(attachment.call_id, _refusal)
+            if name := self._sidechains.get(record.parent_uuid or ""):
                 self._sidechains[uuid] = name
         elif not (thread := self._thread(uuid, record)):
             pass
         elif what == "turn_duration":
             thread.end_run("run.finished", {})
         elif what == "local_command":
-            self._command_output(thread, text(record.get("content")))
+            self._command_output(thread, words_of(record.content))
         elif what == "api_error":
             thread.retry(uuid, _retry(record))
         elif what == "compact_boundary":
             compacted = {
-                "trigger": text(dig(record, "compactMetadata", "trigger")) or None,
-                "estimated_token_count": whole(dig(record, "compactMetadata", "preTokens")) or None,
+                "trigger": text(dig(record.compact_metadata, "trigger")) or None,
+                "estimated_token_count": whole(dig(record.compact_metadata, "preTokens")) or None,
             }
             thread.emit(uuid, "session.compacted", compacted)
-        elif (words := text(dig(attachment, "prompt"))).startswith(NOTIFICATION):
+        elif (words := words_of(attachment.prompt)).startswith(NOTIFICATION):
             self._subagents.notified(words, thread.time)
         else:
             thread.say(uuid, _without_notes(words), is_reply=False)
 
-    def _user(self, thread: Thread, uuid: str, record: Record) -> None:
-        content = dig(record, "message", "content")
-        blocks, others = objects(content), []
+    def _user(self, thread: Thread, uuid: str, record: Entry) -> None:
+        content = record.message.content
+        blocks, others = content if isinstance(content, list) else [], []
         for block in blocks:
-            if block.get("type") == "tool_result":
+            if block.type == "tool_result":
                 self._result(thread, block, record)
             else:
                 others.append(block)
         if blocks and not others:
             return
-        words = _without_notes(text(others if blocks else content))
+        words = _without_notes(words_of(others if blocks else content))
         if words.startswith(NOTIFICATION):
             self._subagents.notified(words, thread.time)
         if words.startswith(outcomes.INTERRUPTED):
             thread.end_run("run.cancelled", {"by": "user", "reason": "interrupted"})
-        elif len(others) < len(blocks) or record.get("isMeta") or record.get("isCompactSummary"):
+        elif len(others) < len(blocks) or record.is_meta or record.is_compact_summary:
             pass
         elif words.startswith(("<command-name>", "<command-message>")):
             thread.start_run(uuid, " ".join(_COMMAND.findall(words)).strip())
@@ -196,7 +212,7 @@ class ClaudeCode:
         elif words.startswith(_NOT_A_PROMPT):
             self._command_output(thread, words)
         elif words:
-            by_agent = record.get("isSidechain") or words.startswith(NOTIFICATION)
+            by_agent = record.is_sidechain or words.startswith(NOTIFICATION)
             thread.start_run(uuid, words, "agent" if by_agent else "user")
 
     def _command_output(self, thread: Thread, words: str) -> None:
@@ -207,19 +223,19 @@ class ClaudeCode:
             message = words.partition(">")[2].removesuffix("</local-command-stderr>")
             thread.end_run("run.failed", {"reason": "command", "error": {"message": message}})
 
-    def _result(self, thread: Thread, block: Record, record: Record) -> None:
-        if not (call_id := text(block.get("tool_use_id"))):
+    def _result(self, thread: Thread, block: Block, record: Entry) -> None:
+        if not (call_id := block.tool_use_id):
             return
         call = thread.call(call_id)
-        parent = text(record.get("parentUuid"))
+        parent = record.parent_uuid or ""
         if call and call.is_open:
             self._end_call(thread, call, block, record)
         elif thread.run and parent not in self._seen:
-            stand_in = thread.unrequested(f"{record['uuid']}/{call_id}", call_id)
+            stand_in = thread.unrequested(f"{record.uuid}/{call_id}", call_id)
             self._early.setdefault(thread, {})[call_id] = stand_in, block, record
         # A side file begins with placeholders for the results that its parent is waiting for.
-        elif not (call or (record.get("isSidechain") and not thread.last_run and self._has_copies)):
-            key = self._shared.key(call_id, parent or record["uuid"])
+        elif not (call or (record.is_sidechain and not thread.last_run and self._has_copies)):
+            key = self.shared.key(call_id, parent or record.uuid)
             copied = self._open_calls.get(key) or self._open_calls.get(call_id)
             if copied and self._has_copies:
                 copied[0].time = thread.time
@@ -235,17 +251,17 @@ class ClaudeCode:
             if not early:
                 del self._early[thread]
 
-    def _end_call(self, thread: Thread, call: Call, block: Record, record: Record) -> None:
+    def _end_call(self, thread: Thread, call: Call, block: Block, record: Entry) -> None:
         outcome = outcomes.of_result(block, record, hook_refused=call.id in self._refused)
         self._refused.discard(call.id)
         self._open_calls.pop(call.key, None)
-        task = text(record.get("sessionId")), text(dig(call.arguments, "prompt"))
+        task = record.session_id, text(dig(call.arguments, "prompt"))
         # Word of a hook's refusal may follow the result.
-        is_sure = outcome.type != "tool.failed" or "permissionDecision" in record
+        is_sure = outcome.type != "tool.failed" or bool(record.permission_decision)
         thread.end_call(call, outcome, is_sure=is_sure)
         if response := self._latest.get(thread):
             response.has_results = True
-        self._subagents.result(thread, call, outcome, record.get("toolUseResult"), task)
+        self._subagents.result(thread, call, outcome, record.result, task)
         if subagent := self._inline.pop(call, None):
             if ending(outcome) == "failed":
                 subagent.fail_run(outcome.data["error"]["message"])
@@ -254,41 +270,39 @@ class ClaudeCode:
         if call.name == "StructuredOutput" and outcome.is_done:  # it stands for the last reply
             thread.end_run("run.finished", {})
 
-    def _assistant(self, thread: Thread, uuid: str, record: Record) -> None:
-        message = record["message"] if isinstance(record.get("message"), dict) else {}
-        content, self._command = message.get("content"), None
-        if record.get("isApiErrorMessage"):
+    def _assistant(self, thread: Thread, uuid: str, record: Entry) -> None:
+        message, content, self._command = record.message, record.message.content, None
+        if record.is_api_error_message:
             if thread.run is None:
                 thread.start_run(uuid, None, "resume")
-            thread.fail_run(text(content))
+            thread.fail_run(words_of(content))
             return
-        blocks = objects(content) or [{"type": "text", "text": text(content)}]
-        message_id, tokens = text(message.get("id")) or uuid, billed(message.get("usage"))
-        request = record.get("requestId") or record.get("requestRef")
+        blocks = (
+            content if content and isinstance(content, list) else [Block("text", words_of(content))]
+        )
+        message_id, tokens = message.id or uuid, billed(message.usage)
+        request = record.request_id or record.request_ref
         response = self._responses.get((thread, message_id))
         if not (response and response.goes_on_in(request, thread.last_run, blocks[0], tokens)):
-            if thread.run is None and message.get("model") != "<synthetic>":
+            if thread.run is None and message.model != "<synthetic>":
                 thread.start_run(uuid, None, "resume")  # as when a Stop hook makes it go on
-            response = Response(self._shared.key(message_id, uuid), request, thread.last_run)
+            response = Response(self.shared.key(message_id, uuid), request, thread.last_run)
             self._responses[thread, message_id] = response
         self._latest[thread] = response
         for number, block in enumerate(blocks):
-            kind = text(block.get("type"))
-            if kind == "text":
-                thread.say(f"{uuid}/{number}", text(block.get("text")), is_reply=True)
-            elif kind in _CALLS:
+            if block.type == "text":
+                thread.say(f"{uuid}/{number}", block.text or "", is_reply=True)
+            elif block.type in _CALLS:
                 self._use(thread, response, f"{uuid}/{number}" if number else uuid, block)
-            elif (call := thread.call(text(block.get("tool_use_id")))) and call.is_open:
+            elif (call := thread.call(block.tool_use_id)) and call.is_open:
                 thread.end_call(call, outcomes.of_server_result(block))
         response.spend(thread, tokens)
         has_returned = thread.time > self._subagents.returned.get(thread.run, thread.time)
-        if (message.get("stop_reason") == "end_turn" or has_returned) and blocks[-1].get(
-            "type"
-        ) == "text":
+        if blocks[-1].type == "text" and (message.stop_reason == "end_turn" or has_returned):
             thread.end_run("run.finished", {})
 
-    def _use(self, thread: Thread, response: Response, place: str, block: Record) -> None:
-        call_id, arguments = text(block.get("id")), block.get("input")
+    def _use(self, thread: Thread, response: Response, place: str, block: Block) -> None:
+        call_id, arguments = block.id, codec.parse(bytes(block.input))
         if not call_id:
             return
         if call_id in response.calls:
@@ -296,9 +310,9 @@ class ClaudeCode:
             if not twin.is_open or twin.arguments == arguments:  # the block, written again
                 return
         response.calls.add(call_id)
-        key = self._shared.key(call_id, place)
-        call = thread.request(key, call_id, text(block.get("name")), arguments)
-        if block["type"] == "tool_use":
+        key = self.shared.key(call_id, place)
+        call = thread.request(key, call_id, block.name, arguments)
+        if block.type == "tool_use":
             self._open_calls[key] = thread, call
         if call.name == "AskUserQuestion":
             thread.ask_questions(call)
@@ -307,7 +321,7 @@ class ClaudeCode:
         elif prompt := text(dig(arguments, "prompt")):
             self._tasks[prompt] = call
         if self._early and (early := self._early.get(thread, {}).pop(call_id, None)):
-            thread.time = parse_time(early[2].get("timestamp")) or thread.time
+            thread.time = parse_time(early[2].timestamp) or thread.time
             self._end_call(thread, call, *early[1:])
 
 
@@ -320,10 +334,10 @@ def _without_notes(words: str) -> str:
     return words[notes.end() :] if (notes := _NOTES.match(words)) else words
 
 
-def _retry(record: Record) -> str:
-    error = record.get("error")
+def _retry(record: Entry) -> str:
+    error = record.error
     paths = ["formatted"], ["error", "error", "message"], ["error", "message"], ["message"]
     said = (text(dig(error, *path)) for path in (*paths, ["cause", "code"], []))
     why = next(filter(None, said), f"API error {whole(dig(error, 'status')) or ''}".strip())
-    attempt, most = whole(record.get("retryAttempt")), whole(record.get("maxRetries"))
+    attempt, most = whole(record.retry_attempt), whole(record.max_retries)
     return f"{why} (attempt {attempt} of {most})" if attempt and most else why

@@ -7,6 +7,8 @@ from aep_tui.protocol.event import Record, dig
 
 
 class CodexPrompt(Prompt):
+    settings = "~/.codex/hooks.json. Then trust it with /hooks"
+
     def __init__(self, given: Record) -> None:
         super().__init__(given)
         self.session = str(given.get("agent_id") or self.session)

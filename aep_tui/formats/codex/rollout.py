@@ -3,13 +3,13 @@
 import re
 
 from aep_tui.formats.codex import calls
+from aep_tui.formats.codex.prompt import CodexPrompt
 from aep_tui.formats.codex.usage import Usage, digest
+from aep_tui.formats.registry import Format, Home, register
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.thread import Thread
 from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig, parse_time
-
-AGENT = "codex"
 
 _LINE_TYPES = (
     *("session_meta", "turn_context", "response_item", "event_msg", "compacted"),
@@ -22,18 +22,23 @@ _EDITOR_NOTE = re.compile(r"# Context from my IDE setup:.*?## My request for Cod
 _ABORTED_BY = {"interrupted": "user", "replaced": "user", "budget_limited": "policy"}
 
 
-class Codex:
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
+@register
+class Codex(Format):
+    """A line has no id, so it is named by a digest of all of it, and nothing can be skipped."""
+
+    name, title, prompt = "codex", "Codex", CodexPrompt
+    home = Home("codex", "CODEX_HOME", "~/.codex", ("sessions", "archived_sessions"))
+
+    def __init__(self, path: str, shared: Shared) -> None:
+        super().__init__(path, shared)
         self._rollout: Rollout | None = None
         self._is_bare = False
 
     def recognises(self, record: Record) -> bool:
         if "payload" in record:
             return record.get("type") in _LINE_TYPES
-        return _is_header(record) or (
-            self._is_bare and bool(record.keys() & {"type", "record_type"})
-        )
+        is_item = record.keys() & {"type", "record_type"} and "specversion" not in record
+        return _is_header(record) or (self._is_bare and bool(is_item))
 
     def translate(self, record: Record) -> None:
         time = parse_time(record.get("timestamp"))
@@ -65,7 +70,7 @@ class Codex:
             rollout.thread.start(version, cwd, {"session": parent} if parent else None)
 
     def _new(self, name: str, time: float) -> "Rollout":
-        return Rollout(Thread(AGENT, name, time, self._shared), self._shared)
+        return Rollout(Thread(self.name, name, time, self.shared), self.shared)
 
 
 class Rollout:

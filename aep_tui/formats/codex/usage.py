@@ -6,14 +6,12 @@ A `token_count` has a running total and the last response's share. Later version
 
 import hashlib
 
-from aep_tui.formats.thread import Thread
+from aep_tui.formats.thread import Thread, Tokens
 from aep_tui.formats.values import whole
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
 _KEYS = "input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens"
-
-Tokens = tuple[int, ...]
 
 
 class Usage:

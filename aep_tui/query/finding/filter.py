@@ -1,4 +1,4 @@
-"""The filter language: `agent:codex tool:Bash,Edit -state:done "some text"`, or attr-match."""
+"""The filter language: `agent:coder tool:Bash,Edit -state:done "some text"`, or attr-match."""
 
 import fnmatch
 import re

@@ -1,0 +1,96 @@
+"""What a format is, and all that there are."""
+
+import os
+import pkgutil
+from abc import ABC, abstractmethod
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+from aep_tui.formats.prompt import Prompt
+from aep_tui.formats.shared import Shared
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import Record
+
+
+class Home(NamedTuple):
+    """A folder that is watched when no source is named."""
+
+    label: str
+    variable: str
+    """Of the environment. It moves the folder."""
+    default: str
+    below: tuple[str, ...] = ("",)
+
+    @property
+    def root(self) -> Path:
+        return Path(os.environ.get(self.variable) or self.default).expanduser()
+
+    @property
+    def folders(self) -> list[str]:
+        return [str(self.root / folder) for folder in self.below]
+
+
+class Layout(Protocol):
+    """Side files come with their parent, and are read after it, as they may copy its history."""
+
+    SIBLINGS: str
+    """A glob for those that lie beside their parent."""
+
+    def is_side_file(self, path: str) -> bool: ...
+    def side_folder(self, transcript: str) -> str | None: ...
+    def parent_by_path(self, path: str) -> str | None: ...
+    def parent_by_content(self, sibling: str, first_line: bytes) -> str | None: ...
+
+
+class Format(ABC):
+    """The class describes a format, and an instance reads one stream of it."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    home: ClassVar[Home | None] = None
+    side_files: ClassVar[Layout | None] = None
+    prompt: ClassVar[type[Prompt] | None] = None
+    """The way back, through `aep-tui hook NAME`."""
+
+    def __init__(self, path: str, shared: Shared) -> None:
+        self.shared = shared
+
+    @abstractmethod
+    def recognises(self, record: Record) -> bool: ...
+
+    def decode(self, line: bytes) -> Any:
+        """The record, if a line that follows one of this format's is another. May raise."""
+        record = codec.parse(line)
+        is_foreign = isinstance(record, dict) and not codec.claims_to_be_event(record)
+        return record if is_foreign and self.recognises(record) else None
+
+    @abstractmethod
+    def translate(self, record: Any) -> None:
+        """Add to `shared.out`, as a `Thread` does, the events of what was recognised or decoded."""
+
+
+F = TypeVar("F", bound=type[Format])
+
+_FORMATS: dict[str, type[Format]] = {}
+
+
+def register(format: F) -> F:
+    _FORMATS[format.name] = format
+    return format
+
+
+def formats() -> list[type[Format]]:
+    _import_our_own()
+    return [_FORMATS[name] for name in sorted(_FORMATS)]
+
+
+def prompts() -> dict[str, type[Prompt]]:
+    return {format.name: format.prompt for format in formats() if format.prompt}
+
+
+@cache
+def _import_our_own() -> None:
+    for module in pkgutil.iter_modules(import_module(__package__).__path__):
+        import_module(f"{__package__}.{module.name}")
