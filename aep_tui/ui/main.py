@@ -208,6 +208,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     def redraw(self) -> None:
         """A part that fails costs only itself."""
         cards, panes, guard = self.cards, self.panes, self.app.guard
+        if not panes.is_attached:  # on quitting, the parts go before the frames stop
+            return
         with guard(str(panes.view.id)):
             panes.redraw()
         with guard("attention"):

@@ -154,6 +154,8 @@ def test_a_dismissed_card_or_a_suspended_viewer_does_not_hold_the_agent_up(viewe
     viewer.process.send_signal(signal.SIGSTOP)
     assert decision(start_hook("codex")) is None
     viewer.process.send_signal(signal.SIGCONT)
+    viewer.process.terminate()
+    assert viewer.process.wait(15) == 128 + signal.SIGTERM
 
 
 def test_bad_input_and_wrong_arguments_print_nothing_and_exit_0(viewer):

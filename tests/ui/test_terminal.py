@@ -237,8 +237,9 @@ def breaking(module, name):
     """The program, with one of its functions raising an error that quotes a token and a payload."""
     program = (
         f"import os, {module} as module, aep_tui.__main__ as entry\n"
-        "token = os.environ['AEP_TOKEN']\n"
-        "def fail(*arguments, **options): raise KeyError(token, 'PAYLOAD')\n"
+        # Neither is spelled out, since a traceback shows these lines from Python 3.13 on.
+        "words = os.environ['AEP_TOKEN'], 'payload'.upper()\n"
+        "def fail(*arguments, **options): raise KeyError(*words)\n"
         f"module.{name} = fail; entry.main()"
     )
     return sys.executable, "-c", program
@@ -290,7 +291,7 @@ def test_a_failure_on_the_screen_is_a_listed_problem_and_sends_nothing(
 
 @pytest.mark.parametrize("writes", [["\x10", "\r\r"], ["\x10\r\r"], ["\x10", "\r\r\r\x1b[27u"]])
 def test_keys_that_reach_the_palette_together_close_it_once(writes):
-    with Terminal(AEP_TUI, INCIDENT, "--debug", "debug") as terminal:
+    with Terminal(AEP_TUI, INCIDENT, "--debug", "debug", controlling=False) as terminal:
         terminal.wait_for("LIVE")
         for keys in writes[:-1]:
             terminal.write(keys)

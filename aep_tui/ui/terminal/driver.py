@@ -58,7 +58,7 @@ class Driver(LinuxDriver):
         self.traffic: Traffic = getattr(app, "traffic", Traffic())
         self._output: queue.SimpleQueue[bytes | Callable[[], None]] = queue.SimpleQueue()
         self._queries: deque[_Query] = deque()
-        self._has_replied = False
+        self._has_replied = self._is_started = False
         threading.Thread(target=self._write_output, name="output", daemon=True).start()
 
     def write(self, data: str) -> None:
@@ -76,9 +76,15 @@ class Driver(LinuxDriver):
     def start_application_mode(self) -> None:
         for query in self._queries:  # we were suspended, and the shell has read their replies
             query.is_lost = True
+        self._is_started = True
         self.write(_PUSH_TITLE)
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.receipt()  # to learn whether this terminal replies at all
+
+    def resume_application_mode(self) -> None:
+        if self._is_started:  # a SIGSTOP from outside gave us no chance to stop
+            self.suspend_application_mode()
+        super().resume_application_mode()
 
     def disable_input(self) -> None:
         """A reply that came after we had gone would be typed at the shell."""
@@ -90,6 +96,7 @@ class Driver(LinuxDriver):
     def stop_application_mode(self) -> None:
         super().stop_application_mode()
         self.write(_POP_TITLE)
+        self._is_started = False
 
     def close(self) -> None:
         super().close()
