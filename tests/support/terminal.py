@@ -92,7 +92,12 @@ class Terminal:
 
     def type(self, *keys, gap=KEY_GAP):
         for key in keys:
-            time.sleep(gap)
+            time.sleep(gap / 2)
+            # On a busy machine, keys that lay unread would arrive together, as a paste does.
+            deadline = time.monotonic() + 2
+            while select.select([self.slave], [], [], 0)[0] and time.monotonic() < deadline:
+                time.sleep(0.005)
+            time.sleep(gap / 2)
             self.write(key)
 
     def text(self):
