@@ -12,10 +12,8 @@ from aep_tui import text
 from aep_tui.cli.inputs import Inputs, source_options
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
-from aep_tui.model.evicted import RUNS, TALLIES
-from aep_tui.model.journal import NEVER
+from aep_tui.model.evicted import TALLIES
 from aep_tui.model.reading.moment import Moment
-from aep_tui.model.state import State
 from aep_tui.model.store import Store
 from aep_tui.model.usage import Usage
 from aep_tui.pacing import finish
@@ -37,10 +35,10 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
     asyncio.run(intake.run(follow=False))
     intake.require_sources()
     moment = Moment(intake.store)
-    sessions = intake.store.sessions
-    moment.update(session for session in sessions if strict or session.requests)
-    if any(session.timeline.stops for session in sessions):
-        moment.update(s for s in sessions if s.timeline.parent or s.timeline.children)
+    if strict:
+        moment.update(intake.store.sessions)
+    else:
+        moment.update_for_totals()
     report = summarize(moment)
     if strict:
         finish((problems := Problems(moment)).compute())
@@ -54,12 +52,7 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
 
 
 def summarize(moment: Moment) -> Record:
-    store, totals = moment.store, moment.store.totals()
-    for child in moment.hierarchy.stops:  # only its parent may have said that a run is over
-        for run in child.timeline.runs.values():
-            if run.end == NEVER and (tally := RUNS.get(moment.run_end(child, run)[1])):
-                totals[RUNS[State.RUNNING]] -= 1
-                totals[tally] += 1
+    store, totals = moment.store, moment.totals()
     report: Record = {
         "events": store.journal.end,
         "duplicates": store.duplicates,
@@ -69,7 +62,7 @@ def summarize(moment: Moment) -> Record:
     for tally in TALLIES:
         group, state = tally.split(".")
         report.setdefault(group, {})[state] = totals[tally]
-    usage = Usage.total(map(moment.usage, store.sessions))
+    usage = Usage.total(moment.summary(session).usage for session in store.sessions)
     report["tokens"] = {"input": usage.input_tokens or 0, "output": usage.output_tokens or 0}
     report["cost"] = {currency: round(amount, 6) for currency, amount in usage.costs}
     report["waiting"] = sorted(

@@ -56,7 +56,6 @@ def print_events(
             return b""
 
     def write(delivery: Delivery) -> None:
-        intake.store.changed.clear()  # nothing here draws them
         try:
             sys.stdout.buffer.write(b"".join(map(spelled, delivery.fresh.lines)))
             sys.stdout.buffer.flush()

@@ -12,7 +12,7 @@ from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, RACING_SECO
 from aep_tui.control.sight import Sight
 from aep_tui.control.states import TRANSITIONS, Input, Mode
 from aep_tui.errors import UserError
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.protocol.event import Record
 from aep_tui.query.attention.queue import Ask, Pending
 

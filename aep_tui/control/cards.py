@@ -6,7 +6,7 @@ from aep_tui.control.draft import Draft
 from aep_tui.control.outbox import Attempt, Outbox
 from aep_tui.control.rules import AnsweredElsewhere, Blocked, NotYet
 from aep_tui.errors import UserError
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.protocol.event import Record
 from aep_tui.query.attention.queue import Ask, Pending
 from aep_tui.query.viewer import Viewer
@@ -150,8 +150,8 @@ class Cards:
             self._outbox.check(*ask)
         except UserError as error:
             return error
-        request = ask.session.requests[ask.id]
-        is_cut_off = self._viewer.moment.is_cut_off(ask.session, request)  # by its parent's word
+        request = self._viewer.moment.rows(ask.session).request(ask.id)
+        is_cut_off = request.is_cut_off  # by its parent's word
         return Blocked("Its run has ended.") if is_cut_off else None
 
     def _needs_an_answer(self, card: Pending) -> bool:

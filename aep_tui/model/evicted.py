@@ -58,9 +58,8 @@ class Evicted:
         )
 
     def failures(self, upto: int) -> int:
-        return self._failure_count - (
-            0 if upto == NEVER else sum(i >= upto for i in self._failures)
-        )
+        later = 0 if upto == NEVER else sum(index >= upto for index in self._failures)
+        return self._failure_count - later
 
     def add_failures(self, before: list[int], after: list[int]) -> None:
         self._failure_count += len(before) - len(after)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.session import Session, build_in_order
-from aep_tui.model.state import State
+from aep_tui.model.state import Oddity, State
 from aep_tui.model.storage.run import OPEN_CALL
-from aep_tui.model.storage.timeline import Oddity, Timeline
+from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import Event
@@ -27,9 +27,8 @@ class Keep:
     def exceeded_by(self, journal: Journal) -> bool:
         if journal.end < self._not_before:
             return False
-        return (
-            journal.end > self.events and len(journal) > self.events
-        ) or journal.size > self.size
+        is_too_many = journal.end > self.events and len(journal) > self.events
+        return is_too_many or journal.size > self.size
 
     def surplus(self, journal: Journal) -> int:
         """How many events should go. If they cannot, the next try waits for more to arrive."""

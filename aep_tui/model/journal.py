@@ -120,10 +120,11 @@ class Journal:
 
     def line(self, index: int) -> bytes:
         segment = self._segment_at(index)
-        slot = segment.slot(index)
-        if slot < len(segment.indices) and segment.indices[slot] == index:
-            return segment.read(slot, slot + 1)[:-1]
-        return _DROPPED
+        held, slot = segment.indices, index - segment.first
+        if type(held) is not range:  # some of it has been dropped
+            slot = bisect_left(held, index)
+        is_held = slot < len(held) and held[slot] == index
+        return segment.read(slot, slot + 1)[:-1] if is_held else _DROPPED
 
     def event(self, index: int) -> Event:
         return codec.decode(self.line(index))

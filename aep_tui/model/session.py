@@ -2,11 +2,13 @@
 
 from array import array
 from bisect import bisect_left, insort
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.storage.request import Request
+from aep_tui.model.storage.request import StoredRequest
+from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.storage.timeline import ENDS_WITH_TOTALS, Timeline
 from aep_tui.pacing import Job, finish
 from aep_tui.protocol import codec
@@ -16,6 +18,8 @@ _STEP = 500
 _MOST_SKEW_SECONDS = 3600
 """Beyond this, an event is taken to be old rather than its clock wrong."""
 _EVERYTHING = ""
+
+Report = Callable[[Exception], object]
 
 
 class Kind(Enum):
@@ -28,46 +32,29 @@ class Kind(Enum):
     """Likewise: one prompt of a permission hook, which has the name of the agent's session."""
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Session:
-    __slots__ = (
-        "_doubts",
-        "_order",
-        "_past",
-        "agent",
-        "born",
-        "events",
-        "in_order",
-        "kind",
-        "last",
-        "late",
-        "name",
-        "skew",
-        "source",
-        "timeline",
-    )
-
-    def __init__(self, kind: Kind, event: Event, index: int) -> None:
-        self.kind = kind
-        self.born = index
-        self.source = event.source
-        self.agent = event.agent
-        self.name = "" if kind is Kind.AGENT else event.session or ""
-        self.events = array("q")
-        """In the order of their arrival."""
-        self.timeline = Timeline(index)
-        self.last: Event | None = None
-        """The event that the timeline ends with, while that can be continued."""
-        self.in_order = True
-        """Whether the timeline is in the order of arrival, so that its past can be read off."""
-        self.skew: float | None = None
-        """How far its clock is ahead of ours, once one of its events has arrived live."""
-        self.late: list[int] = []
-        """Events that wait for `rebuild`. Those that come in order meanwhile are added at once."""
-        self._doubts: set[str | None] | None = None
-        """The requests, calls and runs that they speak of."""
-        self._order: Sequence[int] = ()
-        """The events of the last `rebuild`, by position."""
-        self._past: tuple[int, Timeline] | None = None
+    kind: Kind
+    source: str
+    agent: str
+    name: str
+    born: int
+    timeline: Timeline
+    events: "array[int]" = field(default_factory=array("q").__copy__)
+    """In the order of their arrival."""
+    last: Event | None = None
+    """The event that the timeline ends with, while that can be continued."""
+    in_order: bool = True
+    """Whether the timeline is in the order of arrival, so that its past can be read off."""
+    skew: float | None = None
+    """How far its clock is ahead of ours, once one of its events has arrived live."""
+    late: list[int] = field(default_factory=list)
+    """Events that wait for `rebuild`. Those that come in order meanwhile are added at once."""
+    _doubts: set[str | None] | None = None
+    """The requests, calls and runs that they speak of."""
+    _order: Sequence[int] = ()
+    """The events of the last `rebuild`, by position."""
+    _past: tuple[int, Timeline] | None = None
 
     @property
     def is_stale(self) -> bool:
@@ -82,10 +69,10 @@ class Session:
         return self.timeline.own.end != NEVER
 
     @property
-    def requests(self) -> dict[str, Request]:
+    def requests(self) -> dict[str, StoredRequest]:
         return self.timeline.requests
 
-    def is_cut_off(self, request: Request) -> bool:
+    def is_cut_off(self, request: StoredRequest) -> bool:
         return self.timeline.cut_off(request) != NEVER
 
     def clock(self, now: float) -> float:
@@ -135,15 +122,18 @@ class Session:
         elif event.type.startswith("attention."):
             doubts.update((event.subject, event.cause))
 
-    def rebuild(self, journal: Journal) -> Job:
+    def rebuild(self, journal: Journal, report: Report) -> Job:
         """Build the timeline again from the journal, now that events have come late."""
         arrived = self.events[:]
         order = yield from self._ordered(journal, arrived)
-        timeline = yield from _build(journal, order, arrived[0])
+        timeline = yield from _build(journal, order, arrived[0], report)
         since = self.events[len(arrived) :]
         self.adopt(timeline, arrived, order, journal)
         for index in since:
-            self.take(journal.event(index), index)
+            try:
+                self.take(journal.event(index), index)
+            except Exception as error:
+                report(error)
 
     def _ordered(
         self, journal: Journal, arrived: Sequence[int]
@@ -196,11 +186,16 @@ def build_in_order(
     return (yield from _build(journal, order, indices[0])), order
 
 
-def _build(journal: Journal, order: list[int], first: int) -> Generator[float, None, Timeline]:
-    timeline = Timeline(first)
+def _build(
+    journal: Journal, order: list[int], first: int, report: Report = lambda listed_already: None
+) -> Generator[float, None, Timeline]:
+    timeline = Timeline(StoredRun(None, first))
     for start in range(0, len(order), _STEP):
         for event, index in _read(journal, order[start : start + _STEP]):
-            timeline.take(event, index)
+            try:
+                timeline.take(event, index)
+            except Exception as error:  # it costs only this event's row
+                report(error)
         yield start / len(order)
     return timeline
 

@@ -1,6 +1,8 @@
 """The states that a session, a run, a call or a request can be in."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum
+
+from aep_tui.protocol.event import Event
 
 
 class State(StrEnum):
@@ -22,6 +24,11 @@ class State(StrEnum):
     """An event that neither begins nor ends anything."""
 
 
+class Oddity(Enum):
+    SECOND_END = "a second end"
+    NO_START = "an end with no start"
+
+
 DECLARED = {
     "session.started": State.RUNNING,
     "session.ended": State.DONE,
@@ -40,3 +47,20 @@ DECLARED = {
     "error.raised": State.FAILED,
 }
 """The state that an event of each type announces."""
+
+# The standard leaves the `status` of a step or a subagent to the emitter.
+_FAILED = ("error", "errored", "fail", "failed", "failure", "crashed", "timeout", "timed_out")
+_CANCELLED = ("cancelled", "canceled", "aborted", "interrupted", "killed")
+_OUTCOMES = dict.fromkeys(_FAILED, State.FAILED) | dict.fromkeys(_CANCELLED, State.CANCELLED)
+
+
+def outcome_of(end: Event) -> State:
+    return _OUTCOMES.get(str(end.data.status).lower(), State.DONE)
+
+
+def announced(event: Event) -> State:
+    """The state that an event tells of by itself."""
+    is_end = event.type in ("run.step.finished", "delegation.subagent.stopped")
+    if is_end and (outcome := outcome_of(event)) is not State.DONE:
+        return outcome
+    return DECLARED.get(event.type, State.NOTE)

@@ -1,19 +1,36 @@
 """Everything taken in: each event once, in the journal and in its session."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
+from operator import attrgetter
+from weakref import WeakSet
 
 from aep_tui.model.evicted import Evicted
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.session import Kind, Session, sort_by_position
+from aep_tui.model.session import Kind, Session
 from aep_tui.model.skipped import Skipped
 from aep_tui.model.storage.pairing import Pairing
+from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch
 
 _QUICK_TO_WAKE = 20_000
+# Payloads are not compared: a relay may have stripped one copy of its own.
+_identity = attrgetter("type", "session", "epoch", "seq", "time")
+
+
+class Changes:
+    """One reader's cursor. The store keeps it up to date only while the reader holds it."""
+
+    def __init__(self, sessions: Collection[Session]) -> None:
+        self.sessions = set(sessions)
+
+    def take(self) -> set[Session]:
+        """The sessions that have changed since the last look: at first, all of them."""
+        changed, self.sessions = self.sessions, set()
+        return changed
 
 
 class Emitter:
@@ -46,10 +63,13 @@ class Store:
         self.skipped = Skipped()
         self.evicted = Evicted()
         self.stale: set[Session] = set()
-        self.changed: set[Session] = set()
-        """Sessions that have changed since whoever draws them last emptied this."""
+        self._cursors: WeakSet[Changes] = WeakSet()
         self._emitters: dict[str, Emitter] = {}
         self._resting: dict[str, Emitter] = {}
+
+    def changes(self) -> Changes:
+        self._cursors.add(cursor := Changes(self.sessions))
+        return cursor
 
     def take(
         self, batch: Batch, origin: str = "", now: float | None = None, *, again: bool = False
@@ -61,6 +81,7 @@ class Store:
         repeats: dict[int, int | None] = {}
         emitters, evicted = self._emitters, self.evicted.sessions
         index = first = self.journal.end
+        read = self.journal.event
         # Every event comes through this loop, so the usual one does as little as it can.
         for event in batch.events:
             emitter = emitters.get(event.source) or self._wake(event.source)
@@ -83,10 +104,10 @@ class Store:
         if fresh.lines:
             self.journal.append(fresh.lines)
         self.duplicates += 0 if again else len(repeats)
-        for place, original in repeats.items():
-            if original is not None and _differ(batch.events[place], self.journal.event(original)):
-                self.collisions.add(original)
-        self.changed |= touched
+        for place, kept in repeats.items():
+            if kept is not None and _identity(batch.events[place]) != _identity(read(kept)):
+                self.collisions.add(kept)
+        self._changed(touched)
         for session in touched:
             if now:
                 session.hear(now)
@@ -101,11 +122,12 @@ class Store:
         stale = list(self.stale)
         for done, session in enumerate(stale):
             if session.is_stale:
-                for _ in self._rebuild(session):
+                report = partial(self.skipped.mishap, f"{session.agent} {session.name}")
+                for _ in session.rebuild(self.journal, report):
                     yield done / len(stale)
             if not session.is_stale:
                 self.stale.discard(session)
-            self.changed.add(session)
+            self._changed([session])
 
     def session_of(self, event: Event) -> Session | None:
         emitter = self._emitter(event.source)
@@ -128,7 +150,7 @@ class Store:
         assert emitter
         for event in events:
             emitter.ids.pop(event.id, None)
-        self.changed.add(session)
+        self._changed([session])
         if session.events:
             return
         emitter.sessions = {k: s for k, s in emitter.sessions.items() if s is not session}
@@ -141,25 +163,20 @@ class Store:
             self._emitters.pop(session.source, None)
             self._resting.pop(session.source, None)
 
-    def totals(self) -> Counter[str]:
-        totals = self.evicted.tally(self.sessions)
-        totals.update(self.evicted.totals)
-        return totals
+    def landmarks(self, kind: str) -> list[int]:
+        """Where each "failure", "request" or "run" end is, in order."""
+        timelines = [session.timeline for session in self.sessions]
+        if kind == "failure":
+            indices = [index for one in timelines for index in one.failures]
+        elif kind == "request":
+            indices = [request.asked for one in timelines for request in one.requests.values()]
+        else:
+            indices = [run.end for one in timelines for run in one.runs.values()]
+        return sorted(index for index in indices if index != NEVER)
 
-    def _rebuild(self, session: Session) -> Job:
-        try:
-            yield from session.rebuild(self.journal)
-        except Exception:  # go through it again, to leave out only the events that fail
-            events = session.events[:]
-            order = yield from sort_by_position(self.journal, events)
-            timeline = Timeline(events[0])
-            for index in order:
-                try:
-                    timeline.take(self.journal.event(index), index)
-                except Exception as error:
-                    self.skipped.mishap(f"{session.agent} {session.name}", error)
-                yield 0.0
-            session.adopt(timeline, events, order, self.journal)
+    def _changed(self, sessions: Collection[Session]) -> None:
+        for cursor in self._cursors:
+            cursor.sessions.update(sessions)
 
     def _emitter(self, source: str) -> Emitter | None:
         return self._emitters.get(source) or self._resting.get(source)
@@ -188,7 +205,8 @@ class Store:
         if session := self.session_of(event):
             return session
         kind = _kind_of(event)
-        session = Session(kind, event, index)
+        name, timeline = event.session or "", Timeline(StoredRun(None, index))
+        session = Session(kind, event.source, event.agent, name, index, timeline)
         if kind is Kind.SESSION:
             emitter.sessions[event.session] = session
         else:
@@ -206,14 +224,3 @@ def _kind_of(event: Event) -> Kind:
     if PROMPT_MARK in event.source:
         return Kind.PROMPT
     return Kind.COMMANDS if event.seq is None and is_foreign(event.type) else Kind.SESSION
-
-
-def _differ(a: Event, b: Event) -> bool:
-    """Payloads are not compared: a relay may have stripped one copy of its own."""
-    return (a.type, a.session, a.epoch, a.seq, a.time) != (
-        b.type,
-        b.session,
-        b.epoch,
-        b.seq,
-        b.time,
-    )

@@ -56,11 +56,8 @@ class Usage(Struct, frozen=True, gc=False):
             for currency, amount in other.costs:
                 amounts[currency] = amounts.get(currency, 0) + amount
             costs = tuple(sorted(amounts.items()))
-        return Usage(
-            _add(self.input_tokens, other.input_tokens),
-            _add(self.output_tokens, other.output_tokens),
-            costs,
-        )
+        inputs = _add(self.input_tokens, other.input_tokens)
+        return Usage(inputs, _add(self.output_tokens, other.output_tokens), costs)
 
     def beyond(self, other: "Usage") -> "Usage":
         """By how much each of these figures exceeds `other`'s."""

@@ -8,22 +8,20 @@ from aep_tui import private
 from aep_tui.errors import UserError
 from aep_tui.masking import mask_json
 from aep_tui.model.journal import Journal
-from aep_tui.model.reading.moment import Moment, Row
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Row, Run
 from aep_tui.model.session import Session
-from aep_tui.model.storage.run import Run
 from aep_tui.pacing import Job, Pacer
 from aep_tui.query.tree.outline import Outline
 
 
 def under(moment: Moment, row: Row) -> list[int]:
     """The events of the session or run that a row is in, subagents and commands included."""
-    session, hierarchy = row.session, moment.hierarchy
-    run = moment.timeline(session).runs.get(row.run)
-    whole = [*hierarchy.descendants(session, row.run), *([] if run else [session])]
+    session = row.session
+    run = None if row.run is None else moment.rows(session).run(row.run)
+    whole = [*moment.hierarchy.descendants(session, row.run), *([] if run else [session])]
     indices = {index for one in whole for index in _of_session(moment, one)}
-    if run:
-        indices.update(_of_run(moment, session, run))
-    return sorted(index for index in indices if index < moment.upto)
+    return sorted(indices.union(_of_run(moment, run) if run else ()))
 
 
 def shown(outline: Outline, indices: set[int]) -> Job:
@@ -34,17 +32,12 @@ def shown(outline: Outline, indices: set[int]) -> Job:
         if row_filter is None or row_filter.filter.picks_sessions:
             indices.update(_of_session(moment, session))
         else:
-            timeline = moment.timeline(session)
-            indices.update((timeline.own.start, timeline.own.end))
-            for run in (timeline.own, *moment.runs(session)):
-                slots = row_filter.slots(session, run)
-                if slots or row_filter.keeps_run(session, run):
-                    indices.update((run.start, run.end))
-                for slot in slots:
-                    request = moment.request_at(session, run, slot)
-                    indices.update(request.events if request else (run.heads[slot], run.ends[slot]))
+            rows = moment.rows(session)
+            indices.update(moment.seen(*moment.summary(session).bounds))
+            for run in (rows.outside, *rows.runs):
+                if (positions := row_filter.positions(run)) or row_filter.keeps_run(run):
+                    indices.update(run.events, *(run.row(one).events for one in positions))
         yield done / len(sessions)
-    indices -= {index for index in indices if index >= moment.upto}
 
 
 def _of_session(moment: Moment, session: Session) -> Iterable[int]:
@@ -52,16 +45,16 @@ def _of_session(moment: Moment, session: Session) -> Iterable[int]:
         yield from (*moment.indices(one), *moment.hierarchy.commands_to(one))
 
 
-def _of_run(moment: Moment, session: Session, run: Run) -> Iterable[int]:
-    for prompt in moment.prompts.within(session):
-        if prompt.call and prompt.call[0] is run:
-            yield from _of_session(moment, prompt.hook)
-    timeline = moment.timeline(session)
-    requests = {request.id: request for request in timeline.requests.values() if request.run is run}
+def _of_run(moment: Moment, run: Run) -> Iterable[int]:
+    rows, session = run.rows, run.rows.session
+    for prompt in rows.prompts:
+        if prompt.call and prompt.call.run == run:
+            yield from _of_session(moment, prompt.key.session)
     # The session's start says whose run this is.
-    yield from (timeline.own.start, run.start, run.end, *run.heads, *run.ends)
-    yield from (index for request in requests.values() for index in request.events)
-    for index in (*timeline.rowless, *moment.hierarchy.commands_to(session)):
+    yield from (*moment.seen(moment.summary(session).bounds[0]), *run.events)
+    yield from (index for position in range(run.size) for index in run.row(position).events)
+    requests = {request.id for request in rows.requests if request.run == run}
+    for index in (*rows.background, *moment.hierarchy.commands_to(session)):
         event = moment.journal.event(index)
         if event.run == run.name or event.subject in requests:
             yield index

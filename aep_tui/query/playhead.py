@@ -80,18 +80,7 @@ class Playhead:
         if self._landmarks[0] != self._journal.end:
             self._landmarks = self._journal.end, {}
         if kind not in (known := self._landmarks[1]):
-            timelines = [session.timeline for session in self._store.sessions]
-            if kind == "failure":
-                indices = [index for timeline in timelines for index in timeline.failures]
-            elif kind == "request":
-                indices = [
-                    request.asked
-                    for timeline in timelines
-                    for request in timeline.requests.values()
-                ]
-            else:
-                indices = [run.end for timeline in timelines for run in timeline.runs.values()]
-            known[kind] = sorted(index for index in indices if index != NEVER)
+            known[kind] = self._store.landmarks(kind)
         return known[kind]
 
     def go_to(self, place: str, *, utc: bool = False) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from aep_tui.errors import UserError
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage.timeline import Oddity, Timeline
+from aep_tui.model.state import Oddity
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event, dig
@@ -34,29 +34,24 @@ class Problems:
     def __init__(self, moment: Moment) -> None:
         self.found: list[Problem] = []
         self._moment = moment
-        self._by_session: dict[Session, tuple[tuple[Timeline, int], list[Problem]]] = {}
+        self._by_session: dict[Session, tuple[object, list[Problem]]] = {}
 
     def compute(self) -> Job:
         moment, store, kept = self._moment, self._moment.store, {}
         sessions = [session for session in store.sessions if moment.exists(session)]
         total, done = max(sum(len(session.events) for session in sessions), 1), 0
         for session in sessions:
-            version = moment.timeline(session), moment.latest(session)
+            version = moment.summary(session).version
             known, found = self._by_session.get(session, (None, []))
             if known != version:
                 found = []
                 yield from ((done + checked) / total for checked in self._audit(session, found))
             kept[session], done = (version, found), done + len(session.events)
         self._by_session = kept
-        self.found = [
-            *self._skipped(),
-            *(
-                self._at(index, "its id was used again for a different event")
-                for index in sorted(store.collisions)
-                if index < moment.upto
-            ),
-            *(problem for _, found in kept.values() for problem in found),
-        ]
+        reused = moment.seen(*sorted(store.collisions))
+        self.found = list(self._skipped())
+        self.found += (self._at(i, "its id was used again for a different event") for i in reused)
+        self.found += (problem for _, found in kept.values() for problem in found)
 
     def _skipped(self) -> Iterator[Problem]:
         for where, what in self._moment.store.skipped.mishaps:
@@ -68,7 +63,7 @@ class Problems:
 
     def _audit(self, session: Session, found: list[Problem]) -> Iterator[int]:
         """Yields how many events it has checked."""
-        moment, timeline = self._moment, self._moment.timeline(session)
+        moment = self._moment
         places, acknowledged, said = [], set(), set()
         for checked, index in enumerate(moment.indices(session)):
             if checked % _STEP == 0:
@@ -89,7 +84,7 @@ class Problems:
         if session.kind is Kind.SESSION:
             is_whole = not moment.store.evicted.knows(session)
             found += self._order_faults(sorted(places), is_whole)
-            found += self._lifecycle_faults(timeline, is_whole)
+            found += self._lifecycle_faults(session, is_whole)
 
     def _order_faults(
         self, places: list[tuple[int, int, int]], is_whole: bool
@@ -105,26 +100,20 @@ class Problems:
                 missing = f"{seq + 1}" + (f" to {next_seq - 1}" if next_seq > seq + 2 else "")
                 yield self._at(later, f"a gap: seq {missing} never came")
 
-    def _lifecycle_faults(self, timeline: Timeline, is_whole: bool) -> Iterator[Problem]:
-        upto, journal = self._moment.upto, self._moment.journal
-        for index, oddity in timeline.oddities:
-            if index < upto:
-                is_certain = oddity is Oddity.SECOND_END or (is_whole and timeline.own.start < upto)
-                yield self._at(index, oddity.value)._replace(is_fault=is_certain)
-        for request in timeline.requests.values():
-            if request.asked >= upto:
-                continue
-            ends = (period.end for period in (*timeline.periods, timeline.period(upto)))
-            is_orphan = timeline.period(upto).end < upto or timeline.cut_off(request) in ends
-            if is_orphan and timeline.cut_off(request) < upto <= request.closed:
+    def _lifecycle_faults(self, session: Session, is_whole: bool) -> Iterator[Problem]:
+        moment, rows = self._moment, self._moment.rows(session)
+        for index, oddity in rows.oddities:
+            is_certain = oddity is Oddity.SECOND_END or (is_whole and moment.summary(session).start)
+            yield self._at(index, oddity.value)._replace(is_fault=bool(is_certain))
+        for request in rows.requests:
+            if request.is_orphaned:
                 yield self._at(request.asked, "the session ended with this request open")
-            if request.answered < upto:
-                values = dig(journal.record(request.answered), "data", "answer", "values")
-                try:
-                    if isinstance(values, dict):
-                        Question.of(journal.record(request.asked)).check_values(values)
-                except UserError as error:
-                    yield self._at(request.answered, f"the answer does not fit the form: {error}")
+            values = dig(request.answer, "data", "answer", "values")
+            try:
+                if isinstance(values, dict) and (asked := moment.record(request.asked)):
+                    Question.of(asked).check_values(values)
+            except UserError as error:
+                yield self._at(request.replies[0], f"the answer does not fit the form: {error}")
 
     def _at(self, index: int, what: str) -> Problem:
         event = self._moment.journal.event(index)

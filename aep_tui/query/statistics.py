@@ -5,14 +5,13 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from aep_tui.model.reading.moment import Moment, Row
+from msgspec import Struct, field
+
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Row, Run
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage import run as marks
-from aep_tui.model.storage.run import Run
-from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.pacing import Job
 
@@ -26,11 +25,10 @@ class Slow(NamedTuple):
     row: Row
 
 
-@dataclass(slots=True)
-class Group:
+class Group(Struct):
     calls: int = 0
     failures: int = 0
-    seconds: "array[float]" = field(default_factory=lambda: array("d"))
+    seconds: "array[float]" = field(default_factory=array("d").__copy__)
     usage: Usage = NOTHING
     slowest: list[Slow] = field(default_factory=list)
     """A heap."""
@@ -74,7 +72,7 @@ class Statistics:
         self.slowest: list[Slow] = []
         self.tables: dict[str, list[Figures]] = {}
         self._moment = moment
-        self._by_session: dict[Session, tuple[tuple[Timeline, int], dict[str, Group]]] = {}
+        self._by_session: dict[Session, tuple[object, dict[str, Group]]] = {}
 
     def compute(self, sessions: list[Session]) -> Job:
         """Only sessions that have changed are read from the journal again."""
@@ -83,16 +81,15 @@ class Statistics:
         by_session = []
         sessions = [s for s in sessions if s.kind is Kind.SESSION and moment.exists(s)]
         for done, session in enumerate(sessions):
-            version = moment.timeline(session), moment.latest(session)
+            summary = moment.summary(session)
             known, groups = self._by_session.get(session, (None, {}))
-            if known != version:
-                groups = defaultdict(Group)
-                for run in (version[0].own, *moment.runs(session)):
-                    yield from (
-                        (done + part) / len(sessions) for part in self._read(session, run, groups)
-                    )
+            if known != (version := summary.version):
+                groups, rows = defaultdict(Group), moment.rows(session)
+                for run in (rows.outside, *rows.runs):
+                    for part in self._read(run, groups) if run.size else ():
+                        yield (done + part) / len(sessions)
             kept[session] = version, groups
-            whole = Group(usage=moment.usage(session))
+            whole = Group(usage=summary.usage)
             for name, group in groups.items():
                 whole.absorb(group)
                 tools[name].absorb(group)
@@ -112,25 +109,22 @@ class Statistics:
         self._by_session, self.tables = kept, tables
         self.slowest = sorted(everything.slowest, reverse=True)
 
-    def _read(self, session: Session, run: Run, groups: dict[str, Group]) -> Iterator[float]:
-        upto, read = self._moment.upto, self._moment.journal.event
-        rows = run.rows(upto)
-        for slot, head, end, mark in zip(range(rows), run.heads, run.ends, run.marks, strict=False):
-            if slot % _STEP == _STEP - 1:
-                yield slot / rows
-            if mark >= marks.SPAN:
+    def _read(self, run: Run, groups: dict[str, Group]) -> Iterator[float]:
+        read = self._moment.journal.event
+        for done, (head, end, is_failed) in enumerate(run.calls(), 1):
+            if done % _STEP == 0:
+                yield done / max(run.size, done)
+            if end is None:
+                groups[read(head).tool_name].calls += 1
                 continue
-            last = read(end if end < upto else head)
-            data = last.data
-            milliseconds = data.duration_ms if end < upto else None
+            data = (last := read(end)).data
+            milliseconds = data.duration_ms
             # An end that states its tool and its duration saves reading its request.
-            is_enough = end >= upto or (milliseconds is not None and data.tool and data.tool.name)
+            is_enough = milliseconds is not None and data.tool and data.tool.name
             first = last if is_enough else read(head)
             group = groups[first.tool_name]
             group.calls += 1
-            if end >= upto:
-                continue
-            group.failures += mark == marks.FAILED
+            group.failures += is_failed
             if data.input_tokens or data.output_tokens or data.cost:
                 group.usage += Usage.of(data)
             if milliseconds is not None:
@@ -141,4 +135,4 @@ class Statistics:
                 continue
             group.seconds.append(seconds)
             if len(group.slowest) < SLOWEST or seconds > group.slowest[0].seconds:
-                group.note(Slow(seconds, head, Row(session, run.name, head)))
+                group.note(Slow(seconds, head, Row(run.rows.session, run.name, head)))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.summary import Summary
 from aep_tui.model.session import Session
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
@@ -16,16 +17,12 @@ from aep_tui.query.tree.caption import Captions
 from aep_tui.query.tree.outline import Outline
 from aep_tui.query.tree.row_filter import RowFilter
 
-ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
-    "first seen": lambda moment, session: (session.events[0],),
-    "most urgent": lambda moment, session: (
-        not moment.waiting(session),
-        session not in moment.live,
-        -moment.failures.get(session, 0),
-    ),
-    "last active": lambda moment, session: (-(moment.headline(moment.latest(session)).time or 0),),
-    "agent": lambda moment, session: (session.agent.casefold(),),
-    "tokens": lambda moment, session: (-moment.usage(session).tokens,),
+ORDERS: dict[str, Callable[[Moment, Summary], tuple[object, ...]]] = {
+    "first seen": lambda moment, s: (s.session.events[0],),
+    "most urgent": lambda moment, s: (not s.waiting, s.session not in moment.live, -s.failures),
+    "last active": lambda moment, s: (-(moment.headline(s.latest).time or 0),),
+    "agent": lambda moment, s: (s.session.agent.casefold(),),
+    "tokens": lambda moment, s: (-s.usage.tokens,),
 }
 
 _STEP = 250
@@ -48,7 +45,7 @@ class Viewer:
         self.version = 0
         """Goes up whenever what is shown may have changed, other than by the clock."""
         self._to_lay_out: set[Session] = set()
-        store.changed.update(store.sessions)
+        self._changes = store.changes()
 
     @property
     def is_present(self) -> bool:
@@ -64,7 +61,7 @@ class Viewer:
 
     def catch_up(self) -> None:
         """Bring the moment up to date with the store and the playhead. This is quick."""
-        moment, changed, self.store.changed = self.moment, self.store.changed, set()
+        moment, changed = self.moment, self._changes.take()
         if moment.upto != self.playhead.upto:
             changed.update(moment.move(self.playhead.upto))
         if changed:
@@ -77,11 +74,8 @@ class Viewer:
 
     def filter_and_search(self) -> Job:
         """The part of catching up that may be slow: a filter, its removal, and a search."""
-        row_filter, due, self._to_lay_out = (
-            self.outline.layout.row_filter,
-            list(self._to_lay_out),
-            set(),
-        )
+        row_filter = self.outline.layout.row_filter
+        due, self._to_lay_out = list(self._to_lay_out), set()
         try:
             yield from row_filter.scan() if row_filter else ()
             total, step = len(due), max(len(due) // 100, _STEP)
@@ -113,4 +107,5 @@ class Viewer:
     def sort(self, order: str) -> None:
         moment, key = self.moment, ORDERS[order]
         self.order = order
-        self.outline.sort(lambda s: (0, *key(moment, s)) if moment.exists(s) else (1,))
+        summary = moment.summary
+        self.outline.sort(lambda s: (0, *key(moment, summary(s))) if moment.exists(s) else (1,))

@@ -7,7 +7,7 @@ from itertools import chain
 
 from aep_tui.config import Config
 from aep_tui.errors import UserError
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import Job
 from aep_tui.query.finding import causality
 from aep_tui.query.finding.search import Matches
@@ -145,11 +145,8 @@ class Finder:
     def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
         """The matches that the filter and the narrowing leave, and how many they are."""
         viewer, view = self._viewer, self._panes.view
-        moment, row_filter, only = (
-            viewer.moment,
-            viewer.outline.layout.row_filter,
-            viewer.outline.only,
-        )
+        moment, only = viewer.moment, viewer.outline.only
+        row_filter = viewer.outline.layout.row_filter
         if not (row_filter or only):
             return search.indices, search.count(moment.upto)
         yield from row_filter.scan() if row_filter else ()
@@ -171,7 +168,7 @@ class Finder:
     ) -> Generator[float, None, int | None]:
         """Go to the first of these events that the filter and the narrowing let be shown."""
         for index in indices:
-            row = causality.row_of(self._viewer.moment, index)
+            row = self._viewer.moment.row_of(index)
             if row and row != away_from and self._panes.go_to(row, index):
                 return index
             yield 1.0

@@ -3,8 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from aep_tui.model.reading.moment import Row
-from aep_tui.query.finding import causality
+from aep_tui.model.reading.rows import Row
 from aep_tui.query.inspecting import report
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
@@ -36,15 +35,15 @@ class Inspector(Vertical):
         """With `event`, the raw form is of that one alone."""
         self._shown, viewer, width = (row, event), self._viewer, self.size.width
         moment = viewer.moment
-        found = moment.resolve(row) if row else None
+        item = moment.item(row) if row else None
         if not (self.display and width):
             return
-        if row is None or found is None:
+        if row is None or item is None:
             self._heading.show([[(" Nothing is selected.", "dim")]])
             self.document.load(None, None, tuple, width)
             return
-        caption = viewer.captions.of(row.session, *found)
-        events = causality.events_of(moment, row) if event is None else [event]
+        caption = viewer.captions.of(item)
+        events = moment.events_of(row) if event is None else [event]
         mark, role = MARKS[caption.state]
         state: Line = [(f"  {mark} {caption.state}", role)] if caption.state != "note" else []
         title = [(f" {caption.label}", "bold"), *state, (f"  {elapsed(caption)}", "dim")]

@@ -4,8 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from aep_tui.errors import UserError
-from aep_tui.model.reading.moment import Row
-from aep_tui.query.finding import causality
+from aep_tui.model.reading.rows import Row
 from aep_tui.ui.drawing.canvas import Drawn, Scroller
 from aep_tui.ui.inspector import Inspector
 from aep_tui.ui.views.tree import TreeView
@@ -51,7 +50,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
     def selected_events(self) -> list[int]:
         if self.view.event is not None:
             return [self.view.event]
-        return causality.events_of(self.viewer.moment, self.selected_row())
+        return self.viewer.moment.events_of(self.selected_row())
 
     def redraw(self) -> None:
         if self.viewer.is_refiltering and self.view.progress is None:

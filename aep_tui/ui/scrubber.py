@@ -8,7 +8,6 @@ from textual import events
 
 from aep_tui.errors import UserError
 from aep_tui.model.journal import NEVER
-from aep_tui.query.finding import causality
 from aep_tui.query.tree.visibility import shown_on_arrival
 from aep_tui.text import clock
 from aep_tui.ui.drawing import cells
@@ -134,7 +133,7 @@ class Scrubber(Canvas):
                 f"{' in view' if self._viewer.filter or self._viewer.outline.only else ''}."
             )
         self._viewer.catch_up()
-        if row := causality.row_of(self._viewer.moment, index):
+        if row := self._viewer.moment.row_of(index):
             self._panes.tree_view.go_to(row)
 
     def _look_over(self, held: int, width: int) -> tuple[str, Line]:

@@ -40,8 +40,8 @@ def shape(events):
 
     return {
         (session.source, session.name): (
-            moment.session_state(session),
-            moment.usage(session),
+            moment.summary(session).state,
+            moment.summary(session).usage,
             session in moment.hierarchy.parents and moment.hierarchy.parents[session][0].source,
             [
                 (
@@ -51,7 +51,7 @@ def shape(events):
                     list(map(name, (*run.heads, *run.ends))),
                     run.marks,
                 )
-                for run in (session.timeline.own, *moment.runs(session))
+                for run in (session.timeline.own, *session.timeline.runs.values())
             ],
         )
         for session in viewer.store.sessions
@@ -299,9 +299,9 @@ def test_parallel_steps_and_subagents_pair_by_name_then_cause_and_can_fail(kind,
     agent.emit(f"{kind}.{end}", run="r1", **naming("a"))
     viewer = view(agent.events[::-1])
     assert [state for *_, state in rows(viewer)[2:]] == ["done", "failed", "running", "done"]
-    session, run = viewer.outline.line(1)[1:3]
-    assert viewer.captions.of(session, run, 1).summary == "b"
-    assert (viewer.moment.failed, viewer.captions.of(session, run, None).failures) == (1, 1)
+    run = viewer.outline.line(1).item
+    assert viewer.captions.of(run.row(1)).summary == "b"
+    assert (viewer.moment.failed, viewer.captions.of(run).failures) == (1, 1)
     viewer.set_filter(Filter("state:failed"))
     assert [state for *_, state in rows(viewer)[2:]] == ["failed"]
 

@@ -15,7 +15,6 @@ from aep_tui.model.merge import merge_by_time
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import parse_time
 from aep_tui.query.attention import decision
-from aep_tui.query.finding import causality
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.inspecting import report
 from aep_tui.query.log import Log
@@ -38,7 +37,7 @@ def everything_shown(viewer, position):
     )
     for job in (statistics.compute(outline.sessions_shown()), log.compute(), problems.compute()):
         finish(job)
-    captions = [viewer.captions.of(line.session, line.run, line.slot) for line in lines]
+    captions = [viewer.captions.of(line.item) for line in lines]
     return {
         "tree": [(line.depth, line.is_open) for line in lines],
         "captions": captions,
@@ -201,7 +200,7 @@ async def test_a_session_keeps_its_name_its_run_numbers_and_its_spending():
         agent.emit("progress.status", cost, run=run)
         agent.emit("run.finished", cost if number % 2 else {}, run=run)
     viewer = view(await bounded(agent.events, Keep(events=50), 7))
-    assert viewer.captions.title(viewer.store.sessions[0]) == "prompt 1"
+    assert viewer.moment.summary(viewer.store.sessions[0]).title == "prompt 1"
     assert (rows(viewer)[-1][1], totals(viewer.store)["cost"]) == ("run 100", {"USD": 100})
 
 
@@ -229,7 +228,7 @@ def test_eviction_changes_no_total_and_leaves_every_row_readable(seed):
     rows(unfold(viewer))
     assert (viewer.store.evicted.events > 50, viewer.moment.failed) == (True, failed)
     for number in range(len(viewer.outline)):
-        for index in causality.events_of(viewer.moment, viewer.outline.line(number).row):
+        for index in viewer.moment.events_of(viewer.outline.line(number).row):
             assert viewer.store.journal.event(index).id
     assert counted(totals(load(events, viewer.store))) == before
 

@@ -12,7 +12,7 @@ from support.strategies import VALUES
 from support.terminal import Terminal
 
 from aep_tui.errors import UserError
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import finish
 from aep_tui.protocol.attr_match import compile_filter
 from aep_tui.query.finding import causality
@@ -151,7 +151,7 @@ def test_every_event_has_a_row_that_lists_it():
     for name in ("incident", "optional-types"):
         moment = view((ROOT / f"samples/{name}.jsonl").read_bytes()).moment
         for index in range(moment.events):
-            assert index in causality.events_of(moment, causality.row_of(moment, index))
+            assert index in moment.events_of(moment.row_of(index))
 
 
 def test_failures_are_visited_down_the_tree_and_round_again():
@@ -161,7 +161,7 @@ def test_failures_are_visited_down_the_tree_and_round_again():
         row, types = None, []
         for _ in range(4):
             index = next(failures_from(viewer.outline, row, forwards=forwards))
-            row = causality.row_of(viewer.moment, index)
+            row = viewer.moment.row_of(index)
             types.append((row.session.agent, viewer.moment.journal.event(index).type))
         return types
 

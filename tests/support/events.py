@@ -6,7 +6,7 @@ import time
 
 from aep_tui.cli.summary import summarize
 from aep_tui.formats.translator import Translator
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import format_time
@@ -114,7 +114,7 @@ def rows(viewer):
     viewer.catch_up()
     finish(viewer.filter_and_search())
     lines = map(viewer.outline.line, range(len(viewer.outline)))
-    captions = ((line, viewer.captions.of(line.session, line.run, line.slot)) for line in lines)
+    captions = ((line, viewer.captions.of(line.item)) for line in lines)
     return [(line.depth, caption.label, caption.state.value) for line, caption in captions]
 
 

@@ -367,10 +367,9 @@ def test_whatever_is_in_an_event_every_view_draws_it_as_text(events):
     viewer = unfold(view(events))
     moment, lines = viewer.moment, []
     for line in map(viewer.outline.line, range(len(viewer.outline))):
-        caption = viewer.captions.of(line.session, line.run, line.slot)
-        lines.append(
-            paint_row(line, caption, viewer.captions.waterfall(line.session, line.run), 120)
-        )
+        caption = viewer.captions.of(line.item)
+        window = viewer.captions.waterfall(line.item.run) if line.is_leaf else None
+        lines.append(paint_row(line, caption, window, 120))
         lines += to_lines(report.report(moment, line.row, caption.usage, utc=False), 50)
     for pending in viewer.queue.pending(0):
         lines += [

@@ -260,10 +260,10 @@ def test_a_crash_prints_no_token_and_no_payload(agent, log):
     ("module", "name", "keys"),
     [
         ("aep_tui.ui.views.tree", "paint_row", ""),
-        ("aep_tui.query.tree.layout", "Layout.spans", ""),
+        ("aep_tui.query.tree.layout", "Layout.stretches", ""),
         ("aep_tui.query.inspecting.report", "report", "\r"),
         ("aep_tui.query.statistics", "Statistics.compute", ""),
-        ("aep_tui.query.finding.causality", "events_of", "y"),
+        ("aep_tui.model.reading.moment", "Moment.events_of", "y"),
         ("aep_tui.ui.attention.card", "body", "a1\r"),
         ("aep_tui.ui.attention.card", "heading", "a1\r"),
     ],

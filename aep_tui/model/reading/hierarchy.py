@@ -34,9 +34,9 @@ class Hierarchy:
     def update(self, sessions: set[Session], upto: int) -> set[Session]:
         """Take in what has changed in these sessions, and return those that it moves or stops."""
         self._upto, relink, store = upto, False, self._store
-        for session in [
-            s for s in sessions if s.timeline.parent or s.timeline.children or s in self._claims
-        ]:
+        known = self._claims
+        related = [s for s in sessions if s.timeline.parent or s.timeline.children or s in known]
+        for session in related:
             claims = self._claims_of(session)
             relink |= claims != self._claims.pop(session, None)
             if claims:
@@ -99,11 +99,7 @@ class Hierarchy:
             return None
         timeline = session.timeline_at(upto, self._store.journal)
         begun = (
-            (
-                name,
-                run.name,
-                tuple(stop for stop in timeline.stops.get(name, ()) if stop.event < upto),
-            )
+            (name, run.name, tuple(s for s in timeline.stops.get(name, ()) if s.event < upto))
             for name, (index, run) in timeline.children.items()
             if index < upto
         )

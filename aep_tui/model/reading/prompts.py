@@ -9,8 +9,8 @@ from typing import NamedTuple
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.hierarchy import Hierarchy
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage.request import Request
-from aep_tui.model.storage.run import Run
+from aep_tui.model.storage.request import StoredRequest
+from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import CALL_FOUND
 
@@ -20,10 +20,10 @@ DECIDING = ("allow", "answer", "deny")
 
 class Prompt(NamedTuple):
     hook: Session
-    request: Request
+    request: StoredRequest
     host: Session | None
     """The agent's own session, unless its transcript is not being read."""
-    call: tuple[Run, int] | None
+    call: tuple[StoredRun, int] | None
 
 
 class Prompts:
@@ -46,7 +46,7 @@ class Prompts:
     def within(self, host: Session) -> list[Prompt]:
         return [prompt for prompt in self._named(host.name).values() if prompt.host is host]
 
-    def on(self, host: Session, run: Run, slot: int) -> list[Prompt]:
+    def on(self, host: Session, run: StoredRun, slot: int) -> list[Prompt]:
         return [prompt for prompt in self.within(host) if prompt.call == (run, slot)]
 
     def _named(self, name: str) -> dict[Session, Prompt]:
@@ -59,7 +59,7 @@ class Prompts:
             }
         return self._by_name[name]
 
-    def _place(self, hook: Session, request: Request) -> Prompt:
+    def _place(self, hook: Session, request: StoredRequest) -> Prompt:
         journal, upto = self._store.journal, self._upto
         said = (journal.event(index) for index in reversed(hook.timeline.rowless) if index < upto)
         call_id = next((event.cause for event in said if event.type == CALL_FOUND), None)

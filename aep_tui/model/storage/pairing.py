@@ -5,16 +5,16 @@ from itertools import islice
 
 from msgspec import Struct
 
-from aep_tui.model.storage.run import OPEN_CALL, Run
+from aep_tui.model.storage.run import OPEN_CALL, StoredRun
 from aep_tui.protocol.event import Event
 
 
-class Call(Struct, eq=False, gc=False):
-    run: Run
+class StoredCall(Struct, eq=False, gc=False):
+    run: StoredRun
     slot: int
     name: str
     call_id: str | None
-    earlier: "Call | None" = None
+    earlier: "StoredCall | None" = None
     """A call with the same `call_id` that was still open when this one began."""
     lone_end: Event | None = None
     """Its end, while it has no request."""
@@ -33,18 +33,15 @@ class Call(Struct, eq=False, gc=False):
         return end.type != "tool.denied" and self.is_named(request.tool_name)
 
 
-class Pairing:
+class Pairing(Struct):
     """The calls of one session, told in `(epoch, seq)` order."""
 
-    __slots__ = ("_by_name", "_indexed", "by_call_id", "by_request_id")
+    by_call_id: dict[str | None, StoredCall] = {}
+    by_request_id: dict[str | None, StoredCall] = {}
+    _by_name: dict[tuple[StoredRun, str, bool], deque[StoredCall]] = {}
+    _indexed: int = 0
 
-    def __init__(self) -> None:
-        self.by_call_id: dict[str | None, Call] = {}
-        self.by_request_id: dict[str | None, Call] = {}
-        self._by_name: dict[tuple[Run, str, bool], deque[Call]] = {}
-        self._indexed = 0
-
-    def find(self, end: Event, run: Run) -> Call | None:
+    def find(self, end: Event, run: StoredRun) -> StoredCall | None:
         """The call that `end` belongs to, which may have ended already."""
         call_id = end.data.tool and end.data.tool.call_id
         if call_id and (call := self._with_call_id(call_id, end, run)):
@@ -57,7 +54,7 @@ class Pairing:
             return call
         return self._oldest_open(run, end.tool_name, anonymous=bool(call_id))
 
-    def _with_call_id(self, call_id: str, end: Event, run: Run) -> Call | None:
+    def _with_call_id(self, call_id: str, end: Event, run: StoredRun) -> StoredCall | None:
         """Emitters reuse ids such as `call-1`. Of the open calls with one, `cause` decides, then
         the run, then the name, and then the oldest is taken."""
         latest = call = self.by_call_id.get(call_id)
@@ -76,12 +73,11 @@ class Pairing:
             return best
         return latest if latest.run is run else best or (latest if run.name is None else None)
 
-    def _oldest_open(self, run: Run, name: str, *, anonymous: bool) -> Call | None:
+    def _oldest_open(self, run: StoredRun, name: str, *, anonymous: bool) -> StoredCall | None:
         """With `anonymous`, only among calls that have no `call_id`."""
         # Most emitters never need this, so it is indexed only now, and only what is new.
-        newest = islice(
-            reversed(self.by_request_id.values()), len(self.by_request_id) - self._indexed
-        )
+        new = len(self.by_request_id) - self._indexed
+        newest = islice(reversed(self.by_request_id.values()), new)
         for call in reversed([call for call in newest if call.is_open]):
             for is_anonymous in {False, not call.call_id}:
                 self._by_name.setdefault((call.run, call.name, is_anonymous), deque()).append(call)

@@ -1,15 +1,15 @@
-"""An attention request's life: requested, then answered and resolved, or timed out."""
+"""An attention request: requested, then answered and resolved, or timed out."""
 
 from msgspec import Struct
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import State
-from aep_tui.model.storage.run import Run
+from aep_tui.model.storage.run import StoredRun
 
 
-class Request(Struct, eq=False, gc=False):
+class StoredRequest(Struct, eq=False, gc=False):
     id: str
-    run: Run
+    run: StoredRun
     slot: int
     head: int
     """The first event about it, which need not be the request: that may have been missed."""
@@ -19,7 +19,7 @@ class Request(Struct, eq=False, gc=False):
     closed: int = NEVER
     outcome: State = State.WAITING
     cause: str | None = None
-    call: tuple[Run, int] | None = None
+    call: tuple[StoredRun, int] | None = None
     """The run and slot of the tool call that it is about."""
 
     def state(self, upto: int) -> State:

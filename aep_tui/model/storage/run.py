@@ -7,64 +7,45 @@ Each index also says when something happened, so every reader takes the moment `
 from array import array
 from bisect import bisect_left
 
+from msgspec import Struct, field
+
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import State
 from aep_tui.model.usage import NOTHING, Usage
 
-# What a row is. These are bytes, so that they are counted and searched at C speed.
+# What a row is: a byte, so as to be counted and searched at C speed. Calls come first.
 OPEN_CALL, COMPLETED, FAILED, DENIED, SPAN, REQUEST, ERROR, NOTE = range(8)
-CALL_MARKS = (OPEN_CALL, COMPLETED, FAILED, DENIED)
 
 _ENDED = {COMPLETED: State.DONE, FAILED: State.FAILED, DENIED: State.DENIED, SPAN: State.DONE}
 
 
-class Run:
+class StoredRun(Struct, eq=False):
     """One run; or, with no name, whatever a session did outside its runs."""
 
-    __slots__ = (
-        "_before",
-        "_cuts",
-        "_spent",
-        "abandoned",
-        "carried",
-        "end",
-        "end_usage",
-        "ends",
-        "first",
-        "heads",
-        "is_itemised",
-        "marks",
-        "name",
-        "number",
-        "outcome",
-        "place",
-        "span_outcomes",
-        "start",
-    )
-
-    def __init__(self, name: str | None, first: int, number: int = 0, place: int = 0) -> None:
-        self.name = name
-        self.first = first
-        """The first event that named it."""
-        self.number = number
-        self.place = place
-        """How many of its session's own rows come before it."""
-        self.start = self.end = NEVER
-        self.abandoned = NEVER
-        """The end of the period that its session was in, once that session has been resumed."""
-        self.outcome = State.RUNNING
-        self.end_usage = self.carried = self._before = NOTHING
-        """`carried` is what events spent that have since been evicted."""
-        self.is_itemised = False
-        """Whether its end only repeats the figures of its last reply, as pi's does."""
-        self.heads = array("q")
-        """For each row, the event that began it."""
-        self.ends = array("q")
-        self.marks = bytearray()
-        self.span_outcomes: dict[int, State] = {}
-        """By slot, for the steps and subagents that did not end well."""
-        self._cuts: tuple[tuple[int, int], ...] = ()
-        self._spent: list[tuple[int, Usage]] | None = None
+    name: str | None
+    first: int
+    """The first event that named it."""
+    number: int = 0
+    place: int = 0
+    start: int = NEVER
+    end: int = NEVER
+    abandoned: int = NEVER
+    """The end of the period that its session was in, once that session has been resumed."""
+    outcome: State = State.RUNNING
+    end_usage: Usage = NOTHING
+    carried: Usage = NOTHING
+    """What events spent that have since been evicted."""
+    is_itemised: bool = False
+    """Whether its end only repeats the figures of its last reply, as pi's does."""
+    heads: "array[int]" = field(default_factory=array("q").__copy__)
+    """For each row, the event that began it."""
+    ends: "array[int]" = field(default_factory=array("q").__copy__)
+    marks: bytearray = bytearray()
+    span_outcomes: dict[int, State] = {}
+    """By slot, for the steps and subagents that did not end well."""
+    _before: Usage = NOTHING
+    _cuts: tuple[tuple[int, int], ...] = ()
+    _spent: list[tuple[int, Usage]] | None = None
 
     def add(self, mark: int, head: int, end: int = NEVER) -> int:
         """Add a row, and return its slot."""
@@ -104,7 +85,7 @@ class Run:
 
     def calls(self, upto: int) -> int:
         rows = self.rows(upto)
-        return sum(self.marks.count(mark, 0, rows) for mark in CALL_MARKS)
+        return sum(self.marks.count(mark, 0, rows) for mark in range(SPAN))
 
     def failures(self, upto: int) -> int:
         rows = self.rows(upto)

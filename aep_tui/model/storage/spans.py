@@ -3,14 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from aep_tui.model.state import DECLARED, State
-from aep_tui.model.storage.run import Run
+from aep_tui.model.state import State
+from aep_tui.model.storage.run import StoredRun
 from aep_tui.protocol.event import Event
-
-# The standard leaves `status` to the emitter.
-_FAILED = ("error", "errored", "fail", "failed", "failure", "crashed", "timeout", "timed_out")
-_CANCELLED = ("cancelled", "canceled", "aborted", "interrupted", "killed")
-_OUTCOMES = dict.fromkeys(_FAILED, State.FAILED) | dict.fromkeys(_CANCELLED, State.CANCELLED)
 
 
 class Stop(NamedTuple):
@@ -21,8 +16,8 @@ class Stop(NamedTuple):
     outcome: State
 
 
-class Span(NamedTuple):
-    run: Run
+class OpenSpan(NamedTuple):
+    run: StoredRun
     slot: int
     names: tuple[str | None, ...]
 
@@ -33,12 +28,12 @@ class Spans:
     __slots__ = ("_open",)
 
     def __init__(self) -> None:
-        self._open: defaultdict[Run | None, dict[str | None, Span]] = defaultdict(dict)
+        self._open: defaultdict[StoredRun | None, dict[str | None, OpenSpan]] = defaultdict(dict)
 
-    def begin(self, start: Event, run: Run, slot: int) -> None:
-        self._open[_scope(start, run)][start.id] = Span(run, slot, _names(start))
+    def begin(self, start: Event, run: StoredRun, slot: int) -> None:
+        self._open[_scope(start, run)][start.id] = OpenSpan(run, slot, _names(start))
 
-    def finish(self, end: Event, run: Run) -> Span | None:
+    def finish(self, end: Event, run: StoredRun) -> OpenSpan | None:
         """Take out the oldest of those that `end` names best. `cause` decides between equals."""
         spans, names = self._open[_scope(end, run)], _names(end)
         if end.cause in spans and _likeness(spans[end.cause].names[:1], names[:1]) is not None:
@@ -52,19 +47,7 @@ class Spans:
         return spans.pop(best[1], None)
 
 
-def outcome_of(end: Event) -> State:
-    return _OUTCOMES.get(str(end.data.status).lower(), State.DONE)
-
-
-def announced(event: Event) -> State:
-    """The state that an event tells of by itself."""
-    is_end = event.type in ("run.step.finished", "delegation.subagent.stopped")
-    if is_end and (outcome := outcome_of(event)) is not State.DONE:
-        return outcome
-    return DECLARED.get(event.type, State.NOTE)
-
-
-def _scope(event: Event, run: Run) -> Run | None:
+def _scope(event: Event, run: StoredRun) -> StoredRun | None:
     """A step is known only in its run; a subagent may outlive the run that began it."""
     return run if event.type.startswith("run.step.") else None
 

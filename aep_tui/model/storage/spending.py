@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 
+from msgspec import Struct
+
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import Event
 
@@ -15,14 +17,11 @@ _REVISIONS = ("x.opencode.message.updated", "x.kilocode.message.updated")
 _REPEATING = frozenset({_CONTEXT_SIZE, _RUNNING_TOTAL, *_TWINS, *_REVISIONS})
 
 
-class Spending:
+class Spending(Struct):
     """The usage of one session, told in `(epoch, seq)` order."""
 
-    __slots__ = ("_counted", "_message")
-
-    def __init__(self) -> None:
-        self._counted: dict[Hashable, Usage] = {}
-        self._message: tuple[str | None, int | None] = None, None
+    _counted: dict[Hashable, Usage] = {}
+    _message: tuple[str | None, int | None] = None, None
 
     def spent_by(self, event: Event) -> Usage:
         usage, kind = Usage.of(event.data), event.type

@@ -5,40 +5,31 @@ and its result cannot depend on the order in which they arrived.
 """
 
 from collections.abc import Callable
-from enum import Enum
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from aep_tui.model.journal import NEVER
-from aep_tui.model.state import DECLARED, State
+from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
-from aep_tui.model.storage.pairing import Call, Pairing
-from aep_tui.model.storage.request import Request
-from aep_tui.model.storage.run import OPEN_CALL, Run
-from aep_tui.model.storage.spans import Spans, Stop, outcome_of
+from aep_tui.model.storage.pairing import Pairing, StoredCall
+from aep_tui.model.storage.request import StoredRequest
+from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRun
+from aep_tui.model.storage.spans import Spans, Stop
 from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import CALL_FOUND, Event, Relative
 
-_CALL_ENDS = {
-    "tool.completed": marks.COMPLETED,
-    "tool.failed": marks.FAILED,
-    "tool.denied": marks.DENIED,
-}
-_SESSION_OUTCOMES: dict[str | None, State] = {
-    "error": State.FAILED,
-    "timeout": State.TIMEOUT,
-    "killed": State.CANCELLED,
-}
-ENDS_WITH_TOTALS = {"run.finished", "run.failed", "run.cancelled", "session.ended"}
+_CALL_ENDS = {"tool.completed": COMPLETED, "tool.failed": FAILED, "tool.denied": DENIED}
+_SESSION_OUTCOMES = {"error": State.FAILED, "timeout": State.TIMEOUT, "killed": State.CANCELLED}
+_RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
+ENDS_WITH_TOTALS = {*_RUN_ENDS, "session.ended"}
+_REPLIES = ("attention.answered", "attention.resolved", "attention.timeout")
+_ROWLESS = ("control.accepted", "agent.heartbeat", "x.aep-tui.usage.reported", CALL_FOUND)
 _NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
+_NEARBY = 64
 
 
-class Oddity(Enum):
-    SECOND_END = "a second end"
-    NO_START = "an end with no start"
-
-
-class Period(NamedTuple):
+class Period(Struct, gc=False):
     """A session up to one of its ends."""
 
     end: int
@@ -50,56 +41,34 @@ class Period(NamedTuple):
     """What the session's other events had spent when it was resumed."""
 
 
-class Timeline:
-    __slots__ = (
-        "_ended_in",
-        "_spans",
-        "_spending",
-        "asks",
-        "children",
-        "failures",
-        "oddities",
-        "own",
-        "pairing",
-        "parent",
-        "periods",
-        "requests",
-        "resumptions",
-        "rewritten",
-        "rowless",
-        "runs",
-        "runs_evicted",
-        "stops",
-    )
-
-    def __init__(self, first: int) -> None:
-        self.own = Run(None, first)
-        """The session's start and end, and the rows that belong to no run."""
-        self.periods: list[Period] = []
-        """Those after which it started again. `own.end` is the end of the present one."""
-        self.runs: dict[str | None, Run] = {}
-        self.runs_evicted = 0
-        self.requests: dict[str, Request] = {}
-        self.asks: dict[int, Request] = {}
-        """The same requests, by the event that heads their row."""
-        self.failures: list[int] = []
-        self.rowless: list[int] = []
-        """Heartbeats, acknowledgements and token counts, which would only clutter the tree."""
-        self.oddities: list[tuple[int, Oddity]] = []
-        self.parent: Relative | None = None
-        self.children: dict[str, tuple[int, Run]] = {}
-        """The sessions it says it delegated to, with the event and the run that did."""
-        self.stops: dict[str, tuple[Stop, ...]] = {}
-        """When it says that each of them stopped."""
-        self.rewritten = False
-        """Whether a row was changed in a way that its past cannot be read from."""
-        self.resumptions: tuple[int, ...] = ()
-        """Ends, and the events that took up the work again. Without them it would read wrongly."""
-        self._ended_in: int | None = None
-        """The epoch of the session's latest end."""
-        self.pairing = Pairing()
-        self._spans = Spans()
-        self._spending = Spending()
+class Timeline(Struct, eq=False):
+    own: StoredRun
+    """The session's start and end, and the rows that belong to no run."""
+    periods: list[Period] = []
+    """Those after which it started again. `own.end` is the end of the present one."""
+    runs: dict[str | None, StoredRun] = {}
+    runs_evicted: int = 0
+    requests: dict[str, StoredRequest] = {}
+    asks: dict[int, StoredRequest] = {}
+    """The same requests, by the event that heads their row."""
+    failures: list[int] = []
+    rowless: list[int] = []
+    """Heartbeats, acknowledgements and token counts, which would only clutter the tree."""
+    oddities: list[tuple[int, Oddity]] = []
+    parent: Relative | None = None
+    children: dict[str, tuple[int, StoredRun]] = {}
+    """The sessions it says it delegated to, with the event and the run that did."""
+    stops: dict[str, tuple[Stop, ...]] = {}
+    """When it says that each of them stopped."""
+    rewritten: bool = False
+    """Whether a row was changed in a way that its past cannot be read from."""
+    resumptions: tuple[int, ...] = ()
+    """Ends, and the events that took up the work again. Without them it would read wrongly."""
+    pairing: Pairing = field(default_factory=Pairing)
+    _ended_in: int | None = None
+    """The epoch of the session's latest end."""
+    _spans: Spans = field(default_factory=Spans)
+    _spending: Spending = field(default_factory=Spending)
 
     def take(self, event: Event, index: int) -> None:
         if self._ended_in is not None and event.type in _NEW_WORK:
@@ -112,11 +81,11 @@ class Timeline:
             run.spend(index, self._spending.spent_by(event))
             run.is_itemised |= event.type == "x.pi.message.replied"
 
-    def cut_off(self, request: Request) -> int:
+    def cut_off(self, request: StoredRequest) -> int:
         """The event that ended a request's run or its period of the session, or NEVER."""
         return self.cut_at(request.run, request.slot)
 
-    def cut_at(self, run: Run, slot: int) -> int:
+    def cut_at(self, run: StoredRun, slot: int) -> int:
         """Likewise for any row. A run's end does not cut off what began after it."""
         return min(run.cut_at(slot), self.own.end)
 
@@ -143,6 +112,29 @@ class Timeline:
         runs = [run.usage(upto) for run in self.runs.values() if run.first < upto]
         return sum(runs, self.own.spent(upto))
 
+    def locate(
+        self, event: Event, index: int, upto: int, source: str
+    ) -> tuple[str | None, int | None]:
+        """The run that an event is shown in, and the head of its row. `source` is our own."""
+        is_command, named = event.source != source, self.runs.get(event.run, self.own)
+        for name in (event.id, event.subject, event.cause):
+            request = self.requests.get(name or "")
+            if request and (is_command or index in request.events):
+                return request.run.name, request.head
+        if is_command or index in (self.own.start, self.period(upto).end):
+            return None, None
+        if index in (named.start, named.end):
+            return named.name, None
+        # Most events begin a row, or end one that began a little earlier.
+        for slot in reversed(range(named.rows(index + 1))[-_NEARBY:]):
+            if index in (named.heads[slot], named.ends[slot]):
+                return named.name, named.heads[slot]
+        for run in (named, self.own, *self.runs.values()):
+            for column in (run.heads, run.ends):
+                if index in column:
+                    return run.name, run.heads[column.index(index)]
+        return None, None
+
     def inherit(self, earlier: "Timeline") -> None:
         """Take over from an earlier timeline of this session what its events can no longer tell."""
         self.own.carried, self.runs_evicted = earlier.own.carried, earlier.runs_evicted
@@ -153,29 +145,28 @@ class Timeline:
             if run.number > 1:
                 run.number += self.runs_evicted
 
-    def _run_named(self, name: str | None, index: int) -> Run:
+    def _run_named(self, name: str | None, index: int) -> StoredRun:
         if name is None:
             return self.own
-        run = self.runs[name] = Run(
-            name, index, len(self.runs) + self.runs_evicted + 1, len(self.own.heads)
-        )
+        number = len(self.runs) + self.runs_evicted + 1
+        run = self.runs[name] = StoredRun(name, index, number, len(self.own.heads))
         return run
 
-    def _note(self, event: Event, index: int, run: Run) -> None:
+    def _note(self, event: Event, index: int, run: StoredRun) -> None:
         run.add(marks.NOTE, index)
 
-    def _rowless(self, event: Event, index: int, run: Run) -> None:
+    def _rowless(self, event: Event, index: int, run: StoredRun) -> None:
         self.rowless.append(index)
 
-    def _error(self, event: Event, index: int, run: Run) -> None:
+    def _error(self, event: Event, index: int, run: StoredRun) -> None:
         run.add(marks.ERROR, index)
         self.failures.append(index)
 
-    def _second_end(self, index: int, run: Run) -> None:
+    def _second_end(self, index: int, run: StoredRun) -> None:
         self.oddities.append((index, Oddity.SECOND_END))
         run.add(marks.NOTE, index)
 
-    def _session_started(self, event: Event, index: int, run: Run) -> None:
+    def _session_started(self, event: Event, index: int, run: StoredRun) -> None:
         if self.own.end != NEVER:
             self.own.add(marks.NOTE, index, self._resume(index))  # the row holds the end too
         elif self.own.start != NEVER or self.periods:  # restarted, in a new epoch
@@ -211,17 +202,18 @@ class Timeline:
         self.pairing, self._spans = Pairing(), Spans()
         return end
 
-    def _session_ended(self, event: Event, index: int, run: Run) -> None:
+    def _session_ended(self, event: Event, index: int, run: StoredRun) -> None:
         self._ended_in = event.epoch
-        self._end(self.own, event, index, _SESSION_OUTCOMES.get(event.data.reason, State.DONE))
+        outcome = _SESSION_OUTCOMES.get(event.data.reason or "", State.DONE)
+        self._end(self.own, event, index, outcome)
 
-    def _run_started(self, event: Event, index: int, run: Run) -> None:
+    def _run_started(self, event: Event, index: int, run: StoredRun) -> None:
         if run is self.own or run.start != NEVER:
             self._note(event, index, run)
         else:
             run.start = index
 
-    def _run_ended(self, event: Event, index: int, run: Run) -> None:
+    def _run_ended(self, event: Event, index: int, run: StoredRun) -> None:
         if run is not self.own:
             self._end(run, event, index, DECLARED[event.type])
         elif event.type == "run.failed":
@@ -229,7 +221,7 @@ class Timeline:
         else:
             self._note(event, index, run)
 
-    def _end(self, run: Run, event: Event, index: int, outcome: State) -> None:
+    def _end(self, run: StoredRun, event: Event, index: int, outcome: State) -> None:
         if run.end != NEVER:
             self._second_end(index, run)
             return
@@ -244,10 +236,10 @@ class Timeline:
 
     # Nine events in ten are a tool's request or its end, so these two avoid every call they can.
 
-    def _tool_requested(self, event: Event, index: int, run: Run) -> None:
+    def _tool_requested(self, event: Event, index: int, run: StoredRun) -> None:
         tool, pairing = event.data.tool, self.pairing
         call_id = tool.call_id if tool else None
-        call = Call(run, len(run.marks), (tool and tool.name) or event.subject or "", call_id)
+        call = StoredCall(run, len(run.marks), (tool and tool.name) or event.subject or "", call_id)
         if call_id:
             if earlier := pairing.by_call_id.get(call_id):
                 if earlier.lone_end and self._adopts(earlier, event, index, run):
@@ -259,7 +251,7 @@ class Timeline:
         run.ends.append(NEVER)
         run.marks.append(OPEN_CALL)
 
-    def _tool_ended(self, event: Event, index: int, run: Run) -> None:
+    def _tool_ended(self, event: Event, index: int, run: StoredRun) -> None:
         tool, mark = event.data.tool, _CALL_ENDS[event.type]
         call = self.pairing.by_call_id.get(tool.call_id) if tool else None
         if (
@@ -267,7 +259,7 @@ class Timeline:
             or call.run is not run
             or call.earlier
             or run.marks[slot := call.slot] != OPEN_CALL
-            or mark == marks.DENIED
+            or mark == DENIED
         ):
             call = self.pairing.find(event, run) or self._lone_end(event, index, run)
             run, slot = call.run, call.slot
@@ -276,13 +268,13 @@ class Timeline:
                 return
         run.marks[slot] = mark
         run.ends[slot] = index
-        if mark == marks.FAILED:
+        if mark == FAILED:
             self.failures.append(index)
 
-    def _lone_end(self, event: Event, index: int, run: Run) -> Call:
+    def _lone_end(self, event: Event, index: int, run: StoredRun) -> StoredCall:
         """An end with no request is a call of its own."""
         call_id = event.data.tool.call_id if event.data.tool else None
-        call = Call(run, run.add(OPEN_CALL, index), event.tool_name, call_id, lone_end=event)
+        call = StoredCall(run, run.add(OPEN_CALL, index), event.tool_name, call_id, lone_end=event)
         if call_id:
             if earlier := self.pairing.by_call_id.get(call_id):
                 call.earlier = earlier if earlier.is_open else earlier.earlier
@@ -291,7 +283,7 @@ class Timeline:
             self.oddities.append((index, Oddity.NO_START))
         return call
 
-    def _adopts(self, call: Call, request: Event, index: int, run: Run) -> bool:
+    def _adopts(self, call: StoredCall, request: Event, index: int, run: StoredRun) -> bool:
         """Give a lone end its request, where an emitter numbered the two the wrong way round."""
         if call.run is not run or not call.may_adopt(request):
             return False
@@ -300,12 +292,12 @@ class Timeline:
         self.rewritten = True
         return True
 
-    def _span_started(self, event: Event, index: int, run: Run) -> None:
+    def _span_started(self, event: Event, index: int, run: StoredRun) -> None:
         self._spans.begin(event, run, run.add(marks.SPAN, index))
         if child := event.data.child and event.data.child.session:
             self.children.setdefault(child, (index, run))
 
-    def _span_ended(self, event: Event, index: int, run: Run) -> None:
+    def _span_ended(self, event: Event, index: int, run: StoredRun) -> None:
         span, outcome = self._spans.finish(event, run), outcome_of(event)
         run, slot = (span.run, span.slot) if span else (run, run.add(marks.SPAN, index))
         run.ends[slot] = index
@@ -318,23 +310,23 @@ class Timeline:
             self.children.setdefault(child, (index, run))
             self.stops[child] = *self.stops.get(child, ()), Stop(index, event.timestamp, outcome)
 
-    def _verdict(self, event: Event, index: int, run: Run) -> None:
+    def _verdict(self, event: Event, index: int, run: StoredRun) -> None:
         (self._error if event.data.failed else self._note)(event, index, run)
 
-    def _request(self, request_id: str, index: int, run: Run) -> Request:
+    def _request(self, request_id: str, index: int, run: StoredRun) -> StoredRequest:
         if request_id not in self.requests:
-            request = Request(request_id, run, run.add(marks.REQUEST, index), index, [])
+            request = StoredRequest(request_id, run, run.add(marks.REQUEST, index), index, [])
             self.requests[request_id] = self.asks[index] = request
         self.requests[request_id].events.append(index)
         return self.requests[request_id]
 
-    def _attention_requested(self, event: Event, index: int, run: Run) -> None:
+    def _attention_requested(self, event: Event, index: int, run: StoredRun) -> None:
         request = self._request(event.id, index, run)
         request.asked, request.cause = index, event.cause
         if call := self.pairing.by_request_id.get(event.cause):
             request.call = call.run, call.slot
 
-    def _attention_followed(self, event: Event, index: int, run: Run) -> None:
+    def _attention_followed(self, event: Event, index: int, run: StoredRun) -> None:
         named = event.cause if event.cause in self.requests else None
         request_id = event.subject if event.subject in self.requests else named or event.subject
         if request_id is None:
@@ -349,29 +341,18 @@ class Timeline:
 
 
 _NOTE = Timeline._note
-_HANDLERS: dict[str, Callable[[Timeline, Event, int, Run], None]] = {
+_HANDLERS: dict[str, Callable[[Timeline, Event, int, StoredRun], None]] = {
     "session.started": Timeline._session_started,
     "session.ended": Timeline._session_ended,
     "run.started": Timeline._run_started,
-    "run.finished": Timeline._run_ended,
-    "run.failed": Timeline._run_ended,
-    "run.cancelled": Timeline._run_ended,
-    "run.step.started": Timeline._span_started,
-    "run.step.finished": Timeline._span_ended,
-    "delegation.subagent.started": Timeline._span_started,
-    "delegation.subagent.stopped": Timeline._span_ended,
     "tool.requested": Timeline._tool_requested,
-    "tool.completed": Timeline._tool_ended,
-    "tool.failed": Timeline._tool_ended,
-    "tool.denied": Timeline._tool_ended,
     "attention.requested": Timeline._attention_requested,
-    "attention.answered": Timeline._attention_followed,
-    "attention.resolved": Timeline._attention_followed,
-    "attention.timeout": Timeline._attention_followed,
     "error.raised": Timeline._error,
     "x.antigravity.step.completed": Timeline._verdict,
-    "control.accepted": Timeline._rowless,
-    CALL_FOUND: Timeline._rowless,
-    "agent.heartbeat": Timeline._rowless,
-    "x.aep-tui.usage.reported": Timeline._rowless,
+    **dict.fromkeys(_RUN_ENDS, Timeline._run_ended),
+    **dict.fromkeys(_CALL_ENDS, Timeline._tool_ended),
+    **dict.fromkeys(("run.step.started", "delegation.subagent.started"), Timeline._span_started),
+    **dict.fromkeys(("run.step.finished", "delegation.subagent.stopped"), Timeline._span_ended),
+    **dict.fromkeys(_REPLIES, Timeline._attention_followed),
+    **dict.fromkeys(_ROWLESS, Timeline._rowless),
 }

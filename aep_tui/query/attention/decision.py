@@ -4,11 +4,10 @@ from collections.abc import Generator
 from typing import NamedTuple
 
 from aep_tui.model.reading.headline import Headline
-from aep_tui.model.reading.moment import Moment, Row
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.prompts import DECIDING
-from aep_tui.model.session import Session
+from aep_tui.model.reading.rows import Request, Row
 from aep_tui.model.state import State
-from aep_tui.model.storage.request import Request
 from aep_tui.protocol.event import RESPOND, dig
 from aep_tui.text import one_line
 
@@ -26,43 +25,33 @@ def decided(moment: Moment) -> Generator[float, None, list[Row]]:
     rows: dict[int, Row] = {}
     sessions = [session for session in moment.store.sessions if moment.exists(session)]
     for done, session in enumerate(sessions):
-        for request in moment.timeline(session).requests.values():
-            settled = min(request.answered, request.closed)
-            if settled < moment.upto and not moment.is_twin(session, request):
-                rows[settled] = Row(session, request.run.name, request.head)
+        for request in moment.rows(session).requests:
+            if (settled := min(request.replies)) < moment.upto and not request.is_spare_copy:
+                rows[settled] = request.key
         yield done / len(sessions)
     return [rows[settled] for settled in sorted(rows)]
 
 
-def decision(moment: Moment, session: Session, request: Request) -> Decision:
-    state, upto = moment.row_state(session, request.run, request.slot), moment.upto
-    if min(request.answered, request.closed) >= upto:
+def decision(request: Request) -> Decision:
+    history, state, answer = request.history, request.state, request.answer
+    if request.end is None:
         return Decision(state, "")
-    answered = moment.journal.record(request.answered) if request.answered < upto else {}
-    said = moment.headline(request.answered).summary if answered else ""
-    sent = [moment.headline(index) for index in moment.commands_about(session, request.id)]
-    sent = [headline for headline in sent if headline.event.type == RESPOND]
-    winner = next(
-        (headline for headline in sent if headline.event.id == answered.get("cause")), None
-    )
-    by = str(dig(answered, "data", "by") or (winner.event.agent if winner else ""))
-    is_elsewhere = dig(answered, "data", "via") == "oob"
-    late = [g.summary.partition(":")[0] for g in sent if answered and _lost(g, winner, said)]
-    outcome = said or (moment.headline(request.closed).summary if request.closed < upto else "")
-    outcome = "timed out" if state is State.TIMEOUT else outcome
-    if prompt := moment.prompts.of(session):
-        option = moment.option(request)
-        call = prompt.call[0].row_state(prompt.call[1], upto) if prompt.call else None
-        was_ignored = (option == "deny" and call in _RAN) or (
-            option in ("allow", "answer") and call is State.DENIED
-        )
-        if was_ignored or option not in DECIDING:
-            late += [str(option)] if was_ignored else []
-            state, outcome, by = _in_terminal(call, is_elsewhere, state)
+    said, closing = (reply.summary if reply else "" for reply in map(history.at, request.replies))
+    sent = [one for one in map(history.headline, request.commands) if one.event.type == RESPOND]
+    winner = next((one for one in sent if one.event.id == answer.get("cause")), None)
+    by = str(dig(answer, "data", "by") or (winner.event.agent if winner else ""))
+    late = [one.summary.partition(":")[0] for one in sent if answer and _lost(one, winner, said)]
+    outcome = "timed out" if state is State.TIMEOUT else said or closing
+    if request.is_prompt:
+        option, call = request.option, request.call.state if request.call else None
+        was_overtaken = call in _RAN if option == "deny" else call is State.DENIED
+        if option in DECIDING and was_overtaken:
+            late.append(str(option))
+        if option not in DECIDING or was_overtaken:
+            state, outcome, by = _in_terminal(call, dig(answer, "data", "via") == "oob", state)
     if late:
-        outcome = (
-            f"{one_line(outcome, 30)}; {one_line(', '.join(dict.fromkeys(late)), 60)} came too late"
-        )
+        options = one_line(", ".join(dict.fromkeys(late)), 60)
+        outcome = f"{one_line(outcome, 30)}; {options} came too late"
     return Decision(state, outcome, one_line(by, 60))
 
 
@@ -81,6 +70,4 @@ def _in_terminal(call: State | None, was_answered: bool, state: State) -> Decisi
         return Decision(State.DENIED, "denied in its terminal")
     if was_answered:
         return Decision(State.ANSWERED, "answered in its terminal")
-    return Decision(
-        State.TIMEOUT if state is State.TIMEOUT else State.CUT_SHORT, "not answered here"
-    )
+    return Decision(state if state is State.TIMEOUT else State.CUT_SHORT, "not answered here")

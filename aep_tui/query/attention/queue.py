@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from aep_tui.model.reading.moment import Moment, Row
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Request, Row
 from aep_tui.model.session import Session
-from aep_tui.model.storage.request import Request
 from aep_tui.protocol.question import Question
 
 
@@ -31,7 +31,7 @@ class Pending(NamedTuple):
 
     @property
     def row(self) -> Row:
-        return Row(self.ask.session, self.request.run.name, self.request.head)
+        return self.request.key
 
 
 class Queue:
@@ -44,25 +44,23 @@ class Queue:
         """Oldest first, and the dead after the living."""
         moment, known, self._questions = self._moment, self._questions, {}
         listed = []
-        for session, requests in moment.asking.items():
-            for request in requests:
-                index, ask = request.asked, Ask(session, request.id)
-                question = known.get(index) or Question.of(moment.journal.record(index))
-                self._questions[index] = question
-                if ask not in self.dismissed and not moment.is_twin(session, request):
-                    has_expired = question.has_expired(session.clock(now))
-                    is_dead = has_expired or moment.is_cut_off(session, request)
-                    call = request.call[0].heads[request.call[1]] if request.call else None
-                    listed.append(Pending(ask, request, question, is_dead, call))
+        for request in moment.open_requests():
+            index, ask = request.asked, Ask(request.key.session, request.id)
+            question = known.get(index) or Question.of(moment.journal.record(index))
+            self._questions[index] = question
+            if ask not in self.dismissed and not request.is_spare_copy:
+                is_dead = question.has_expired(ask.session.clock(now)) or request.is_cut_off
+                call = None if request.is_prompt else request.call  # a prompt says it all itself
+                head = call.key.head if call else None
+                listed.append(Pending(ask, request, question, is_dead, head))
         return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))
 
     def under(self, row: Row, cards: list[Pending]) -> Pending | None:
         """The request on a row, or about it; else the oldest inside its run or its session."""
         moment = self._moment
-        found = moment.resolve(row)
         places = [(card, moment.row_for(card.row)) for card in cards]
         for card, place in places:
-            if row in (place, card.row) or (found and card.request.call == found):
+            if row in (place, card.row) or ((call := card.request.call) and call.key == row):
                 return card
         inside = set(moment.hierarchy.descendants(row.session, row.run))
         for card, place in places:

@@ -1,75 +1,15 @@
-"""From an event to its row and back, and along the chain of `cause`."""
+"""The chain of `cause`, in both directions."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from aep_tui.model.reading.moment import Moment, Row
+from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session
 
 _EFFECTS_WITHIN = 2000
 """How many of a session's next events are searched for effects."""
 _LONGEST_CHAIN = 50
-_NEARBY = 64
-_ROWLESS_SHOWN = 20
-
-
-def row_of(moment: Moment, index: int) -> Row | None:
-    row = _own_row(moment, index)
-    return row and moment.row_for(row)
-
-
-def _own_row(moment: Moment, index: int) -> Row | None:
-    event = moment.headline(index).event
-    session = moment.store.session_of(event)
-    if session is None:
-        return None
-    if session.kind is Kind.COMMANDS and (target := moment.hierarchy.target(event)):
-        session = target
-    timeline = moment.timeline(session)
-    for name in (event.id, event.subject, event.cause):
-        request = timeline.requests.get(name or "")
-        if request and (index in request.events or event.source != session.source):
-            return Row(session, request.run.name, request.head)
-    named = timeline.runs.get(event.run, timeline.own)
-    if (
-        index in (timeline.own.start, timeline.period(moment.upto).end)
-        or event.source != session.source
-    ):
-        return Row(session)
-    if index in (named.start, named.end):
-        return Row(session, named.name)
-    # Most events begin a row, or end one that began a little earlier.
-    stop = named.rows(index + 1)
-    for slot in range(stop - 1, max(stop - _NEARBY, 0) - 1, -1):
-        if index in (named.heads[slot], named.ends[slot]):
-            return Row(session, named.name, named.heads[slot])
-    for run in (named, timeline.own, *timeline.runs.values()):
-        for column in (run.heads, run.ends):
-            if index in column:
-                return Row(session, run.name, run.heads[column.index(index)])
-    return Row(session)
-
-
-def events_of(moment: Moment, row: Row) -> list[int]:
-    """A row's own events, without those of the rows under it."""
-    if (found := moment.resolve(row)) is None:
-        return []
-    (run, slot), session = found, row.session
-    if slot is None and run.name is not None:
-        indices = [run.start, run.end]
-    elif slot is None:
-        rowless = [index for index in moment.timeline(session).rowless if index < moment.upto]
-        others = sorted([*rowless, *moment.hierarchy.commands_to(session)])[-_ROWLESS_SHOWN:]
-        indices = [run.start, *others, moment.timeline(session).period(moment.upto).end]
-    elif request := moment.request_at(session, run, slot):
-        sent = moment.commands_about(session, request.id)
-        indices = [request.events[0], *sent, *request.events[1:]]
-    else:
-        prompts = (Row(p.hook, None, p.request.head) for p in moment.prompts.on(session, run, slot))
-        asked = (index for prompt in prompts for index in events_of(moment, prompt))
-        indices = [run.heads[slot], *asked, run.ends[slot]]
-    return [index for index in dict.fromkeys(indices) if index < moment.upto]
 
 
 def causes(moment: Moment, index: int) -> list[int]:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable
 
 from aep_tui.errors import UsageError
-from aep_tui.model.state import State
-from aep_tui.model.storage.spans import announced
+from aep_tui.model.state import State, announced
 from aep_tui.protocol import attr_match, codec
 from aep_tui.protocol.attr_match import bad_filter
 from aep_tui.protocol.event import SEVERITIES, Record, dig
@@ -57,12 +56,13 @@ class Filter:
                 verdict |= bit * term(event := event or codec.parse(line))
         return verdict
 
-    def passes(self, verdict: int) -> bool:
-        """Every term but `state`, which is a matter for the row, holds; and no `-term` does."""
-        return verdict == self._needed | _JUDGED
+    @property
+    def passing(self) -> int:
+        """The verdict in which every term holds, and no `-term`. `state` is the row's matter."""
+        return self._needed | _JUDGED
 
     def admits(self, line: bytes) -> bool:
-        return self.passes(self.verdict(line))
+        return self.verdict(line) == self.passing
 
     def admits_alone(self, line: bytes) -> bool:
         """Where there are no rows, an event's state is the one that it announces."""

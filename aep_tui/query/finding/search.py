@@ -13,17 +13,20 @@ from aep_tui.protocol import codec
 _PLAIN = re.compile(r"[A-Za-z0-9 _.,:;!?@#$%^*()\[\]{}|~-]+")
 
 
-class Needle:
+def pattern_of(text: str) -> re.Pattern[str]:
     """Smart case: a capital letter in the text makes case matter."""
+    return re.compile(f"({re.escape(text)})", re.IGNORECASE if text == text.lower() else 0)
 
+
+class Needle:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._folds = text == text.lower()
+        self._ignores_case = bool(pattern_of(text).flags & re.IGNORECASE)
         plain = max(_PLAIN.findall(text), key=len, default="")
         self._is_plain = plain == text
         # Only lines that hold a clue are parsed.
         self._clues = [plain.encode()] if plain else _spellings(text[0])
-        self._lowers = self._folds and plain.upper() != plain
+        self._lowers = self._ignores_case and plain.upper() != plain
 
     def is_in(self, line: bytes) -> bool:
         haystack = line.lower() if self._lowers else line
@@ -48,7 +51,7 @@ class Needle:
         text = "\0".join(_words(codec.parse(line)))
         if self._is_plain:  # "n" is not in "a\nb", but 12 is in {"seq":12}
             text += re.sub(r'"(?:[^"\\]++|\\.)*+"', '"', line.decode(errors="replace"))
-        return self.text in (text.lower() if self._folds else text)
+        return self.text in (text.lower() if self._ignores_case else text)
 
 
 def _spellings(character: str) -> list[bytes]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from aep_tui.model.reading.moment import Moment, Row
-from aep_tui.model.storage.run import CALL_MARKS
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Call, Request, Row
 from aep_tui.model.usage import Usage
 from aep_tui.query.finding import causality
 from aep_tui.query.inspecting import details
@@ -15,11 +15,10 @@ _CHAIN_SHOWN = 6
 
 
 def report(moment: Moment, row: Row, usage: Usage, *, utc: bool) -> Iterator[Passage]:
-    found, indices = moment.resolve(row), causality.events_of(moment, row)
-    if found is None:
+    item, indices = moment.item(row), moment.events_of(row)
+    if item is None:
         return
-    run, slot = found
-    if slot is not None and run.marks[slot] in CALL_MARKS:
+    if isinstance(item, Call):
         yield from _call(moment, indices)
         yield from heading("Events")
         yield from (Passage(_stamp(moment, index, utc), "dim") for index in indices)
@@ -30,11 +29,9 @@ def report(moment: Moment, row: Row, usage: Usage, *, utc: bool) -> Iterator[Pas
             yield GAP
         if not indices:
             yield from (Passage("Its start has not been seen.", "dim"), GAP)
-        request = None if slot is None else moment.request_at(row.session, run, slot)
-        if request and request.call:
-            call_run, call_slot = request.call
+        if isinstance(item, Request) and not item.is_prompt and (call := item.call):
             yield Passage("About this call", "heading")
-            yield from details.arguments(moment.journal.record(call_run.heads[call_slot]))
+            yield from details.arguments(moment.journal.record(call.events[0]))
     yield GAP
     yield from _chain(moment, indices)
     facts = {"session": row.session.name, "run": row.run, "source": row.session.source}
@@ -72,9 +69,7 @@ def _chain(moment: Moment, indices: list[int]) -> Iterator[Passage]:
     if before:
         types = (moment.headline(index).event.type for index in [*reversed(before), indices[0]])
         yield Passage("led here: " + " → ".join(types), "field")
-    effects = (
-        e for index in indices[:4] for e in causality.effects(moment, index) if e not in indices
-    )
+    effects = (e for i in indices[:4] for e in causality.effects(moment, i) if e not in indices)
     if after := [moment.headline(effect).event.type for effect in islice(effects, _CHAIN_SHOWN)]:
         more = ", …" if len(after) == _CHAIN_SHOWN else ""
         yield Passage(f"led to: {', '.join(dict.fromkeys(after))}{more}", "field")

@@ -1,28 +1,30 @@
-"""The lines of one session and all that is under it, as a few spans rather than many rows."""
+"""The lines of a session and all under it, as a few stretches rather than many rows."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from aep_tui.model.reading.moment import Moment, Row
+from msgspec import Struct
+
+from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Row, Run
+from aep_tui.model.reading.summary import Summary
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage.run import Run
 from aep_tui.query.tree.row_filter import RowFilter
 
 
-class Span(NamedTuple):
-    """A session's or a run's own line; or, with `slots`, some of the rows under it."""
+class Stretch(Struct, frozen=True):
+    """A session's or a run's own line; or, with `positions`, some of the rows in that run."""
 
     depth: int
-    session: Session
-    run: Run
-    slots: Sequence[int] | None = None
+    item: Summary | Run
+    positions: Sequence[int] | None = None
     is_open: bool | None = None
     """None where there is nothing to unfold."""
 
     @property
     def height(self) -> int:
-        return 1 if self.slots is None else len(self.slots)
+        return 1 if self.positions is None else len(self.positions)
 
 
 class Layout:
@@ -41,101 +43,84 @@ class Layout:
         opened = {row.session for row, is_open in self.chosen.items() if is_open}
         return opened.union((row.session for row in self.held_open), self.moment.hierarchy.parents)
 
-    def spans(self, session: Session, depth: int = 0) -> list[Span]:
+    def stretches(self, session: Session, depth: int = 0) -> list[Stretch]:
         """Empty if the filter leaves nothing of it."""
-        moment, row_filter = self.moment, self.row_filter
-        own = moment.timeline(session).own
-        is_open = self._is_open(session)
-        children = moment.hierarchy.children.get(session, [])
+        moment, row_filter, summary = self.moment, self.row_filter, self.moment.summary(session)
+        is_open = self._is_open(summary)
         if row_filter is None and not is_open:
-            return [Span(depth, session, own, None, False)]
+            return [Stretch(depth, summary, None, False)]
 
+        rows, children = moment.rows(session), moment.hierarchy.children.get(session, [])
         is_kept = row_filter is None or row_filter.keeps_session(session)
-        inserts, placed = [], set()
-        for run in moment.runs(session) if is_kept or self._filters_rows else ():
-            under = [child for child in children if moment.hierarchy.parents[child][1] == run.name]
+        has_rows, inserts, placed = is_kept or self._by_rows, [], set()
+        for run in rows.runs if has_rows else ():
+            under = children and [c for c in children if moment.hierarchy.parents[c][1] == run.name]
             placed.update(under)
-            inserts.append((run.place, self._run_spans(session, run, under, depth + 1)))
-        others = [child for child in children if child not in placed]
-        slots = self._slots(session, own) if is_kept or self._filters_rows else ()
-        inside = self._weave(session, own, slots, inserts, others, depth + 1)
+            inserts.append((run.place, self._of_run(run, under, depth + 1)))
+        others, outside = [child for child in children if child not in placed], rows.outside
+        positions = self._positions(outside) if has_rows else ()
+        inside = self._weave(outside, positions, inserts, others, depth + 1)
         if not (inside or is_kept):
             return []
-        header = Span(depth, session, own, None, is_open if inside else None)
+        header = Stretch(depth, summary, None, is_open if inside else None)
         return [header, *inside] if is_open else [header]
 
     @property
-    def _filters_rows(self) -> bool:
-        return self.row_filter is not None and not self.row_filter.filter.picks_sessions
+    def _by_rows(self) -> RowFilter | None:
+        """The filter, if it looks inside sessions."""
+        row_filter = self.row_filter
+        return row_filter if row_filter and not row_filter.filter.picks_sessions else None
 
-    def _is_open(self, session: Session) -> bool:
+    def _is_open(self, summary: Summary) -> bool:
         """Live work is open and finished work is folded; what a filter has found is shown."""
-        if (chosen := self._choice(session, None)) is not None:
-            return chosen
-        moment = self.moment
+        moment, session = self.moment, summary.session
+        if (chosen := self._choice(summary)) is not None or self._by_rows:
+            return chosen is not False
         if session in moment.hierarchy.parents:  # a subagent between runs has done its job
-            return self._filters_rows or session in moment.live
-        is_work = session.kind in (Kind.SESSION, Kind.PROMPT)
-        return self._filters_rows or (is_work and not moment.has_ended(session))
+            return session in moment.live
+        return session.kind in (Kind.SESSION, Kind.PROMPT) and not summary.has_ended
 
-    def _choice(self, session: Session, run: str | None) -> bool | None:
+    def _choice(self, item: Summary | Run) -> bool | None:
         if not (self.chosen or self.held_open):
             return None
-        row = Row(session, run)
-        return self.chosen.get(row, row in self.held_open or None)
+        return self.chosen.get(row := item.key, row in self.held_open or None)
 
-    def _run_spans(
-        self, session: Session, run: Run, under: list[Session], depth: int
-    ) -> list[Span]:
-        moment, filters_rows = self.moment, self._filters_rows
-        is_open = filters_rows or moment.run_end(session, run)[0] >= moment.upto
-        if (chosen := self._choice(session, run.name)) is not None:
-            is_open = chosen
-        if not (is_open or filters_rows):
-            return [
-                Span(depth, session, run, None, False if under or run.rows(moment.upto) else None)
-            ]
-        inside = self._weave(session, run, self._slots(session, run), [], under, depth + 1)
-        if (
-            self.row_filter
-            and filters_rows
-            and not inside
-            and not self.row_filter.keeps_run(session, run)
-        ):
+    def _of_run(self, run: Run, under: list[Session], depth: int) -> list[Stretch]:
+        by_rows = self._by_rows
+        if (is_open := self._choice(run)) is None:
+            is_open = bool(by_rows) or run.ending[0] == NEVER
+        if not (is_open or by_rows):
+            return [Stretch(depth, run, None, False if under or run.size else None)]
+        inside = self._weave(run, self._positions(run), [], under, depth + 1)
+        if by_rows and not inside and not by_rows.keeps_run(run):
             return []
-        header = Span(depth, session, run, None, is_open if inside else None)
+        header = Stretch(depth, run, None, is_open if inside else None)
         return [header, *inside] if is_open else [header]
 
-    def _slots(self, session: Session, run: Run) -> Sequence[int]:
-        if self.row_filter and self._filters_rows:
-            return self.row_filter.slots(session, run)
-        return range(run.rows(self.moment.upto))
+    def _positions(self, run: Run) -> Sequence[int]:
+        return by_rows.positions(run) if (by_rows := self._by_rows) else range(run.size)
 
     def _weave(
         self,
-        session: Session,
         run: Run,
-        slots: Sequence[int],
-        inserts: list[tuple[int, list[Span]]],
+        positions: Sequence[int],
+        inserts: list[tuple[int, list[Stretch]]],
         children: list[Session],
         depth: int,
-    ) -> list[Span]:
-        """A run's rows, with other spans put in before the slot that each names."""
-        for child in children:
-            inserts.append((self._place(run, child), self.spans(child, depth)))
-        spans, done = [], 0
-        for place, inserted in [*sorted(inserts, key=lambda i: i[0]), (len(run.heads), [])]:
-            if slots and (stop := bisect_left(slots, place)) > done:
-                spans.append(Span(depth, session, run, slots[done:stop]))
+    ) -> list[Stretch]:
+        """A run's rows, with other stretches put in before the position that each names."""
+        if not (inserts or children):
+            return [Stretch(depth, run, positions)] if positions else []
+        inserts += [(self._place(run, child), self.stretches(child, depth)) for child in children]
+        stretches, done = [], 0
+        for place, inserted in [*sorted(inserts, key=lambda i: i[0]), (NEVER, [])]:
+            if positions and (stop := bisect_left(positions, place)) > done:
+                stretches.append(Stretch(depth, run, positions[done:stop]))
                 done = stop
-            spans += inserted
-        return spans
+            stretches += inserted
+        return stretches
 
     def _place(self, run: Run, child: Session) -> int:
         """Sessions share no order, so a subagent goes among its parent's rows by time."""
-        moment = self.moment
-        began = moment.headline(child.events[0]).time or 0
-        rows = run.rows(moment.upto)
-        return bisect_left(
-            run.heads, True, hi=rows, key=lambda i: (moment.headline(i).time or 0) > began
-        )
+        began = self.moment.headline(child.events[0]).time or 0
+        return bisect_left(range(run.size), True, key=lambda p: (run.row(p).head.time or 0) > began)

@@ -5,23 +5,26 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
-from aep_tui.model.reading.moment import Moment, Row
+from msgspec.structs import astuple
+
+from aep_tui.model.reading.moment import Item, Moment
+from aep_tui.model.reading.rows import Leaf, Row, Run
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage.run import Run
-from aep_tui.query.tree.layout import Layout, Span
+from aep_tui.query.tree.layout import Layout, Stretch
 
 
 class Line(NamedTuple):
     depth: int
-    session: Session
-    run: Run
-    slot: int | None
+    item: Item
     is_open: bool | None
 
     @property
     def row(self) -> Row:
-        head = None if self.slot is None else self.run.heads[self.slot]
-        return Row(self.session, self.run.name, head)
+        return self.item.key
+
+    @property
+    def is_leaf(self) -> bool:
+        return isinstance(self.item, Leaf)
 
 
 class Outline:
@@ -35,7 +38,7 @@ class Outline:
         self._places: dict[Session, int] = {}
         self._heights: list[int] = []
         self._starts = [0]
-        self._spans: dict[Session, tuple[list[Span], list[int]]] = {}
+        self._stretches: dict[Session, tuple[list[Stretch], list[int]]] = {}
         self._known: list[Session] = moment.store.sessions
 
     def __len__(self) -> int:
@@ -44,22 +47,16 @@ class Outline:
     @property
     def hidden(self) -> int:
         """How many sessions the filter or the narrowing leaves out."""
-        moment = self.moment
-        there = bisect_left(moment.store.sessions, moment.upto, key=lambda session: session.born)
+        moment, store = self.moment, self.moment.store
+        there = bisect_left(store.sessions, moment.upto, key=lambda session: session.born)
         shown = len(self.order) - self._heights.count(0) if self.only is None else bool(self)
-        commands_and_prompts = (
-            s for s in moment.store.commands_and_prompts if moment.exists(s) and not self._is_top(s)
-        )
-        return max(
-            there - len(moment.hierarchy.parents) - sum(1 for _ in commands_and_prompts) - shown, 0
-        )
+        placed = sum(moment.exists(s) and not self._is_top(s) for s in store.commands_and_prompts)
+        return max(there - len(moment.hierarchy.parents) - placed - shown, 0)
 
     def sessions_shown(self) -> list[Session]:
         """Those that the filter and the narrowing leave, with their subagents."""
         tops = [self.only] if self.only else compress(self.order, self._heights)
-        return [
-            session for top in tops for session in (top, *self.moment.hierarchy.descendants(top))
-        ]
+        return [s for top in tops for s in (top, *self.moment.hierarchy.descendants(top))]
 
     def update(self, sessions: Iterable[Session]) -> None:
         """Lay these sessions out again."""
@@ -69,27 +66,23 @@ class Outline:
             tops |= {hierarchy.root(session) for session in tops}
         if self.only:
             tops.add(self.only)
-        upto, special = self.moment.upto, layout.special_sessions()
+        upto, special, heights = self.moment.upto, layout.special_sessions(), self._heights
+        places, laid_out, ordinary = self._places, self._stretches, Kind.SESSION
         for session in tops:
-            if (place := self._places.get(session)) is None:
+            if (place := places.get(session)) is None:
                 continue
-            self._spans.pop(session, None)
+            laid_out.pop(session, None)
+            is_plain = special is not None and session not in special and session.kind is ordinary
             if not (events := session.events) or events[0] >= upto:
-                self._heights[place] = 0
-            elif (
-                special is not None
-                and events[-1] < upto
-                and session.timeline.own.end < upto
-                and session not in special
-                and session.kind is Kind.SESSION
-            ):
-                self._heights[place] = 1  # as most of a long history is
+                heights[place] = 0
+            elif is_plain and events[-1] < upto and session.has_ended:
+                heights[place] = 1  # as most of a long history is
             elif not (self._is_top(session) or session is self.only):
-                self._heights[place] = 0
+                heights[place] = 0
             else:
-                spans = layout.spans(session)
-                starts = list(accumulate((span.height for span in spans), initial=0))
-                self._spans[session], self._heights[place] = (spans, starts), starts[-1]
+                stretches = layout.stretches(session)
+                starts = list(accumulate((stretch.height for stretch in stretches), initial=0))
+                laid_out[session], heights[place] = (stretches, starts), starts[-1]
         self._sum()
 
     def narrow(self, session: Session | None) -> None:
@@ -107,14 +100,15 @@ class Outline:
     def line(self, number: int) -> Line:
         place = bisect_right(self._starts, number) - 1
         top = self.order[place]
-        if top not in self._spans:
-            return Line(0, top, self.moment.timeline(top).own, None, False)
-        spans, starts = self._spans[top]
+        if top not in self._stretches:
+            return Line(0, self.moment.summary(top), False)
+        stretches, starts = self._stretches[top]
         within = number - self._starts[place]
         which = bisect_right(starts, within) - 1
-        depth, session, run, slots, is_open = spans[which]
-        slot = None if slots is None else slots[within - starts[which]]
-        return Line(depth, session, run, slot, is_open)
+        depth, item, positions, is_open = astuple(stretches[which])
+        if positions is not None and isinstance(item, Run):
+            return Line(depth, item.row(positions[within - starts[which]]), None)
+        return Line(depth, item, is_open)
 
     def find(self, row: Row) -> int | None:
         """The line of this row; if it is folded away, of the nearest row above it that shows."""
@@ -122,15 +116,13 @@ class Outline:
         place = self._places.get(top)
         if place is None or not self._heights[place] or (self.only and not self._holds(row)):
             return None
-        if top not in self._spans:
+        if top not in self._stretches:
             return self._starts[place]
-        spans, starts = self._spans[top]
+        stretches, starts = self._stretches[top]
         for wanted in (row, *self.ancestors(row)):
-            for span, start in zip(spans, starts, strict=False):
-                if span.session is wanted.session and span.run.name == wanted.run:
-                    within = _within(span, wanted)
-                    if within is not None:
-                        return self._starts[place] + start + within
+            for stretch, start in zip(stretches, starts, strict=False):
+                if (within := _within(stretch, wanted)) is not None:
+                    return self._starts[place] + start + within
         return None
 
     def ancestors(self, row: Row) -> Iterator[Row]:
@@ -173,13 +165,12 @@ class Outline:
 
     def _may_show(self, row: Row) -> bool:
         """A quick no for most rows that are hidden, before anything is laid out again."""
-        row_filter, found = self.layout.row_filter, self.moment.resolve(row)
-        if found is None or self.find(Row(row.session)) is None:
+        row_filter, item = self.layout.row_filter, self.moment.item(row)
+        if item is None or self.find(Row(row.session)) is None:
             return False
-        run, slot = found
-        if row_filter is None or row_filter.filter.picks_sessions or slot is None:
+        if row_filter is None or row_filter.filter.picks_sessions or not isinstance(item, Leaf):
             return True
-        return bool(row_filter.slots(row.session, run, range(slot, slot + 1)))
+        return row_filter.keeps(item)
 
     def _holds(self, row: Row) -> bool:
         return any(above.session is self.only for above in (row, *self.ancestors(row)))
@@ -197,7 +188,7 @@ class Outline:
         if sessions is not self._known:  # eviction has replaced the list
             self._known, kept = sessions, set(sessions)
             self._arrange([session for session in self.order if session in kept])
-            self._spans = {s: spans for s, spans in self._spans.items() if s in kept}
+            self._stretches = {s: its for s, its in self._stretches.items() if s in kept}
             self.layout.chosen = {r: o for r, o in self.layout.chosen.items() if r.session in kept}
         for session in sessions[len(self.order) :]:
             self._places[session] = len(self.order)
@@ -210,9 +201,12 @@ class Outline:
         self._sum()
 
 
-def _within(span: Span, row: Row) -> int | None:
-    if span.slots is None or row.head is None:
-        return 0 if span.slots is None and row.head is None else None
-    slot = span.run.slot_of(row.head)
-    within = len(span.slots) if slot is None else bisect_left(span.slots, slot)
-    return within if within < len(span.slots) and span.slots[within] == slot else None
+def _within(stretch: Stretch, row: Row) -> int | None:
+    item, positions = stretch.item, stretch.positions
+    if (positions is None) != (row.head is None) or item.key[:2] != row[:2]:
+        return None
+    if positions is None or row.head is None or not isinstance(item, Run):
+        return 0
+    position = item.position(row.head)
+    within = len(positions) if position is None else bisect_left(positions, position)
+    return within if within < len(positions) and positions[within] == position else None

@@ -4,9 +4,9 @@ from array import array
 from collections.abc import Callable
 
 from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Leaf, Run
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job, finish
-from aep_tui.query.finding import causality
 from aep_tui.query.finding.search import Matches
 from aep_tui.query.tree.outline import Outline
 from aep_tui.query.tree.row_filter import RowFilter
@@ -19,18 +19,18 @@ def is_shown(
         return False
     if row_filter is None:
         return True
-    row = causality.row_of(moment, index)
-    if row is None or (found := moment.resolve(row)) is None:
+    row = moment.row_of(index)
+    if row is None or (item := moment.item(row)) is None:
         return False
-    session, (run, slot) = row.session, found
     if row_filter.filter.picks_sessions:
-        return row_filter.keeps_session(session)
-    if slot is not None:
-        return bool(row_filter.slots(session, run, range(slot, slot + 1)))
-    if run.name is None and row_filter.keeps_session(session):
+        return row_filter.keeps_session(row.session)
+    if isinstance(item, Leaf):
+        return row_filter.keeps(item)
+    if row.run is None and row_filter.keeps_session(row.session):
         return True
-    runs = [run] if run.name is not None else [run, *moment.runs(session)]
-    return any(row_filter.keeps_run(session, r) or row_filter.slots(session, r) for r in runs)
+    rows = moment.rows(row.session)
+    runs = [item] if isinstance(item, Run) else [rows.outside, *rows.runs]
+    return any(row_filter.keeps_run(run) or row_filter.positions(run) for run in runs)
 
 
 def shown_on_arrival(outline: Outline) -> Callable[[int], bool]:

@@ -35,13 +35,13 @@ def heading(pending: Pending, captions: Captions, status: Line, width: int) -> L
     about = moment.headline(pending.request.asked if call is None else call).event
     subject = about.subject if call is None else about.tool_name
     times: list[Line] = [status]
-    if moment.is_cut_off(session, pending.request):
+    if pending.request.is_cut_off:
         times.append(
-            [(f"its {'session' if moment.has_ended(session) else 'run'} has ended", "dim")]
+            [(f"its {'session' if moment.summary(session).has_ended else 'run'} has ended", "dim")]
         )
     elif question.has_expired(now):
         times.append([("expired", "dim")])
-    elif pending.request.waits(moment.upto):
+    elif pending.request.is_open:
         if question.asked_at is not None:
             times.append([("waiting " * (width >= 70) + age(now - question.asked_at), "waiting")])
         remaining = math.inf if question.expires_at is None else question.expires_at - now
@@ -56,7 +56,7 @@ def heading(pending: Pending, captions: Captions, status: Line, width: int) -> L
     what += [[(one_line(subject, 40), role)]] if subject else []
     room = width - cells.width_of(cells.joined([who, name, *what, end]))
     host = moment.prompts.host(session)
-    if room >= 12 and host.kind is Kind.SESSION and (title := captions.title(host)):
+    if room >= 12 and host.kind is Kind.SESSION and (title := moment.summary(host).title):
         name.insert(0, (cells.cut(title, min(room - 1, 40)) + " ", role))
     return cells.spread(cells.joined([who, name, *what]), end, width)
 

@@ -2,8 +2,7 @@
 
 from aep_tui.control.outbox import Outbox, Phase
 from aep_tui.errors import UserError
-from aep_tui.model.journal import NEVER
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row, Run
 from aep_tui.model.session import Session
 from aep_tui.protocol.event import CANCEL, PAUSE, RESUME, host_of
 from aep_tui.text import one_line
@@ -50,8 +49,8 @@ class Steering:
         if not self._panes.viewer.is_present:
             raise UserError("This is the past: return to the present first.")
         self._outbox.rules.channel_for_steering(row.session, command)
-        run = row.session.timeline.runs.get(row.run)
-        if command == CANCEL and run and run.end != NEVER:
+        run = self._panes.viewer.moment.item(row._replace(head=None))
+        if command == CANCEL and isinstance(run, Run) and run.end:
             raise UserError("This run has ended. To cancel the session, select its own line.")
         return row
 

@@ -4,7 +4,6 @@ A role is one or more words: a theme's colour, an attribute such as `bold`, or `
 what a click there means.
 """
 
-import re
 from collections.abc import Iterator
 
 from rich.cells import cell_len, set_cell_size
@@ -12,6 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from aep_tui.editor import Editor
 from aep_tui.feeds.intake import FeedState
 from aep_tui.model.state import State
+from aep_tui.query.finding.search import pattern_of
 from aep_tui.text import safe
 
 Piece = tuple[str, str]
@@ -115,7 +115,7 @@ def highlight(line: Line, sought: str) -> Line:
     """Mark what a search found, with its smart case."""
     if not sought:
         return line
-    pattern = re.compile(f"({re.escape(sought)})", re.IGNORECASE if sought == sought.lower() else 0)
+    pattern = pattern_of(sought)
     return [
         (part, "waiting reverse" if number % 2 else role)
         for text, role in line

@@ -8,6 +8,7 @@ from typing import cast
 from textual.worker import WorkType
 
 from aep_tui.pacing import Pacer
+from aep_tui.query.finding.search import pattern_of
 from aep_tui.query.inspecting.details import Passage
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted, Scroller
@@ -78,7 +79,7 @@ class Document(Scroller):
 
     def _has_match(self, number: int) -> bool:
         text = "".join(text for text, _ in self._lines[number])
-        return self.sought in (text.lower() if self.sought == self.sought.lower() else text)
+        return bool(pattern_of(self.sought).search(text))
 
     def _show_first_match(self) -> None:
         in_view = range(min(self.page, self.line_count))

@@ -1,6 +1,7 @@
 """How one line of the tree looks."""
 
 from aep_tui import text
+from aep_tui.model.reading.summary import Summary
 from aep_tui.model.state import State
 from aep_tui.model.usage import Usage
 from aep_tui.query.tree.caption import Caption, Interval
@@ -20,7 +21,7 @@ _LONGEST_LABEL = 26
 
 def paint_row(line: OutlineLine, caption: Caption, window: Interval | None, width: int) -> Line:
     """`window` is the time that the waterfall spans: that of the row's run."""
-    is_session = line.slot is None and line.run.name is None
+    is_session = isinstance(line.item, Summary)
     figures = _figures(caption, line, window, width)
     badges = _badges(caption) if line.is_open is False else []
     room = width - cells.width_of(figures) - cells.width_of(badges)
@@ -59,8 +60,8 @@ def _words(caption: Caption, line: OutlineLine, room: int) -> Line:
     summary, outcome = caption.summary, caption.outcome
     if outcome:  # what came of it matters at least as much as what it was
         summary = cells.cut(summary, max(room // 2, room - cells.width_of([(outcome, "")]) - 5))
-    is_quiet = line.slot is not None and caption.state is not State.WAITING
-    arrow = "→ " if line.slot is not None and summary else ""
+    is_quiet = line.is_leaf and caption.state is not State.WAITING
+    arrow = "→ " if line.is_leaf and summary else ""
     words = cells.joined(
         [
             [(summary, "dim" if is_quiet else "text")] if summary else [],
@@ -68,9 +69,9 @@ def _words(caption: Caption, line: OutlineLine, room: int) -> Line:
         ],
         ("  ", ""),
     )
-    spent = spending(caption.usage) if line.slot is not None else ()
+    spent = spending(caption.usage) if line.is_leaf else ()
     for aside in filter(None, (caption.aside, *spent)):
-        extra = [("  " if words else "", ""), (aside, "dim" if line.slot is None else "dim italic")]
+        extra = [("  " if words else "", ""), (aside, "dim italic" if line.is_leaf else "dim")]
         words += extra if cells.width_of(words + extra) <= room else []
     return cells.fit(words, max(min(cells.width_of(words), room), 0))
 
@@ -83,7 +84,7 @@ def _badges(caption: Caption) -> Line:
 def _figures(caption: Caption, line: OutlineLine, window: Interval | None, width: int) -> Line:
     """The columns at the right. A narrow screen loses the least useful first."""
     figures: Line = []
-    if line.slot is not None:
+    if line.is_leaf:
         if window and width >= 60:
             figures = _waterfall(caption, window, 28 if width >= 110 else 16 if width >= 90 else 10)
     elif width >= 60:
@@ -92,7 +93,7 @@ def _figures(caption: Caption, line: OutlineLine, window: Interval | None, width
         place = cells.right(caption.place, 14 if width >= 110 else 10)
         # Empty columns at the left are given to the words.
         figures = [(spent + place if spent.strip() or width >= 110 else place, "dim")]
-    role = "waiting" if caption.state is State.WAITING and line.slot is not None else "dim"
+    role = "waiting" if caption.state is State.WAITING and line.is_leaf else "dim"
     clock = [(cells.right(elapsed(caption), 8), role)] if width >= 36 else []
     return [("  " if figures else "", ""), *figures, *clock, (" ", "")]
 

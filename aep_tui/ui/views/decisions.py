@@ -1,6 +1,6 @@
 """The requests that have been decided, newest first."""
 
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Request, Row
 from aep_tui.model.session import Kind
 from aep_tui.pacing import Job
 from aep_tui.query.attention.decision import decided, decision
@@ -37,14 +37,13 @@ class DecisionsView(View):
 
     def paint_line(self, number: int, width: int) -> Line:
         row, moment = self._rows[number], self.viewer.moment
-        request, found = moment.timeline(row.session).asks.get(row.head or 0), moment.resolve(row)
-        if request is None or found is None:
+        if not isinstance(request := moment.item(row), Request):
             return []
-        caption = self.viewer.captions.of(row.session, *found)
+        caption = self.viewer.captions.of(request)
         when = clock(caption.interval and caption.interval[1], utc=self.viewer.utc)
         mark, role = MARKS[caption.state]
-        by = decision(moment, row.session, request).by
-        about = self.viewer.captions.about(row.session, request)
+        by = decision(request).by
+        about = self.viewer.captions.about(request)
         is_hooks = row.session.kind is Kind.PROMPT  # whose prompt says no more than the call
         asked = [
             (f"{when[:8]}{when[12:]} ", "dim"),

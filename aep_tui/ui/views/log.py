@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from aep_tui.model.reading.moment import Row
-from aep_tui.model.storage.spans import announced
+from aep_tui.model.reading.rows import Row
+from aep_tui.model.state import announced
 from aep_tui.pacing import Job
-from aep_tui.query.finding import causality
 from aep_tui.query.log import Log
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui.drawing import cells
@@ -34,7 +33,7 @@ class LogView(EventView):
 
     @property
     def row(self) -> Row | None:
-        return None if self.event is None else causality.row_of(self.viewer.moment, self.event)
+        return None if self.event is None else self.viewer.moment.row_of(self.event)
 
     @property
     def status(self) -> str:

@@ -1,8 +1,7 @@
 """Skipped lines, and faults against the protocol."""
 
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import Job
-from aep_tui.query.finding import causality
 from aep_tui.query.problems import Problems
 from aep_tui.text import count
 from aep_tui.ui.drawing import cells
@@ -23,7 +22,7 @@ class ProblemsView(View):
     @property
     def row(self) -> Row | None:
         event = self._problems.found[self.cursor].event if self._problems.found else None
-        return None if event is None else causality.row_of(self.viewer.moment, event)
+        return None if event is None else self.viewer.moment.row_of(event)
 
     @property
     def status(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import Job
 from aep_tui.query.statistics import Figures, Slow, Statistics
 from aep_tui.text import duration, one_line
@@ -100,10 +100,10 @@ class StatisticsView(View):
         self.cursor = self.cursor or 1
 
     def _slow(self, slow: Slow, width: int) -> Line:
-        session, found = slow.row.session, self.viewer.moment.resolve(slow.row)
-        if found is None:
+        session, item = slow.row.session, self.viewer.moment.item(slow.row)
+        if item is None:
             return []
-        caption = self.viewer.captions.of(session, *found)
+        caption = self.viewer.captions.of(item)
         mark, role = MARKS[caption.state]
         call = [
             (f"  {mark} ", role),
@@ -118,10 +118,8 @@ class StatisticsView(View):
     def _figures(self, figures: Figures, width: int, column: int) -> Line:
         name = [("  " + (one_line(figures.name) or "(no name)"), "text")]
         if figures.row and figures.row.head is None:
-            session = figures.row.session
-            name.append(
-                (f"  {one_line(session.agent)}  {self.viewer.captions.title(session)}", "dim")
-            )
+            summary = self.viewer.moment.summary(figures.row.session)
+            name.append((f"  {one_line(summary.session.agent)}  {summary.title}", "dim"))
         tokens, cost = spending(figures.usage)
         times = [
             "" if value is None else duration(value) for value in (figures.median, figures.p95)

@@ -3,9 +3,8 @@
 from time import monotonic
 
 from aep_tui.feeds.intake import FeedState
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Leaf, Row, Run
 from aep_tui.model.session import Session
-from aep_tui.model.storage.run import Run
 from aep_tui.query.tree.caption import Interval
 from aep_tui.query.viewer import ORDERS
 from aep_tui.text import count, one_line
@@ -84,10 +83,11 @@ class TreeView(View):
 
     def paint_line(self, number: int, width: int) -> Line:
         line = self._outline.line(number)
-        if line.run not in self._windows and line.slot is not None:
-            self._windows[line.run] = self._captions.waterfall(line.session, line.run)
-        caption = self._captions.of(line.session, line.run, line.slot)
-        return paint_row(line, caption, self._windows.get(line.run), width)
+        run = line.item.run if isinstance(line.item, Leaf) else None
+        if run and run not in self._windows:
+            self._windows[run] = self._captions.waterfall(run)
+        window = self._windows[run] if run else None
+        return paint_row(line, self._captions.of(line.item), window, width)
 
     def when_empty(self) -> list[Line]:
         viewer, key = self.viewer, self.context.key_for
@@ -181,13 +181,14 @@ class TreeView(View):
         moment, outline = self.viewer.moment, self._outline
         if not outline:
             return 0
-        last = moment.hierarchy.root(outline.line(len(outline) - 1).session)
+        last = moment.hierarchy.root(outline.line(len(outline) - 1).row.session)
         session, seen, since = self._followed or (last, moment.events, monotonic())
         is_loading = any(feed.state is FeedState.LOADING for feed in self.context.feeds)
         if is_loading or last.events[0] >= seen or not outline.extent(session):
             session, since = last, monotonic()
         elif any(
-            moment.latest(s) >= seen for s in (session, *moment.hierarchy.descendants(session))
+            moment.summary(s).latest >= seen
+            for s in (session, *moment.hierarchy.descendants(session))
         ):
             since = monotonic()
         elif moment.events > seen and monotonic() - since > _LOYALTY_SECONDS:

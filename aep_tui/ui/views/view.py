@@ -12,7 +12,7 @@ from textual.message import Message
 
 from aep_tui.feeds.intake import Feed
 from aep_tui.keys import Action
-from aep_tui.model.reading.moment import Row
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import Job
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
