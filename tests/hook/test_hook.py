@@ -269,6 +269,7 @@ def test_a_prompt_belongs_to_its_call_in_the_viewer_and_in_a_recording(open_view
     ("option", "result", "said"),
     [
         ("2", ("done", False), "✓ .*allowed in its terminal; deny came too late"),
+        ("2", ("[Request interrupted by user]", True), "■ .*stopped in its terminal; deny came"),
         ("1", ("The user doesn't want to proceed", True), "⊘ .*denied in its terminal; allow came"),
     ],
 )

@@ -139,6 +139,16 @@ def test_codex_is_left_to_its_own_terminal(start, viewer, home):
     decisions(viewer, "✓ codex +exec_command touch ran +allowed in its terminal")
 
 
+def test_a_no_in_codexs_terminal_does_not_read_as_allowed(start, viewer, home):
+    agent = start("codex", shell("touch ran"), DONE)
+    viewer.wait_for(r"(?s)\? exec_command.*3 Leave", 60)
+    viewer.type("a", "3", ENTER)
+    agent.wait_for(OWN_PROMPT)
+    agent.type("3", gap=0.5)
+    decisions(viewer, "■ codex +exec_command touch ran +stopped in its terminal")
+    assert not (home / "project/ran").exists()
+
+
 def test_a_viewer_that_the_person_has_left_does_not_hold_codex(start, stack, home):
     (config := home / "config.toml").write_text("[hooks]\nunattended_seconds = 1")
     viewer = stack.enter_context(Terminal(AEP_TUI, env={"AEP_TUI_CONFIG": str(config)}))
@@ -160,6 +170,7 @@ def test_an_interruption_ends_the_request_and_the_run(start, viewer, home, agent
     viewer.wait_for(r"(?s)0 live · 0 waiting.*■ run 1")
     viewer.wait_gone("Attention")
     assert (summary()["tools"]["completed"], (home / "project/ran").exists()) == (0, False)
+    decisions(viewer, rf"[■⊘] {agent} +\w+ touch ran +(stopped|denied) in its terminal")
 
 
 @BOTH

@@ -6,12 +6,17 @@ from typing import NamedTuple
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.prompts import DECIDING
-from aep_tui.model.reading.rows import Request, Row
+from aep_tui.model.reading.rows import Call, Request, Row
 from aep_tui.model.state import State
 from aep_tui.protocol.event import RESPOND, dig
 from aep_tui.text import one_line
 
-_RAN = (State.DONE, State.FAILED)
+_IN_TERMINAL = {
+    State.DONE: "allowed in its terminal",
+    State.DENIED: "denied in its terminal",
+    State.CANCELLED: "stopped in its terminal",
+    State.ANSWERED: "answered in its terminal",
+}
 
 
 class Decision(NamedTuple):
@@ -43,12 +48,16 @@ def decision(request: Request) -> Decision:
     late = [one.summary.partition(":")[0] for one in sent if answer and _lost(one, winner, said)]
     outcome = "timed out" if state is State.TIMEOUT else said or closing
     if request.is_prompt:
-        option, call = request.option, request.call.state if request.call else None
-        was_overtaken = call in _RAN if option == "deny" else call is State.DENIED
-        if option in DECIDING and was_overtaken:
+        option, shown = request.option, _shown_by(request.call)
+        heeded = (None, State.DENIED) if option == "deny" else (None, State.DONE, State.CANCELLED)
+        if option in DECIDING and shown not in heeded:
             late.append(str(option))
-        if option not in DECIDING or was_overtaken:
-            state, outcome, by = _in_terminal(call, dig(answer, "data", "via") == "oob", state)
+        if option not in DECIDING or shown not in heeded:
+            if shown or dig(answer, "data", "via") == "oob":
+                state = shown or State.ANSWERED
+            elif state is not State.TIMEOUT:
+                state = State.CUT_SHORT
+            outcome, by = _IN_TERMINAL.get(state, "not answered here"), ""
     if late:
         options = one_line(", ".join(dict.fromkeys(late)), 60)
         outcome = f"{one_line(outcome, 30)}; {options} came too late"
@@ -62,12 +71,10 @@ def _lost(command: Headline, winner: Headline | None, said: str) -> bool:
     return command.summary.partition(":")[0] != said.partition(":")[0]
 
 
-def _in_terminal(call: State | None, was_answered: bool, state: State) -> Decision:
+def _shown_by(call: Call | None) -> State | None:
     """The agent does not tell its hook what was chosen, but what became of the call shows it."""
-    if call in _RAN:
-        return Decision(State.DONE, "allowed in its terminal")
-    if call is State.DENIED:
-        return Decision(State.DENIED, "denied in its terminal")
-    if was_answered:
-        return Decision(State.ANSWERED, "answered in its terminal")
-    return Decision(state if state is State.TIMEOUT else State.CUT_SHORT, "not answered here")
+    if call is None or (end := call.end) is None:
+        return None
+    if call.state is State.FAILED:  # one that was stopped may never have been allowed
+        return State.CANCELLED if end.summary.startswith(("aborted", "interrupted")) else State.DONE
+    return call.state

@@ -35,10 +35,9 @@ def heading(pending: Pending, captions: Captions, status: Line, width: int) -> L
     about = moment.headline(pending.request.asked if call is None else call).event
     subject = about.subject if call is None else about.tool_name
     times: list[Line] = [status]
-    if pending.request.is_cut_off:
-        times.append(
-            [(f"its {'session' if moment.summary(session).has_ended else 'run'} has ended", "dim")]
-        )
+    if pending.request.is_open and pending.request.is_cut_off:
+        ended = "session" if moment.summary(session).has_ended else "run"
+        times.append([(f"its {ended} has ended", "dim")])
     elif question.has_expired(now):
         times.append([("expired", "dim")])
     elif pending.request.is_open:
