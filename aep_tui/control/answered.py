@@ -5,6 +5,7 @@ commands among our own sources, the reply file, and a note that each viewer on t
 """
 
 import contextlib
+import fcntl
 import hashlib
 from collections import defaultdict
 from pathlib import Path
@@ -51,15 +52,15 @@ class Answered:
         """Note that we are answering. False if another viewer has, in this very instant."""
         self.void.add(command.id)
         option = dig(codec.parse(command.line), "data", "answer", "option")
-        with contextlib.suppress(OSError, UserError):  # with nowhere to write, we may still answer
-            try:
-                with open(self._note_for(request), "xb") as note:
-                    note.write(codec.encode([command.id, None, option]))
-            except FileExistsError:
-                if not (noted := self._note_for(request).read_bytes()) or self.earlier(request):
+        try:
+            with self._note_for(request).open("ab") as note:
+                fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if self.earlier(request):
                     return False
-                if command.id.encode() not in noted:
-                    self._note_for(request).write_bytes(codec.encode([command.id, None, option]))
+                note.truncate(0)
+                note.write(codec.encode([command.id, None, option]))
+        except (OSError, UserError) as error:  # with nowhere to write, we may still answer
+            return not isinstance(error, BlockingIOError)
         return True
 
     def release(self, request: Event) -> None:

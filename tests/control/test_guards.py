@@ -1,6 +1,7 @@
 """Each guard by itself. On the screen, one that failed would be covered for by the next."""
 
 import contextlib
+import fcntl
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from support.events import Agent, jsonl, load, view
 from support.running import Wire, holding, on_screen, until, watching
 
+from aep_tui import private
 from aep_tui.control.answered import Answered
 from aep_tui.control.cards import Cards
 from aep_tui.control.outbox import Outbox, Phase
@@ -164,6 +166,16 @@ def test_an_answer_far_older_than_its_request_was_to_another_with_that_id(agent,
 def test_of_two_viewers_that_have_both_found_no_answer_one_may_send(agent):
     request, viewers = a_request(agent), [Answered(Intake(Store()), None) for _ in range(2)]
     assert [viewer.claim(request, an_answer(request)) for viewer in viewers] == [True, False]
+
+
+def test_a_viewer_that_died_while_claiming_does_not_stop_the_next(agent):
+    request, viewers = a_request(agent), [Answered(Intake(Store()), None) for _ in range(2)]
+    viewers[0].claim(request, an_answer(request))
+    (note,) = private.runtime_folder().glob("answered-*")
+    with note.open("wb") as dying:
+        fcntl.flock(dying, fcntl.LOCK_EX)
+        assert not viewers[1].claim(request, an_answer(request))
+    assert viewers[1].claim(request, an_answer(request))
 
 
 def test_a_reply_file_that_was_emptied_is_read_from_its_start(agent):
