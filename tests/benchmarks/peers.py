@@ -154,7 +154,7 @@ def main(seed, toolong, lnav):
 
 ROWS = [
     ("First rows on screen", "first", "{:.2f} s", 1, "toolong", 0.5),
-    ("Whole file folded", "loaded", "{:.2f} s", 1, "loop", 3),
+    ("Whole file taken in", "loaded", "{:.2f} s", 1, "loop", 3),
     ("`summary`", "summary", "{:.2f} s", 1, "loop", 2.5),
     ("Peak memory", "memory", "{:.0f} MB", 1, "toolong", 0.5),
     ("Page key to paint", "page", "{:.1f} ms", 1000, "toolong", 0.5),

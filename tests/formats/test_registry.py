@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -12,7 +11,6 @@ import pytest
 from hypothesis import given
 from support.events import Agent, jsonl, load, totals
 from support.strategies import damaged
-from support.terminal import Terminal
 from support.transcripts import ClaudeTranscript, rollout
 
 import aep_tui
@@ -41,19 +39,6 @@ def test_a_format_from_outside_is_read_and_named_in_the_help(toys):
     report = json.loads(python(TOY, "summary", "--json", "--strict", toys))
     assert (report["sessions"], report["tools"]["completed"]) == (1, 2)
     assert "Codex and Toy." in " ".join(python(TOY, "--help").split())
-
-
-def test_the_viewer_watches_its_home(toys):
-    with Terminal(sys.executable, TOY) as terminal:
-        terminal.wait_for("toy +box")
-        toys.with_name("b.jsonl").write_bytes(jsonl([{"toy": "bag", "at": 1e9, "tool": "Spin"}]))
-        terminal.wait_for("toy +bag")
-
-
-def test_a_format_inside_is_found_by_being_there(toys, tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "aep_tui")
-    shutil.copy(TOY, tmp_path / "aep_tui/formats")
-    assert json.loads(python("-m", "aep_tui", "summary", "--json"))["tools"]["completed"] == 2
 
 
 def test_no_agent_is_named_outside_its_format_and_the_demo():

@@ -16,7 +16,7 @@ class Toy(Format):
         if not self.thread:
             self.thread = Thread(self.name, record["toy"], record["at"], self.shared)
             self.thread.start(version=None, cwd=None, parent=None)
-            self.thread.start_run(record["toy"], "Play")
+            self.thread.start_run(f"{record['toy']}/turn", "Play")
         self.thread.time, key = record["at"], f"{record['toy']}/{record['at']}"
         call = self.thread.request(key, key, record["tool"], {})
         self.thread.end_call(call, Outcome.completed("done"))
