@@ -36,7 +36,7 @@ class StoredRun(Struct, eq=False):
     carried: Usage = NOTHING
     """What events spent that have since been evicted."""
     is_itemised: bool = False
-    """Whether its end only repeats the figures of its last reply, as pi's does."""
+    """Whether its end only repeats the figures of its last reply."""
     heads: "array[int]" = field(default_factory=array("q").__copy__)
     """For each row, the event that began it."""
     ends: "array[int]" = field(default_factory=array("q").__copy__)

@@ -4,17 +4,13 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
+from aep_tui.formats.emitters import REVISIONS, RUNNING_TOTALS, TWINS
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import Event
 
 _CONTEXT_SIZE = "session.compacted"
 """Its tokens are the size of what is compacted, which has been paid for."""
-_RUNNING_TOTAL = "x.acp.usage.updated"
-_TWINS = ("x.vscode.otel.inference_details", "x.vscode.otel.agent.turn")
-"""Each tells of every response, and either may be missing."""
-_REVISIONS = ("x.opencode.message.updated", "x.kilocode.message.updated")
-"""Sent whenever a message changes, with its figures so far."""
-_REPEATING = frozenset({_CONTEXT_SIZE, _RUNNING_TOTAL, *_TWINS, *_REVISIONS})
+_REPEATING = frozenset({_CONTEXT_SIZE, *RUNNING_TOTALS, *TWINS, *REVISIONS})
 
 
 class Spending(Struct):
@@ -29,10 +25,10 @@ class Spending(Struct):
             return usage
         if kind == _CONTEXT_SIZE:
             return Usage(costs=usage.costs)
-        if kind in _TWINS:
+        if kind in TWINS:
             self._counted[kind] = self._counted.get(kind, NOTHING) + usage
-            return self._rise(_TWINS, self._counted[kind])
-        if kind in _REVISIONS and event.subject is None:
+            return self._rise(TWINS, self._counted[kind])
+        if kind in REVISIONS and event.subject is None:
             # The message is not named, but the next one has another input, or another run.
             message = event.run or self._message[0], usage.input_tokens
             if message != self._message:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, field
 
+from aep_tui.formats.emitters import ITEMS, VERDICTS
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
@@ -79,7 +80,7 @@ class Timeline(Struct, eq=False):
         states_usage = data.input_tokens or data.output_tokens or data.cost
         if states_usage and event.type not in ENDS_WITH_TOTALS:
             run.spend(index, self._spending.spent_by(event))
-            run.is_itemised |= event.type == "x.pi.message.replied"
+            run.is_itemised |= event.type in ITEMS
 
     def cut_off(self, request: StoredRequest) -> int:
         """The event that ended a request's run or its period of the session, or NEVER."""
@@ -348,7 +349,7 @@ _HANDLERS: dict[str, Callable[[Timeline, Event, int, StoredRun], None]] = {
     "tool.requested": Timeline._tool_requested,
     "attention.requested": Timeline._attention_requested,
     "error.raised": Timeline._error,
-    "x.antigravity.step.completed": Timeline._verdict,
+    **dict.fromkeys(VERDICTS, Timeline._verdict),
     **dict.fromkeys(_RUN_ENDS, Timeline._run_ended),
     **dict.fromkeys(_CALL_ENDS, Timeline._tool_ended),
     **dict.fromkeys(("run.step.started", "delegation.subagent.started"), Timeline._span_started),
