@@ -1,6 +1,8 @@
 """Everything taken in: each event once, in the journal and in its session."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
 from weakref import WeakSet
@@ -33,20 +35,14 @@ class Changes:
         return changed
 
 
+@dataclass(slots=True)
 class Emitter:
     """One `source`. Event ids and session names are unique only within it."""
 
-    __slots__ = ("ids", "others", "rested", "sessions")
-
-    def __init__(self) -> None:
-        self.ids: dict[str, int] = {}
-        self.sessions: dict[str | None, Session] = {}
-        self.others: dict[tuple[Kind, str | None], Session] = {}
-        self.rested = False
-
-    def __iter__(self) -> Iterator[Session]:
-        yield from self.sessions.values()
-        yield from self.others.values()
+    ids: dict[str, int] = field(default_factory=dict)
+    """Empty while it rests."""
+    sessions: dict[Hashable, Session] = field(default_factory=dict)
+    rested: bool = False
 
 
 class Store:
@@ -64,8 +60,7 @@ class Store:
         self.evicted = Evicted()
         self.stale: set[Session] = set()
         self._cursors: WeakSet[Changes] = WeakSet()
-        self._emitters: dict[str, Emitter] = {}
-        self._resting: dict[str, Emitter] = {}
+        self._emitters = defaultdict[str, Emitter](Emitter)
 
     def changes(self) -> Changes:
         self._cursors.add(cursor := Changes(self.sessions))
@@ -84,11 +79,12 @@ class Store:
         read = self.journal.event
         # Every event comes through this loop, so the usual one does as little as it can.
         for event in batch.events:
-            emitter = emitters.get(event.source) or self._wake(event.source)
-            if evicted and event.id not in emitter.ids and event in self.evicted:
+            emitter = emitters[event.source]
+            ids = emitter.ids or self._wake(emitter)
+            if evicted and event.id not in ids and event in self.evicted:
                 repeats[index - first + len(repeats)] = None
                 continue
-            if (held := emitter.ids.setdefault(event.id, index)) != index:
+            if (held := ids.setdefault(event.id, index)) != index:
                 repeats[index - first + len(repeats)] = held
                 continue
             session = emitter.sessions.get(event.session)
@@ -130,38 +126,31 @@ class Store:
             self._changed([session])
 
     def session_of(self, event: Event) -> Session | None:
-        emitter = self._emitter(event.source)
-        if emitter is None:
-            return None
-        kind = _kind_of(event)
-        if kind is Kind.SESSION:
-            return emitter.sessions.get(event.session)
-        return emitter.others.get((kind, event.session))
+        emitter = self._emitters.get(event.source)
+        return emitter.sessions.get(_key(_kind_of(event), event.session or "")) if emitter else None
 
     def index_of(self, source: str, event_id: str) -> int | None:
-        return self._wake(source).ids.get(event_id) if self._emitter(source) else None
+        emitter = self._emitters.get(source)
+        return (emitter.ids or self._wake(emitter)).get(event_id) if emitter else None
 
     def named(self, name: str, kind: Kind = Kind.SESSION) -> list[Session]:
         return [session for session in self.by_name.get(name, ()) if session.kind is kind]
 
     def forget(self, session: Session, events: list[Event]) -> None:
         """Let go of these events' ids, and of the session itself if it has no events left."""
-        emitter = self._emitter(session.source)
-        assert emitter
+        emitter = self._emitters[session.source]
         for event in events:
             emitter.ids.pop(event.id, None)
         self._changed([session])
         if session.events:
             return
-        emitter.sessions = {k: s for k, s in emitter.sessions.items() if s is not session}
-        emitter.others = {k: s for k, s in emitter.others.items() if s is not session}
+        del emitter.sessions[_key(session.kind, session.name)]
         self.commands_and_prompts.discard(session)
         self.by_name[session.name].remove(session)
         if not self.by_name[session.name]:
             del self.by_name[session.name]
-        if not emitter.sessions and not emitter.others:
-            self._emitters.pop(session.source, None)
-            self._resting.pop(session.source, None)
+        if not emitter.sessions:
+            del self._emitters[session.source]
 
     def landmarks(self, kind: str) -> list[int]:
         """Where each "failure", "request" or "run" end is, in order."""
@@ -178,9 +167,6 @@ class Store:
         for cursor in self._cursors:
             cursor.sessions.update(sessions)
 
-    def _emitter(self, source: str) -> Emitter | None:
-        return self._emitters.get(source) or self._resting.get(source)
-
     def _rest(self, session: Session) -> None:
         """Drop the lookup tables of an emitter whose only session has ended.
 
@@ -188,18 +174,15 @@ class Store:
         so an emitter that keeps talking does not pay for it again and again.
         """
         emitter = self._emitters[session.source]
-        is_alone = len(emitter.sessions) + len(emitter.others) == 1
+        is_alone = len(emitter.sessions) == 1
         if is_alone and not emitter.rested and len(session.events) < _QUICK_TO_WAKE:
-            self._resting[session.source] = self._emitters.pop(session.source)
             emitter.ids, emitter.rested = {}, True
             session.timeline.pairing, session.last = Pairing(), None
 
-    def _wake(self, source: str) -> Emitter:
-        if source not in self._emitters:
-            emitter = self._resting.pop(source) if source in self._resting else Emitter()
-            self._emitters[source] = emitter
-            emitter.ids = {self.journal.event(i).id: i for s in emitter for i in s.events}
-        return self._emitters[source]
+    def _wake(self, emitter: Emitter) -> dict[str, int]:
+        for session in emitter.sessions.values():
+            emitter.ids.update((self.journal.event(index).id, index) for index in session.events)
+        return emitter.ids
 
     def _session_for(self, emitter: Emitter, event: Event, index: int) -> Session:
         if session := self.session_of(event):
@@ -207,15 +190,17 @@ class Store:
         kind = _kind_of(event)
         name, timeline = event.session or "", Timeline(StoredRun(None, index))
         session = Session(kind, event.source, event.agent, name, index, timeline)
-        if kind is Kind.SESSION:
-            emitter.sessions[event.session] = session
-        else:
-            emitter.others[kind, event.session] = session
+        emitter.sessions[_key(kind, name)] = session
         if kind in (Kind.COMMANDS, Kind.PROMPT):
             self.commands_and_prompts.add(session)
         self.sessions.append(session)
         self.by_name.setdefault(session.name, []).append(session)
         return session
+
+
+def _key(kind: Kind, name: str) -> Hashable:
+    """A real session is under its bare name, which is the quickest to look up."""
+    return name if kind is Kind.SESSION else (kind, name)
 
 
 def _kind_of(event: Event) -> Kind:
