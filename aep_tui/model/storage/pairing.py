@@ -1,7 +1,8 @@
 """Which request a tool's end belongs to: by `call_id`, else by `cause`, else by name."""
 
 from collections import deque
-from itertools import islice
+from collections.abc import Hashable
+from itertools import islice, product
 
 from msgspec import Struct
 
@@ -14,8 +15,8 @@ class StoredCall(Struct, eq=False, gc=False):
     slot: int
     name: str
     call_id: str | None
-    earlier: "StoredCall | None" = None
-    """A call with the same `call_id` that was still open when this one began."""
+    is_shared: bool = False
+    """Whether its `call_id` has been used again while a call with it was open."""
     lone_end: Event | None = None
     """Its end, while it has no request."""
 
@@ -38,13 +39,23 @@ class Pairing(Struct):
 
     by_call_id: dict[str | None, StoredCall] = {}
     by_request_id: dict[str | None, StoredCall] = {}
-    _by_name: dict[tuple[StoredRun, str, bool], deque[StoredCall]] = {}
+    _queues: dict[Hashable, deque[StoredCall]] = {}
+    """Calls that were open, oldest first, under each description that may find them."""
     _indexed: int = 0
+
+    def reuse(self, earlier: StoredCall, call: StoredCall) -> None:
+        """`call` follows `earlier` under one id: emitters reuse those such as `call-1`."""
+        if earlier.is_shared or earlier.is_open:
+            for one in [call] if earlier.is_shared else [earlier, call]:
+                one.is_shared = True
+                for key in product([one.call_id], (one.run, None), (one.name, None)):
+                    self._queues.setdefault(key, deque()).append(one)
 
     def find(self, end: Event, run: StoredRun) -> StoredCall | None:
         """The call that `end` belongs to, which may have ended already."""
-        call_id = end.data.tool and end.data.tool.call_id
-        if call_id and (call := self._with_call_id(call_id, end, run)):
+        call_id = end.data.tool.call_id if end.data.tool else None
+        latest = self.by_call_id.get(call_id)
+        if latest and (call := self._with_id_of(latest, end, run)):
             # Policy may refuse a call that was never requested, under an id that has been used.
             is_its_own = call.is_open or call is self.by_request_id.get(end.cause)
             return call if is_its_own or end.type != "tool.denied" else None
@@ -52,37 +63,40 @@ class Pairing(Struct):
         call = self.by_request_id.get(end.cause)
         if call and not (call_id and call.call_id):
             return call
-        return self._oldest_open(run, end.tool_name, anonymous=bool(call_id))
+        return self._with_name(run, end.tool_name, anonymous=bool(call_id))
 
-    def _with_call_id(self, call_id: str, end: Event, run: StoredRun) -> StoredCall | None:
-        """Emitters reuse ids such as `call-1`. Of the open calls with one, `cause` decides, then
-        the run, then the name, and then the oldest is taken."""
-        latest = call = self.by_call_id.get(call_id)
-        caused, name, sharing = self.by_request_id.get(end.cause), end.tool_name, []
-        if caused and caused.call_id == call_id and caused.is_open:
+    def _with_id_of(self, latest: StoredCall, end: Event, run: StoredRun) -> StoredCall | None:
+        """Of the open calls, `cause` decides, then the run, then the name, and then age."""
+        caused, name = self.by_request_id.get(end.cause), end.tool_name
+        if caused and caused.call_id == latest.call_id and caused.is_open:
             return caused
         is_denial = end.type == "tool.denied"
-        while call:
-            if call.is_open and (call.is_named(name) or not is_denial):
-                sharing.append(call)
-            call = call.earlier
-        best = max(reversed(sharing), key=lambda c: (c.run is run, c.name == name), default=None)
+        best = latest if latest.is_open and (latest.is_named(name) or not is_denial) else None
+        if latest.is_shared:  # None is any, and a denial never takes a call of another name
+            names = name, "" if is_denial and name else None
+            best = self._oldest_open(*product([latest.call_id], (run, None), names))
         if best and best.run is run:
             return best
-        if latest is None or not latest.is_named(name) or (is_denial and latest.lone_end):
+        if not latest.is_named(name) or (is_denial and latest.lone_end):
             return best
         return latest if latest.run is run else best or (latest if run.name is None else None)
 
-    def _oldest_open(self, run: StoredRun, name: str, *, anonymous: bool) -> StoredCall | None:
+    def _with_name(self, run: StoredRun, name: str, *, anonymous: bool) -> StoredCall | None:
         """With `anonymous`, only among calls that have no `call_id`."""
         # Most emitters never need this, so it is indexed only now, and only what is new.
         new = len(self.by_request_id) - self._indexed
         newest = islice(reversed(self.by_request_id.values()), new)
         for call in reversed([call for call in newest if call.is_open]):
             for is_anonymous in {False, not call.call_id}:
-                self._by_name.setdefault((call.run, call.name, is_anonymous), deque()).append(call)
+                self._queues.setdefault((call.run, call.name, is_anonymous), deque()).append(call)
         self._indexed = len(self.by_request_id)
-        calls = self._by_name.get((run, name, anonymous), deque())
-        while calls and not calls[0].is_open:
-            calls.popleft()
-        return calls[0] if calls else None
+        return self._oldest_open((run, name, anonymous))
+
+    def _oldest_open(self, *keys: Hashable) -> StoredCall | None:
+        """Under the first of these descriptions that has one."""
+        for calls in map(self._queues.get, keys):
+            while calls:
+                if calls[0].is_open:
+                    return calls[0]
+                calls.popleft()
+        return None

@@ -245,7 +245,7 @@ class Timeline(Struct, eq=False):
             if earlier := pairing.by_call_id.get(call_id):
                 if earlier.lone_end and self._adopts(earlier, event, index, run):
                     return
-                call.earlier = earlier if earlier.is_open else earlier.earlier
+                pairing.reuse(earlier, call)
             pairing.by_call_id[call_id] = call
         pairing.by_request_id[event.id] = call
         run.heads.append(index)
@@ -258,7 +258,7 @@ class Timeline(Struct, eq=False):
         if (
             call is None
             or call.run is not run
-            or call.earlier
+            or call.is_shared
             or run.marks[slot := call.slot] != OPEN_CALL
             or mark == DENIED
         ):
@@ -278,7 +278,7 @@ class Timeline(Struct, eq=False):
         call = StoredCall(run, run.add(OPEN_CALL, index), event.tool_name, call_id, lone_end=event)
         if call_id:
             if earlier := self.pairing.by_call_id.get(call_id):
-                call.earlier = earlier if earlier.is_open else earlier.earlier
+                self.pairing.reuse(earlier, call)
             self.pairing.by_call_id[call_id] = call
         if event.type != "tool.denied":  # policy may refuse a call before it is ever requested
             self.oddities.append((index, Oddity.NO_START))
