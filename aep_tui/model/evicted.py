@@ -96,11 +96,12 @@ class Evicted:
         runs: list[State] = []
         requests: list[State] = []
         for session in sessions:
-            if session.kind is Kind.PROMPT:
-                requests += [request.state(NEVER) for request in session.timeline.requests.values()]
+            timeline = session.timeline
+            if timeline.requests and session.kind in (Kind.SESSION, Kind.PROMPT):
+                requests += [request.state(NEVER) for request in timeline.requests.values()]
             if session.kind is not Kind.SESSION:
                 continue
-            timeline, known = session.timeline, bool(self.sessions) and self.knows(session)
+            known = bool(self.sessions) and self.knows(session)
             new_sessions += not known
             rows += timeline.own.marks
             for run in timeline.runs.values():
@@ -108,8 +109,6 @@ class Evicted:
                 # A straggler that merely names a run which has gone does not make a new one.
                 if not (known and run.start == run.end == NEVER):
                     runs.append(run.outcome)
-            for request in timeline.requests.values():
-                requests.append(request.state(NEVER))
         return Counter(
             {"sessions": new_sessions}
             | {name: rows.count(mark) for mark, name in _TOOLS.items()}

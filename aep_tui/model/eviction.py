@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.session import Session, build_in_order
+from aep_tui.model.session import Session, build, sort_by_position
 from aep_tui.model.state import Oddity, State
 from aep_tui.model.storage.run import OPEN_CALL
 from aep_tui.model.storage.timeline import Timeline
@@ -98,7 +98,7 @@ def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
     timeline, is_last_resort = session.timeline, before == NEVER
     asking = [request for request in timeline.requests.values() if request.closed == NEVER]
     is_asking_still = any(request.events[-1] > timeline.own.end for request in asking)
-    if is_last_resort and timeline.own.end != NEVER and not is_asking_still:
+    if is_last_resort and session.has_ended and not is_asking_still:
         return [list(session.events)]
     pinned = {request.call for request in asking}  # what a pending request is about
     resumptions = set(timeline.resumptions)
@@ -140,7 +140,8 @@ def _remove(store: Store, session: Session, going: set[int]) -> Job:
         events += map(journal.event, indices[start : start + _STEP])
         yield 0.0
     staying = array("q", (index for index in session.events if index not in going))
-    timeline, order = (yield from build_in_order(journal, staying)) if staying else (None, [])
+    order = yield from sort_by_position(journal, staying)
+    timeline = (yield from build(journal, order, staying[0])) if staying else None
 
     before = evicted.tally([session])
     del before["sessions"]

@@ -10,7 +10,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import IO
+from typing import IO, NamedTuple
 
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
@@ -25,22 +25,21 @@ _BLOCK_BYTES = 256 * 2**10
 _DROPPED = b'{"aep":"0.1","id":"","type":"history dropped","time":"","source":"","agent":""}'
 
 
-class Block:
+class Block(NamedTuple):
     """Consecutive lines, read in one piece for a scan."""
 
-    def __init__(self, indices: Sequence[int], offsets: Sequence[int], text: bytes) -> None:
-        self.indices = indices
-        self.text = text
-        self._offsets = offsets
+    indices: Sequence[int]
+    offsets: Sequence[int]
+    text: bytes
 
     def lines(self) -> list[bytes]:
         return self.text.split(b"\n")[:-1]
 
     def around(self, position: int) -> tuple[int, int, int]:
         """The index, start and end of the line that holds this position of `text`."""
-        base = self._offsets[0]
-        slot = bisect_right(self._offsets, base + position) - 1
-        return self.indices[slot], self._offsets[slot] - base, self._offsets[slot + 1] - base
+        base = self.offsets[0]
+        slot = bisect_right(self.offsets, base + position) - 1
+        return self.indices[slot], self.offsets[slot] - base, self.offsets[slot + 1] - base
 
 
 class _Segment:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.storage.request import StoredRequest
-from aep_tui.model.storage.run import StoredRun
+from aep_tui.model.storage.run import StoredRequest, StoredRun
 from aep_tui.model.storage.timeline import ENDS_WITH_TOTALS, Timeline
 from aep_tui.pacing import Job, finish
 from aep_tui.protocol import codec
@@ -73,7 +72,7 @@ class Session:
         return self.timeline.requests
 
     def is_cut_off(self, request: StoredRequest) -> bool:
-        return self.timeline.cut_off(request) != NEVER
+        return self.timeline.cut_at(request.run, request.slot) != NEVER
 
     def clock(self, now: float) -> float:
         """The time by the agent's own clock, on which its deadlines are set."""
@@ -97,18 +96,12 @@ class Session:
     def take(self, event: Event, index: int) -> None:
         self.events.append(index)
         last, seq = self.last, event.seq
-        if last is None:
-            if len(self.events) > 1:
-                self._put_off(event, index)
-                return
-        elif (
-            not (seq and last.seq == seq - 1 and last.epoch == event.epoch)
-            and event.order <= last.order
-        ):
+        is_next = seq and last and last.seq == seq - 1 and last.epoch == event.epoch
+        if is_next or (event.order > last.order if last else len(self.events) == 1):
+            self.last = event
+            self.timeline.take(event, index)
+        else:
             self._put_off(event, index)
-            return
-        self.last = event
-        self.timeline.take(event, index)
 
     def _put_off(self, event: Event, index: int) -> None:
         self.late.append(index)
@@ -126,7 +119,7 @@ class Session:
         """Build the timeline again from the journal, now that events have come late."""
         arrived = self.events[:]
         order = yield from self._ordered(journal, arrived)
-        timeline = yield from _build(journal, order, arrived[0], report)
+        timeline = yield from build(journal, order, arrived[0], report)
         since = self.events[len(arrived) :]
         self.adopt(timeline, arrived, order, journal)
         for index in since:
@@ -166,7 +159,8 @@ class Session:
         # Late events have changed the timeline, so this moment needs one of its own.
         count = bisect_left(self.events, upto)
         if self._past is None or self._past[0] != count:
-            self._past = count, finish(build_in_order(journal, self.events[:count]))[0]
+            order = finish(sort_by_position(journal, self.events[:count]))
+            self._past = count, finish(build(journal, order, self.events[0]))
         return self._past[1]
 
 
@@ -179,14 +173,7 @@ def sort_by_position(journal: Journal, indices: Sequence[int]) -> Generator[floa
     return [index for _, index in keyed]
 
 
-def build_in_order(
-    journal: Journal, indices: Sequence[int]
-) -> Generator[float, None, tuple[Timeline, list[int]]]:
-    order = yield from sort_by_position(journal, indices)
-    return (yield from _build(journal, order, indices[0])), order
-
-
-def _build(
+def build(
     journal: Journal, order: list[int], first: int, report: Report = lambda listed_already: None
 ) -> Generator[float, None, Timeline]:
     timeline = Timeline(StoredRun(None, first))

@@ -1,5 +1,6 @@
 """One event in one safe line, for a row, the log or a pipe."""
 
+from itertools import islice
 from typing import Any, NamedTuple
 
 from aep_tui.protocol import codec
@@ -89,8 +90,8 @@ def _brief(value: object, depth: int = 0) -> str:
     if isinstance(value, dict | list) and depth > 2:
         return "…"
     if isinstance(value, dict):
-        pairs = zip(range(8), value.items(), strict=False)
-        return " ".join(f"{key}={_brief(item, depth + 1)[:_BRIEF]}" for _, (key, item) in pairs)
+        pairs = islice(value.items(), 8)
+        return " ".join(f"{key}={_brief(item, depth + 1)[:_BRIEF]}" for key, item in pairs)
     if isinstance(value, list):
         return " ".join(_brief(item, depth + 1)[:_BRIEF] for item in value[:20])
     if isinstance(value, bool):

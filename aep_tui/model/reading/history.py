@@ -9,7 +9,7 @@ from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.hierarchy import Hierarchy
 from aep_tui.model.reading.prompts import Prompts
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage.request import StoredRequest
+from aep_tui.model.storage.run import StoredRequest
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import Record

@@ -6,11 +6,9 @@ that session's name, and says which call it found there.
 
 from typing import NamedTuple
 
-from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.hierarchy import Hierarchy
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.storage.request import StoredRequest
-from aep_tui.model.storage.run import StoredRun
+from aep_tui.model.storage.run import StoredRequest, StoredRun
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import CALL_FOUND
 
@@ -29,7 +27,7 @@ class Prompt(NamedTuple):
 class Prompts:
     """Make a new one whenever the store or the moment changes."""
 
-    def __init__(self, store: Store, hierarchy: Hierarchy, upto: int = NEVER) -> None:
+    def __init__(self, store: Store, hierarchy: Hierarchy, upto: int) -> None:
         self._store = store
         self._hierarchy = hierarchy
         self._upto = upto
@@ -45,9 +43,6 @@ class Prompts:
 
     def within(self, host: Session) -> list[Prompt]:
         return [prompt for prompt in self._named(host.name).values() if prompt.host is host]
-
-    def on(self, host: Session, run: StoredRun, slot: int) -> list[Prompt]:
-        return [prompt for prompt in self.within(host) if prompt.call == (run, slot)]
 
     def _named(self, name: str) -> dict[Session, Prompt]:
         if name not in self._by_name:

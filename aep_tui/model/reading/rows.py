@@ -16,8 +16,7 @@ from aep_tui.model.reading.history import History
 from aep_tui.model.reading.prompts import DECIDING
 from aep_tui.model.session import Session
 from aep_tui.model.state import Oddity, State
-from aep_tui.model.storage.request import StoredRequest
-from aep_tui.model.storage.run import FAILED, REQUEST, SPAN, StoredRun
+from aep_tui.model.storage.run import FAILED, REQUEST, SPAN, StoredRequest, StoredRun
 from aep_tui.model.storage.spans import Stop
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.usage import Usage
@@ -171,8 +170,9 @@ class Run(Struct, frozen=True):
     @property
     def totals(self) -> tuple[int, int, Usage]:
         """Its calls, its failures and what it spent."""
-        run, upto = self.stored, self.rows.history.upto
-        return run.calls(upto), run.failures(upto), run.usage(upto)
+        run, upto, size = self.stored, self.rows.history.upto, self.size
+        calls = sum(run.marks.count(mark, 0, size) for mark in range(SPAN))
+        return calls, run.failures(upto), run.usage(upto)
 
     def row(self, position: int) -> "Leaf":
         if (mark := self.stored.marks[position]) == REQUEST:
@@ -280,8 +280,8 @@ class Call(Leaf, frozen=True):
     @property
     def prompts(self) -> list["Request"]:
         """What its hook did."""
-        history = self.history
-        placed = history.prompts.on(self.run.rows.session, self.run.stored, self.position)
+        history, place = self.history, (self.run.stored, self.position)
+        placed = (p for p in history.prompts.within(self.run.rows.session) if p.call == place)
         return [rows_of(history, prompt.hook).request(prompt.request.id) for prompt in placed]
 
 
@@ -331,7 +331,8 @@ class Request(Leaf, frozen=True):
     def is_orphaned(self) -> bool:
         """Whether its session has ended, now or before a resume, and left it unresolved."""
         timeline, upto = self.run.rows.timeline, self.history.upto
-        cut, ends = timeline.cut_off(self.stored), [period.end for period in timeline.periods]
+        cut = timeline.cut_at(self.run.stored, self.position)
+        ends = [period.end for period in timeline.periods]
         is_sessions_end = timeline.period(upto).end < upto or cut in ends
         return is_sessions_end and max(self.asked, cut) < upto <= self.stored.closed
 

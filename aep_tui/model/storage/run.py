@@ -44,7 +44,8 @@ class StoredRun(Struct, eq=False):
     span_outcomes: dict[int, State] = {}
     """By slot, for the steps and subagents that did not end well."""
     _before: Usage = NOTHING
-    _cuts: tuple[tuple[int, int], ...] = ()
+    cuts: tuple[tuple[int, int], ...] = ()
+    """Each end that cut it short, after how many rows it had then."""
     _spent: list[tuple[int, Usage]] | None = None
 
     def add(self, mark: int, head: int, end: int = NEVER) -> int:
@@ -56,17 +57,14 @@ class StoredRun(Struct, eq=False):
 
     def cut(self, end: int) -> None:
         """The event `end` cuts short whatever is open among the rows so far."""
-        if len(self.marks) > (self._cuts[-1][0] if self._cuts else 0):
-            self._cuts += ((len(self.marks), end),)
+        if len(self.marks) > (self.cuts[-1][0] if self.cuts else 0):
+            self.cuts += ((len(self.marks), end),)
 
     def reopen(self, index: int) -> None:
         """Its session has been resumed, and works on. A later end tells only of what follows."""
         self._before = self.usage(NEVER)
         self.spend(index, self._before.beyond(self.spent(NEVER)))
         self.end, self.abandoned, self.outcome = NEVER, NEVER, State.RUNNING
-
-    def cut_at(self, slot: int) -> int:
-        return next((end for rows, end in self._cuts if slot < rows), NEVER)
 
     def spend(self, index: int, usage: Usage) -> None:
         """Keep a running total, so that any past total is one lookup."""
@@ -82,10 +80,6 @@ class StoredRun(Struct, eq=False):
         if slot < len(self.heads) and self.heads[slot] == head:
             return slot
         return self.heads.index(head) if head in self.heads else None  # out of order
-
-    def calls(self, upto: int) -> int:
-        rows = self.rows(upto)
-        return sum(self.marks.count(mark, 0, rows) for mark in range(SPAN))
 
     def failures(self, upto: int) -> int:
         rows = self.rows(upto)
@@ -122,3 +116,29 @@ class StoredRun(Struct, eq=False):
         if self._before is NOTHING:
             return stated.otherwise(spent)
         return self._before + stated.otherwise(spent.beyond(self._before))
+
+
+class StoredRequest(Struct, eq=False, gc=False):
+    """An attention request: requested, then answered and resolved, or timed out."""
+
+    id: str
+    run: StoredRun
+    slot: int
+    head: int
+    """The first event about it, which need not be the request: that may have been missed."""
+    events: list[int]
+    asked: int = NEVER
+    answered: int = NEVER
+    closed: int = NEVER
+    outcome: State = State.WAITING
+    cause: str | None = None
+    call: tuple[StoredRun, int] | None = None
+    """The run and slot of the tool call that it is about."""
+
+    def state(self, upto: int) -> State:
+        if self.closed < upto:
+            return self.outcome
+        return State.ANSWERED if self.answered < upto else State.WAITING
+
+    def waits(self, upto: int) -> bool:
+        return self.asked < upto <= self.answered and upto <= self.closed

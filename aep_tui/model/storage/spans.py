@@ -1,7 +1,8 @@
 """Steps and subagents: which start an end belongs to, and what came of it."""
 
-from collections import defaultdict
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from aep_tui.model.state import State
 from aep_tui.model.storage.run import StoredRun
@@ -22,20 +23,17 @@ class OpenSpan(NamedTuple):
     names: tuple[str | None, ...]
 
 
-class Spans:
+class Spans(Struct):
     """The open steps and subagents of one session, told in `(epoch, seq)` order."""
 
-    __slots__ = ("_open",)
-
-    def __init__(self) -> None:
-        self._open: defaultdict[StoredRun | None, dict[str | None, OpenSpan]] = defaultdict(dict)
+    _open: dict[StoredRun | None, dict[str | None, OpenSpan]] = {}
 
     def begin(self, start: Event, run: StoredRun, slot: int) -> None:
-        self._open[_scope(start, run)][start.id] = OpenSpan(run, slot, _names(start))
+        self._open.setdefault(_scope(start, run), {})[start.id] = OpenSpan(run, slot, _names(start))
 
     def finish(self, end: Event, run: StoredRun) -> OpenSpan | None:
         """Take out the oldest of those that `end` names best. `cause` decides between equals."""
-        spans, names = self._open[_scope(end, run)], _names(end)
+        spans, names = self._open.get(_scope(end, run), {}), _names(end)
         if end.cause in spans and _likeness(spans[end.cause].names[:1], names[:1]) is not None:
             return spans.pop(end.cause)
         best: tuple[list[bool], str | None] = [], None

@@ -13,8 +13,7 @@ from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
 from aep_tui.model.storage.pairing import Pairing, StoredCall
-from aep_tui.model.storage.request import StoredRequest
-from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRun
+from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRequest, StoredRun
 from aep_tui.model.storage.spans import Spans, Stop
 from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
@@ -74,7 +73,10 @@ class Timeline(Struct, eq=False):
     def take(self, event: Event, index: int) -> None:
         if self._ended_in is not None and event.type in _NEW_WORK:
             self._carry_on(event, index, event.epoch > self._ended_in)
-        run = self.runs.get(event.run) or self._run_named(event.run, index)
+        run = self.own if event.run is None else self.runs.get(event.run)
+        if run is None:
+            number = len(self.runs) + self.runs_evicted + 1
+            run = self.runs[event.run] = StoredRun(event.run, index, number, len(self.own.heads))
         _HANDLERS.get(event.type, _NOTE)(self, event, index, run)
         data = event.data
         states_usage = data.input_tokens or data.output_tokens or data.cost
@@ -82,13 +84,10 @@ class Timeline(Struct, eq=False):
             run.spend(index, self._spending.spent_by(event))
             run.is_itemised |= event.type in ITEMS
 
-    def cut_off(self, request: StoredRequest) -> int:
-        """The event that ended a request's run or its period of the session, or NEVER."""
-        return self.cut_at(request.run, request.slot)
-
     def cut_at(self, run: StoredRun, slot: int) -> int:
-        """Likewise for any row. A run's end does not cut off what began after it."""
-        return min(run.cut_at(slot), self.own.end)
+        """The event that ended a row's run or its period of the session, or NEVER. A run's end
+        does not cut off what began after it."""
+        return min(next((end for rows, end in run.cuts if slot < rows), NEVER), self.own.end)
 
     def period(self, upto: int) -> Period:
         """The one that the session is in at this moment, or has last ended."""
@@ -145,13 +144,6 @@ class Timeline(Struct, eq=False):
                 run.is_itemised |= earlier.runs[name].is_itemised
             if run.number > 1:
                 run.number += self.runs_evicted
-
-    def _run_named(self, name: str | None, index: int) -> StoredRun:
-        if name is None:
-            return self.own
-        number = len(self.runs) + self.runs_evicted + 1
-        run = self.runs[name] = StoredRun(name, index, number, len(self.own.heads))
-        return run
 
     def _note(self, event: Event, index: int, run: StoredRun) -> None:
         run.add(marks.NOTE, index)
@@ -315,11 +307,11 @@ class Timeline(Struct, eq=False):
         (self._error if event.data.failed else self._note)(event, index, run)
 
     def _request(self, request_id: str, index: int, run: StoredRun) -> StoredRequest:
-        if request_id not in self.requests:
+        if (request := self.requests.get(request_id)) is None:
             request = StoredRequest(request_id, run, run.add(marks.REQUEST, index), index, [])
             self.requests[request_id] = self.asks[index] = request
-        self.requests[request_id].events.append(index)
-        return self.requests[request_id]
+        request.events.append(index)
+        return request
 
     def _attention_requested(self, event: Event, index: int, run: StoredRun) -> None:
         request = self._request(event.id, index, run)
