@@ -26,10 +26,10 @@ def under(moment: Moment, row: Row) -> list[int]:
 
 def shown(outline: Outline, indices: set[int]) -> Job:
     """Add the events of every row that the filter and the narrowing leave, folded or not."""
-    moment, row_filter = outline.moment, outline.layout.row_filter
+    moment, row_filter = outline.moment, outline.layout.by_rows
     sessions = outline.sessions_shown()
     for done, session in enumerate(sessions):
-        if row_filter is None or row_filter.filter.picks_sessions:
+        if row_filter is None:
             indices.update(_of_session(moment, session))
         else:
             rows = moment.rows(session)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from datetime import UTC, datetime, time, tzinfo
+from functools import lru_cache
 from itertools import pairwise
 
 from aep_tui.errors import UsageError
@@ -30,9 +31,8 @@ class Playhead:
         self.is_playing = False
         self.is_merged = False
         """Whether the events have been put in time order, as for a replay."""
-        self._store = store
         self._journal = store.journal
-        self._landmarks: tuple[int, dict[str, list[int]]] = -1, {}
+        self._landmarks = lru_cache(3)(lambda kind, journal_end: store.landmarks(kind))
 
     @property
     def position(self) -> int:
@@ -77,11 +77,7 @@ class Playhead:
 
     def landmarks(self, kind: str) -> list[int]:
         """Where each "failure", "request" or "run" end is, in order."""
-        if self._landmarks[0] != self._journal.end:
-            self._landmarks = self._journal.end, {}
-        if kind not in (known := self._landmarks[1]):
-            known[kind] = self._store.landmarks(kind)
-        return known[kind]
+        return self._landmarks(kind, self._journal.end)
 
     def go_to(self, place: str, *, utc: bool = False) -> None:
         """`40%`, `10:15:03`, a date and time, `+5m` or `-30s`, or an event's number."""

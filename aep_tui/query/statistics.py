@@ -41,6 +41,7 @@ class Group(Struct):
         self.calls += other.calls
         self.failures += other.failures
         self.seconds += other.seconds
+        self.usage += other.usage
         for slow in other.slowest:
             if len(self.slowest) < SLOWEST or slow > self.slowest[0]:
                 self.note(slow)
@@ -76,7 +77,7 @@ class Statistics:
 
     def compute(self, sessions: list[Session]) -> Job:
         """Only sessions that have changed are read from the journal again."""
-        moment, everything, kept = self._moment, Group(), {}
+        moment, kept = self._moment, {}
         tools, agents = defaultdict[str, Group](Group), defaultdict[str, Group](Group)
         by_session = []
         sessions = [s for s in sessions if s.kind is Kind.SESSION and moment.exists(s)]
@@ -89,13 +90,12 @@ class Statistics:
                     for part in self._read(run, groups) if run.size else ():
                         yield (done + part) / len(sessions)
             kept[session] = version, groups
-            whole = Group(usage=summary.usage)
+            whole = Group()
             for name, group in groups.items():
                 whole.absorb(group)
                 tools[name].absorb(group)
-                tools[name].usage += group.usage
+            whole.usage = summary.usage  # its calls are only a part of that
             agents[session.agent].absorb(whole)
-            agents[session.agent].usage += whole.usage
             by_session.append(Figures.of(session.name, whole, Row(session)))
             yield done / len(sessions)
         tables: dict[str, list[Figures]] = {"tool": [], "agent": [], "session": by_session}
@@ -103,11 +103,8 @@ class Statistics:
             for name, group in named.items():
                 tables[title].append(Figures.of(name, group))
                 yield 1.0
-        for group in agents.values():
-            for slow in group.slowest:
-                everything.note(slow)
         self._by_session, self.tables = kept, tables
-        self.slowest = sorted(everything.slowest, reverse=True)
+        self.slowest = heapq.nlargest(SLOWEST, (s for one in agents.values() for s in one.slowest))
 
     def _read(self, run: Run, groups: dict[str, Group]) -> Iterator[float]:
         read = self._moment.journal.event

@@ -36,7 +36,8 @@ class Filter:
         """Whether it says only which sessions to show, and nothing about their insides."""
         self._terms: list[tuple[Needle | attr_match.Test, int]] = []
         """Each with its bit in a verdict."""
-        self._needed = 0
+        self.passing = _JUDGED
+        """The verdict in which every term holds, and no `-term`. `state` is the row's matter."""
         if self.text.startswith("{"):
             self._read_attr_match()
         else:
@@ -55,11 +56,6 @@ class Filter:
             else:
                 verdict |= bit * term(event := event or codec.parse(line))
         return verdict
-
-    @property
-    def passing(self) -> int:
-        """The verdict in which every term holds, and no `-term`. `state` is the row's matter."""
-        return self._needed | _JUDGED
 
     def admits(self, line: bytes) -> bool:
         return self.verdict(line) == self.passing
@@ -109,10 +105,10 @@ class Filter:
             self._require(_glob_test(_READERS.get(key, lambda e: e.get(key)), values), negated)
 
     def _require(self, term: Needle | attr_match.Test, negated: bool = False) -> None:
-        bit = _VETO if negated else _VETO << (self._needed.bit_count() + 1)
+        bit = _VETO if negated else _VETO << self.passing.bit_count()
         if bit > _HIGHEST_BIT:
             raise UsageError("Bad filter: it has more than 14 terms.")
-        self._needed |= 0 if negated else bit
+        self.passing |= 0 if negated else bit
         self._terms.append((term, bit))
 
 

@@ -52,12 +52,14 @@ class Layout:
 
         rows, children = moment.rows(session), moment.hierarchy.children.get(session, [])
         is_kept = row_filter is None or row_filter.keeps_session(session)
-        has_rows, inserts, placed = is_kept or self._by_rows, [], set()
+        has_rows, inserts = is_kept or self.by_rows, []
+        under: dict[str | None, list[Session]] = {}
+        for child in children:
+            under.setdefault(moment.hierarchy.parents[child][1], []).append(child)
         for run in rows.runs if has_rows else ():
-            under = children and [c for c in children if moment.hierarchy.parents[c][1] == run.name]
-            placed.update(under)
-            inserts.append((run.place, self._of_run(run, under, depth + 1)))
-        others, outside = [child for child in children if child not in placed], rows.outside
+            inserts.append((run.place, self._of_run(run, under.pop(run.name, []), depth + 1)))
+        others = [child for child in children if moment.hierarchy.parents[child][1] in under]
+        outside = rows.outside
         positions = self._positions(outside) if has_rows else ()
         inside = self._weave(outside, positions, inserts, others, depth + 1)
         if not (inside or is_kept):
@@ -66,7 +68,7 @@ class Layout:
         return [header, *inside] if is_open else [header]
 
     @property
-    def _by_rows(self) -> RowFilter | None:
+    def by_rows(self) -> RowFilter | None:
         """The filter, if it looks inside sessions."""
         row_filter = self.row_filter
         return row_filter if row_filter and not row_filter.filter.picks_sessions else None
@@ -74,7 +76,7 @@ class Layout:
     def _is_open(self, summary: Summary) -> bool:
         """Live work is open and finished work is folded; what a filter has found is shown."""
         moment, session = self.moment, summary.session
-        if (chosen := self._choice(summary)) is not None or self._by_rows:
+        if (chosen := self._choice(summary)) is not None or self.by_rows:
             return chosen is not False
         if session in moment.hierarchy.parents:  # a subagent between runs has done its job
             return session in moment.live
@@ -86,7 +88,7 @@ class Layout:
         return self.chosen.get(row := item.key, row in self.held_open or None)
 
     def _of_run(self, run: Run, under: list[Session], depth: int) -> list[Stretch]:
-        by_rows = self._by_rows
+        by_rows = self.by_rows
         if (is_open := self._choice(run)) is None:
             is_open = bool(by_rows) or run.ending[0] == NEVER
         if not (is_open or by_rows):
@@ -98,7 +100,7 @@ class Layout:
         return [header, *inside] if is_open else [header]
 
     def _positions(self, run: Run) -> Sequence[int]:
-        return by_rows.positions(run) if (by_rows := self._by_rows) else range(run.size)
+        return by_rows.positions(run) if (by_rows := self.by_rows) else range(run.size)
 
     def _weave(
         self,

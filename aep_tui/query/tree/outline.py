@@ -165,12 +165,10 @@ class Outline:
 
     def _may_show(self, row: Row) -> bool:
         """A quick no for most rows that are hidden, before anything is laid out again."""
-        row_filter, item = self.layout.row_filter, self.moment.item(row)
+        by_rows, item = self.layout.by_rows, self.moment.item(row)
         if item is None or self.find(Row(row.session)) is None:
             return False
-        if row_filter is None or row_filter.filter.picks_sessions or not isinstance(item, Leaf):
-            return True
-        return row_filter.keeps(item)
+        return by_rows.keeps(item) if by_rows and isinstance(item, Leaf) else True
 
     def _holds(self, row: Row) -> bool:
         return any(above.session is self.only for above in (row, *self.ancestors(row)))

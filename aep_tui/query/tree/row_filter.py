@@ -1,39 +1,35 @@
 """A filter applied to the tree: a row is judged by its own events together, and by its state."""
 
-import copy
 from array import array
 from collections.abc import Iterable, Sequence
 
-from aep_tui.model.journal import Block
+from msgspec import Struct, field
+
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Leaf, Run
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
 from aep_tui.query.finding.filter import Filter
-from aep_tui.query.finding.search import Matches
 
 
-class RowFilter:
-    def __init__(self, chosen: Filter, moment: Moment) -> None:
-        self.filter = chosen
-        self._moment = moment
-        self._verdicts = array("H")
-        """By journal index."""
-        self._scanner = Matches(moment.journal, self._judge)
-
-    def at(self, moment: Moment) -> "RowFilter":
-        """The same verdicts, for another moment."""
-        other = copy.copy(self)
-        other._moment = moment
-        return other
+class RowFilter(Struct, eq=False):
+    filter: Filter
+    moment: Moment
+    verdicts: "array[int]" = field(default_factory=array("H").__copy__)
+    """By journal index, as far as it has been scanned. They hold for any moment."""
 
     def scan(self) -> Job:
-        if not self.filter.picks_sessions:
-            yield from self._scanner.scan()
+        journal, verdicts = self.moment.journal, self.verdicts
+        stop = 0 if self.filter.picks_sessions else journal.end
+        for block in journal.blocks(len(verdicts), stop):
+            verdicts.extend([0] * (block.indices[-1] + 1 - len(verdicts)))
+            for index, line in zip(block.indices, block.lines(), strict=True):
+                verdicts[index] = self.filter.verdict(line)
+            yield len(verdicts) / stop
 
     def keeps_session(self, session: Session) -> bool:
         """Whether the session's own row matches."""
-        moment = self._moment
+        moment = self.moment
         if self.filter.picks_sessions:
             return self.filter.admits(moment.journal.line(session.events[0]))
         summary = moment.summary(session)
@@ -50,17 +46,11 @@ class RowFilter:
         """Those of a run's rows that match."""
         if not (among := among or range(run.size)):
             return ()
-        found = run.select(self._verdicts, self.filter.passing, among)
+        found = run.select(self.verdicts, self.filter.passing, among)
         return run.in_states(found, self.filter.states) if self.filter.picks_states else found
 
     def _pass(self, indices: Iterable[int]) -> bool:
-        limit, verdict = min(self._moment.upto, len(self._verdicts)), 0
+        limit, verdict = min(self.moment.upto, len(self.verdicts)), 0
         for index in indices:
-            verdict |= self._verdicts[index] if index < limit else 0
+            verdict |= self.verdicts[index] if index < limit else 0
         return verdict == self.filter.passing
-
-    def _judge(self, block: Block) -> tuple[()]:
-        self._verdicts.extend([0] * (block.indices[-1] + 1 - len(self._verdicts)))
-        for index, line in zip(block.indices, block.lines(), strict=True):
-            self._verdicts[index] = self.filter.verdict(line)
-        return ()

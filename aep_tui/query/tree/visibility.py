@@ -42,7 +42,7 @@ def shown_on_arrival(outline: Outline) -> Callable[[int], bool]:
     moment.update(store.sessions)
     if row_filter:
         finish(row_filter.scan())
-        row_filter = row_filter.at(moment)
+        row_filter = RowFilter(row_filter.filter, moment, row_filter.verdicts)
 
     def test(index: int) -> bool:
         if row_filter and row_filter.filter.picks_states:
