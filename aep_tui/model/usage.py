@@ -25,11 +25,10 @@ class Usage(Struct, frozen=True, gc=False):
         costs: tuple[tuple[str, float], ...] = ()
         if cost := data.cost:
             parts = (cost.prompt, cost.completion, cost.cache, cost.reasoning)
-            if cost.total is not None:
-                costs = ((cost.currency or "", cost.total),)
-            elif stated := [part for part in parts if part is not None]:
-                costs = ((cost.currency or "", sum(stated)),)
-        costs = tuple(cost for cost in costs if abs(cost[1]) < _MOST)  # or a sum could overflow
+            stated = [part for part in parts if part is not None]
+            amount = sum(stated) if cost.total is None and stated else cost.total
+            if amount is not None and abs(amount) < _MOST:  # or a sum could overflow
+                costs = ((cost.currency or "", amount),)
         return cls(_plausible(data.input_tokens), _plausible(data.output_tokens), costs)
 
     @classmethod

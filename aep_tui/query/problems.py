@@ -13,7 +13,7 @@ from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import Oddity
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import Event, dig
+from aep_tui.protocol.event import dig
 from aep_tui.protocol.faults import faults
 from aep_tui.protocol.question import Question
 from aep_tui.text import one_line
@@ -117,9 +117,6 @@ class Problems:
 
     def _at(self, index: int, what: str) -> Problem:
         event = self._moment.journal.event(index)
-        return Problem(_place(event), one_line(f"{event.type}: {what}"), index)
-
-
-def _place(event: Event) -> str:
-    position = "" if event.seq is None else f" #{event.seq}"
-    return one_line(f"{event.agent} {event.session or ''}", 80).strip() + one_line(position, 24)
+        position = "" if event.seq is None else f" #{event.seq}"
+        name = one_line(f"{event.agent} {event.session or ''}", 80).strip()
+        return Problem(name + one_line(position, 24), one_line(f"{event.type}: {what}"), index)

@@ -131,11 +131,10 @@ class Hierarchy:
         return moved | {child for child, _ in stopped.items() ^ self.stops.items()}
 
     def _link(self, child: Session | None, parent: Session | None, run: str | None) -> None:
-        if not (child and parent and parent.events):
+        if not (child and parent and parent.events) or child is parent:
             return
-        if self.parents.get(child, (parent, None)) != (parent, None):
-            return
-        if self.root(parent) is not child and child is not parent:
+        is_free = self.parents.get(child, (parent, None)) == (parent, None)
+        if is_free and self.root(parent) is not child:
             self.parents[child] = parent, run
 
     def _depth(self, session: Session) -> int:

@@ -18,13 +18,13 @@ from aep_tui.protocol.event import Record
 class History:
     """What summaries and rows are read from. `Moment` keeps it up to date."""
 
-    def __init__(self, store: Store, upto: int = NEVER) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         self.journal = journal = store.journal
-        self.upto = upto
+        self.upto = NEVER
         """The moment is made of the events with a lower index. NEVER is the present."""
         self.hierarchy = Hierarchy(store)
-        self.prompts = Prompts(store, self.hierarchy, upto)
+        self.prompts = Prompts(store, self.hierarchy, NEVER)
         self.asking: dict[Session, list[StoredRequest]] = {}
         self.headline = lru_cache(2048)(lambda index: Headline.of(journal.line(index)))
         self._by_call: dict[Session, dict[object, list[StoredRequest]]] = {}

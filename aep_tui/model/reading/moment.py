@@ -21,8 +21,8 @@ _BACKGROUND_SHOWN = 20
 
 
 class Moment(History):
-    def __init__(self, store: Store, upto: int = NEVER) -> None:
-        super().__init__(store, upto)
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
         self.live: set[Session] = set()
         self.failures: dict[Session, int] = {}
 

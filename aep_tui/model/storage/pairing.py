@@ -27,10 +27,12 @@ class StoredCall(Struct, eq=False, gc=False):
     def is_named(self, name: str) -> bool:
         return self.name == name or not (self.name and name)
 
-    def may_adopt(self, request: Event) -> bool:
+    def may_adopt(self, request: Event, run: StoredRun) -> bool:
         """Whether it is an end that an emitter numbered before this, its own request."""
-        if (end := self.lone_end) is None or end.cause:
-            return end is not None and end.cause == request.id
+        if (end := self.lone_end) is None or self.run is not run:
+            return False
+        if end.cause:
+            return end.cause == request.id
         return end.type != "tool.denied" and self.is_named(request.tool_name)
 
 

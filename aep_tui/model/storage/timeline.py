@@ -235,7 +235,9 @@ class Timeline(Struct, eq=False):
         call = StoredCall(run, len(run.marks), (tool and tool.name) or event.subject or "", call_id)
         if call_id:
             if earlier := pairing.by_call_id.get(call_id):
-                if earlier.lone_end and self._adopts(earlier, event, index, run):
+                if earlier.lone_end and earlier.may_adopt(event, run):
+                    run.heads[earlier.slot], earlier.lone_end = index, None
+                    pairing.by_request_id[event.id], self.rewritten = earlier, True
                     return
                 pairing.reuse(earlier, call)
             pairing.by_call_id[call_id] = call
@@ -275,15 +277,6 @@ class Timeline(Struct, eq=False):
         if event.type != "tool.denied":  # policy may refuse a call before it is ever requested
             self.oddities.append((index, Oddity.NO_START))
         return call
-
-    def _adopts(self, call: StoredCall, request: Event, index: int, run: StoredRun) -> bool:
-        """Give a lone end its request, where an emitter numbered the two the wrong way round."""
-        if call.run is not run or not call.may_adopt(request):
-            return False
-        run.heads[call.slot], call.lone_end = index, None
-        self.pairing.by_request_id[request.id] = call
-        self.rewritten = True
-        return True
 
     def _span_started(self, event: Event, index: int, run: StoredRun) -> None:
         self._spans.begin(event, run, run.add(marks.SPAN, index))
