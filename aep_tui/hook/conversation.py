@@ -7,7 +7,6 @@ import socket
 import time
 
 from aep_tui.errors import UserError
-from aep_tui.formats.prompt import Prompt
 from aep_tui.formats.registry import prompts
 from aep_tui.hook.transcript import Transcript
 from aep_tui.hook.viewers import Viewers
@@ -19,18 +18,10 @@ _RACE_SECONDS = 0.15
 """How long an agent may take to show that its own prompt has been answered."""
 
 
-def converse(
-    agent: str, text: bytes, connections: list[socket.socket], seconds: float
-) -> Record | None:
-    """What to tell the agent, or None to leave it to the agent's terminal."""
-    prompt = prompts()[agent](json.loads(text))
-    return _Conversation(agent, prompt, Viewers(connections)).hold(seconds)
-
-
-class _Conversation:
-    def __init__(self, agent: str, prompt: Prompt, viewers: Viewers) -> None:
-        self._prompt = prompt
-        self._viewers = viewers
+class Conversation:
+    def __init__(self, agent: str, given: bytes, connections: list[socket.socket]) -> None:
+        self._prompt = prompt = prompts()[agent](json.loads(given))
+        self._viewers = Viewers(connections)
         self._transcript = Transcript(prompt)
         # The agent's session by name, but from a source of our own: only the transcript may number
         # the events of that session. Ids are unique too, since a command names no source.
@@ -40,6 +31,7 @@ class _Conversation:
         self._request = self._call = ""
 
     def hold(self, seconds: float) -> Record | None:
+        """What to tell the agent, or None to leave it to the agent's terminal."""
         prompt, began = self._prompt, time.time()
         label = f"{prompt.tool} needs permission"
         self._emit("session.started", {"label": label, "cwd": prompt.given.get("cwd")})

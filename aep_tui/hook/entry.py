@@ -35,30 +35,24 @@ def main(arguments: list[str]) -> int:
             _print_config(agent)
         case ["--print-config", *_]:
             sys.stderr.write(_help())
-        case _:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            with contextlib.suppress(BaseException):
-                _run(arguments)
+        case [agent]:
+            _run(agent, _WAIT_SECONDS)
+        case [agent, "--timeout", seconds]:
+            _run(agent, seconds)
     return 0
 
 
-def _run(arguments: list[str]) -> None:
-    match arguments:
-        case [agent]:
-            seconds = float(_WAIT_SECONDS)
-        case [agent, "--timeout", given]:
-            seconds = float(given)
-        case _:
-            return
-    viewers = _viewers()
-    # Read even with no viewer, so that the agent does not write to a closed pipe.
-    text = _read_input(_INPUT_SECONDS if viewers else _COURTESY_SECONDS)
-    if viewers:
-        from aep_tui.hook.conversation import converse
+def _run(agent: str, timeout: str | int) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(BaseException):
+        seconds, viewers = float(timeout), _viewers()
+        # Read even with no viewer, so that the agent does not write to a closed pipe.
+        text = _read_input(_INPUT_SECONDS if viewers else _COURTESY_SECONDS)
+        if viewers:
+            from aep_tui.hook.conversation import Conversation
 
-        if decision := converse(agent, text, viewers, seconds):
-            sys.stdout.write(json.dumps(decision) + "\n")
-            sys.stdout.flush()
+            if decision := Conversation(agent, text, viewers).hold(seconds):
+                print(json.dumps(decision), flush=True)
 
 
 def _viewers() -> list[socket.socket]:

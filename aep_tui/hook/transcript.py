@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from aep_tui.formats.prompt import Prompt
 from aep_tui.formats.translator import Translator
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import Event, dig
+from aep_tui.protocol.event import RUN_ENDS, Event, dig
 from aep_tui.protocol.reader import Reader
 
 _LOOK_BACK = 4 * 2**20
 _LAG_SECONDS = 1.0
 _CALL_ENDS = ("tool.completed", "tool.failed", "tool.denied")
-_RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
 
 
 class Transcript:
@@ -51,7 +50,7 @@ class Transcript:
                 is_new = self._earlier is not None and event.cause not in self._earlier
                 self.has_call_ended |= event.cause in self._alike and (is_later or is_new)
                 self._open.pop(event.cause, None)
-            elif event.type in _RUN_ENDS:
+            elif event.type in RUN_ENDS:
                 self.has_run_ended |= is_later
                 self._open.clear()
 

@@ -11,10 +11,10 @@ from msgspec import Struct, field
 
 VERSION = "0.1"
 SEVERITIES = ("debug", "info", "notice", "warning", "error", "critical")
-CAPTURES = ("none", "metadata", "redacted", "full")
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
 
+RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
 RESPOND = "control.attention.respond"
 CANCEL = "control.cancel"
 PAUSE = "control.pause"
@@ -31,9 +31,7 @@ _PHASES = {
     "run.started": -2,
     "tool.requested": -1,
     "attention.requested": -1,
-    "run.finished": 1,
-    "run.failed": 1,
-    "run.cancelled": 1,
+    **dict.fromkeys(RUN_ENDS, 1),
     "session.ended": 2,
 }
 

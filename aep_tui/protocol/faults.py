@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from aep_tui.protocol.event import (
-    CAPTURES,
     INPUT_TOKENS,
     OUTPUT_TOKENS,
     SEVERITIES,
@@ -60,7 +59,7 @@ _ENVELOPE: dict[str, Rule] = {
     "epoch": _COUNT,
     "traceparent": _matching("a W3C trace context", _TRACEPARENT),
     "severity": _one_of(*SEVERITIES),
-    "capture": _one_of(*CAPTURES),
+    "capture": _one_of("none", "metadata", "redacted", "full"),
     "data": _OBJECT,
 }
 # An unknown type must be tolerated (AEP-0001 §6), the official SDK puts names into `source`
