@@ -22,12 +22,10 @@ def compile_filter(members: Record) -> list[Test]:
 def _member(key: str, predicate: Any) -> Test:
     if key in _NOT_FILTERABLE or not EXTENSION_NAME.fullmatch(key):
         raise bad_filter(key, "is not an attribute that can be filtered on")
-    if key == "severity" and isinstance(predicate, dict):
-        predicate = _band(predicate)
-        if not predicate:
-            return lambda event: False
     wanted = predicate if isinstance(predicate, list) else [predicate]
-    if not wanted or not all(isinstance(value, str | int) for value in wanted):
+    if key == "severity" and isinstance(predicate, dict):
+        wanted = _band(predicate)
+    elif not wanted or not all(isinstance(value, str | int) for value in wanted):
         raise bad_filter(key, "needs a value, or a list of values")
     patterns = [value for value in wanted if isinstance(value, str) and "*" in value]
     if any(key != "type" or not p.endswith(".*") or "*" in p[:-1] or p == ".*" for p in patterns):

@@ -94,13 +94,9 @@ def coerce(record: Record) -> Event:
         time=_text(time) or "",
         source=_text(record.get("source")) or agent,
         agent=agent,
-        session=_text(record.get("session")),
-        run=_text(record.get("run")),
-        step=_text(record.get("step")),
         seq=_integer(record.get("seq")),
         epoch=_integer(record.get("epoch")) or 0,
-        subject=_text(record.get("subject")),
-        cause=_text(record.get("cause")),
+        **_texts(record, "session", "run", "step", "subject", "cause"),
         data=_data(record["data"]) if isinstance(record.get("data"), dict) else Data(),
     )
 
@@ -116,20 +112,14 @@ def _data(data: Record) -> Data:
         cost=Cost(_text(cost.get("currency")), *amounts) if cost else None,
         parent=_relative(data.get("parent")),
         child=_relative(data.get("child")),
-        kind=_text(data.get("kind")),
-        reason=_text(data.get("reason")),
-        cwd=_text(data.get("cwd")),
-        status=_text(data.get("status")),
-        agent_type=_text(data.get("agent_type")),
         failed=data.get("failed") is True,
+        **_texts(data, "kind", "reason", "cwd", "status", "agent_type"),
     )
 
 
 def _relative(value: object) -> Relative | None:
     names = _object(value, "session")
-    return (
-        Relative(*(_text(names.get(key)) for key in Relative.__struct_fields__)) if names else None
-    )
+    return Relative(**_texts(names, *Relative.__struct_fields__)) if names else None
 
 
 def _object(value: object, main_key: str) -> Record:
@@ -137,6 +127,10 @@ def _object(value: object, main_key: str) -> Record:
     if value is None:
         return {}
     return value if isinstance(value, dict) else {main_key: value}
+
+
+def _texts(record: Record, *keys: str) -> Record:
+    return {key: _text(record[key]) for key in keys if key in record}
 
 
 def _text(value: object) -> str | None:

@@ -32,12 +32,6 @@ class Command:
     """What goes on the wire. A retry sends these same bytes."""
 
 
-def new_id() -> str:
-    from ulid import ULID  # slow to import, and most viewers never send
-
-    return str(ULID())
-
-
 def respond(session: str, request_id: str, answer: Record, *, typed: bool) -> Command:
     """`typed` says that the answer holds free text, which `capture` must own up to."""
     envelope = {"subject": request_id, "cause": request_id}
@@ -62,9 +56,11 @@ def explain(reason: str, detail: str = "") -> str:
 def _command(
     command_type: str, session: str, data: Record, envelope: Record, *, typed: bool = False
 ) -> Command:
+    from ulid import ULID  # slow to import, and most viewers never send
+
     record = {
         "aep": VERSION,
-        "id": (command_id := new_id()),
+        "id": (command_id := str(ULID())),
         "type": command_type,
         "time": format_time(time.time()),
         "source": f"aep://{quote(socket.gethostname(), safe='')}/agent/{AGENT}",

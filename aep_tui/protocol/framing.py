@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 LINE_LIMIT = 64 * 2**20
+BOM = b"\xef\xbb\xbf"
 
-_BOM = b"\xef\xbb\xbf"
 _IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 # It stops at a brace, at the end, or at the quote of a string that does not close.
 _TO_BRACE = re.compile(rb'(?:[^{}"]++|"%b")*+' % _IN_STRING.pattern, re.DOTALL)
-_PUNCTUATION = b"[], \t\r\x1e" + _BOM
+_PUNCTUATION = b"[], \t\r\x1e" + BOM
 _BETWEEN = re.compile(b"[%b]*+" % re.escape(_PUNCTUATION))
 _BRACKETS_ALONE = 4  # more, with no object among them, are not the edges of an array
 _SSE_FIELD = re.compile(rb"(event|id|retry)?:[^{]*$")
@@ -36,21 +36,13 @@ class Framer:
     """Takes lines in order, and holds on to an object that has not closed yet."""
 
     def __init__(self) -> None:
-        self._held: list[bytes] = []
+        self.held: list[bytes] = []
         self._is_flat = self._is_sse = False
-        self._first_line = self._indent = self._depth = self._size = 0
-
-    @property
-    def holding(self) -> bool:
-        return bool(self._held)
-
-    @property
-    def needs_one_brace(self) -> bool:
-        return self._depth == 1
+        self._first_line = self._indent = self.depth = self._size = 0
 
     def take(self, number: int, line: bytes) -> Iterator[Piece]:
-        line = line.removeprefix(_BOM)
-        if _SSE_FIELD.match(line.strip()) and (self._is_sse or not self._held):
+        line = line.removeprefix(BOM)
+        if _SSE_FIELD.match(line.strip()) and (self._is_sse or not self.held):
             return
         is_sse = line.lstrip().startswith(b"data:")
         if is_sse:  # one Server-Sent Event may have several such lines, which are joined
@@ -60,58 +52,55 @@ class Framer:
             if self._is_sse and not is_sse:  # the blank line that ends one
                 yield from self.release()
             return
-        if self._held and (is_sse != self._is_sse or self._breaks_off(text, indent)):
+        if self.held and (is_sse != self._is_sse or self._breaks_off(text, indent)):
             yield from self.release()
-        if not self._held:
+        if not self.held:
             if _SSE_FIELD.match(text):
                 return
             self._indent, self._is_sse = indent, is_sse
         yield from self._scan(number, text)
 
     def release(self) -> Iterator[Piece]:
-        """Give up on the object that is open."""
-        if self._held:
-            yield self._piece()
+        """The object that is held, whether it has closed or is given up on."""
+        if self.held:
+            piece = Piece(self._first_line, b" ".join(self.held), len(self.held))
+            self.held, self.depth, self._size = [], 0, 0
+            yield piece
 
     def _breaks_off(self, text: bytes, indent: int) -> bool:
         """Whether the open object was torn, so that it must not swallow this line."""
         begins_another = text.startswith(b"{") and indent <= self._indent
-        if len(self._held) == 1:
+        if len(self.held) == 1:
             self._is_flat = indent <= self._indent
-        elif self._is_flat and text == b"{" and self._held[-1].endswith((b"[", b"},")):
+        elif self._is_flat and text == b"{" and self.held[-1].endswith((b"[", b"},")):
             begins_another = False  # with no indentation to go by, an item of a list
         return begins_another or not _CONTINUATION.match(text) or self._size > LINE_LIMIT
 
     def _scan(self, number: int, text: bytes) -> Iterator[Piece]:
         start = at = 0
         while True:
-            at = _skip(_TO_BRACE if self._depth else _BETWEEN, text, at)
+            at = _skip(_TO_BRACE if self.depth else _BETWEEN, text, at)
             mark = text[at : at + 1]
-            if not mark or (self._depth == 0 and mark != b"{"):
+            if not mark or (self.depth == 0 and mark != b"{"):
                 break
-            if self._depth == 0:
+            if self.depth == 0:
                 start, self._first_line = at, number
             if mark == b'"':  # a string that never closes: the line was torn
-                self._held.append(text[start:])
-                yield self._piece()
+                self.held.append(text[start:])
+                yield from self.release()
                 return
             at += 1
-            self._depth += 1 if mark == b"{" else -1
-            if self._depth == 0:
-                self._held.append(text[start:at])
+            self.depth += 1 if mark == b"{" else -1
+            if self.depth == 0:
+                self.held.append(text[start:at])
                 start = at
-                yield self._piece()
+                yield from self.release()
         rest = text[start:]
-        if self._depth:
-            self._held.append(rest)
+        if self.depth:
+            self.held.append(rest)
             self._size += len(rest)
         elif at < len(text) or rest.count(b"[") + rest.count(b"]") > _BRACKETS_ALONE:
             yield Piece(number, rest)
-
-    def _piece(self) -> Piece:
-        piece = Piece(self._first_line, b" ".join(self._held), len(self._held))
-        self._held, self._depth, self._size = [], 0, 0
-        return piece
 
 
 class Peeler:

@@ -14,7 +14,7 @@ from aep_tui.protocol import answers, codec
 from aep_tui.protocol.compression import Damaged, Inflater
 from aep_tui.protocol.diagnosis import Reason, diagnose
 from aep_tui.protocol.event import Event, Record
-from aep_tui.protocol.framing import LINE_LIMIT, Framer, Peeler, Piece
+from aep_tui.protocol.framing import BOM, LINE_LIMIT, Framer, Peeler, Piece
 
 T = TypeVar("T")
 
@@ -97,28 +97,26 @@ class Reader:
 
     def settle(self) -> Batch:
         """No more is coming for now, so nothing that is whole waits any longer."""
-        return self._release(self._last_line())
+        lines = []
+        if self._lacks_only_line_feed():
+            lines, self._partial, self._peeler = [bytes(self._partial)], bytearray(), None
+        return self._release(self._read_slowly(lines, self._line))
 
     def _release(self, batch: Batch) -> Batch:
         self._add(self._translate.release() if self._translate else [], self._line, batch)
         return batch
 
-    def _last_line(self) -> Batch:
-        """Take a last line that is whole but for its line feed. A part of one waits."""
-        tail = self._partial[-8:].rstrip()
-        if not tail.endswith((b"}", b"]")):
-            return Batch()
-        line = bytes(self._partial)
-        if self._framer.holding:
-            if not (self._framer.needs_one_brace and line.strip() == b"}"):
-                return Batch()
-        else:
-            try:
-                codec.parse(line.removeprefix(b"\xef\xbb\xbf").removeprefix(b"data:"))
-            except (ValueError, RecursionError):
-                return Batch()
-        self._partial, self._peeler = bytearray(), None
-        return self._read_slowly([line], self._line)
+    def _lacks_only_line_feed(self) -> bool:
+        """Whether the last line is whole. A part of one waits."""
+        if not self._partial[-8:].rstrip().endswith((b"}", b"]")):
+            return False
+        if self._framer.held:
+            return self._framer.depth == 1 and self._partial.strip() == b"}"
+        try:
+            codec.parse(bytes(self._partial).removeprefix(BOM).removeprefix(b"data:"))
+        except (ValueError, RecursionError):
+            return False
+        return True
 
     def close(self) -> Batch:
         batch = self._read([bytes(self._partial)], self._line)
@@ -131,8 +129,12 @@ class Reader:
 
     def _split(self, text: bytes) -> Iterator[Batch]:
         *lines, rest = text.split(b"\n")
-        if refused := self._extend_partial(lines[0] if lines else rest):
-            yield Batch(skips=refused)
+        if not self._overlong:
+            self._partial += lines[0] if lines else rest
+        if len(self._partial) > LINE_LIMIT:
+            excerpt = answers.excerpt(bytes(self._partial[:200]))
+            self._partial, self._overlong, self._peeler = bytearray(), True, None
+            yield Batch(skips=[Skip(self._line, Reason.TOO_LONG, excerpt)])
         if not lines:
             yield self._peel()
             return
@@ -144,23 +146,14 @@ class Reader:
 
     def _peel(self) -> Batch:
         batch = Batch()
-        if len(self._partial) >= _BATCH_BYTES and not self._framer.holding:
+        if len(self._partial) >= _BATCH_BYTES and not self._framer.held:
             self._peeler = self._peeler or Peeler()
         for text in self._peeler.peel(self._partial) if self._peeler else ():
             self._read_piece(Piece(self._line, text), batch)
         return batch
 
-    def _extend_partial(self, text: bytes) -> list[Skip]:
-        if not self._overlong:
-            self._partial += text
-        if len(self._partial) <= LINE_LIMIT:
-            return []
-        refusal = Skip(self._line, Reason.TOO_LONG, answers.excerpt(bytes(self._partial[:200])))
-        self._partial, self._overlong, self._peeler = bytearray(), True, None
-        return [refusal]
-
     def _read(self, lines: list[bytes], first: int) -> Batch:
-        if not self._framer.holding:
+        if not self._framer.held:
             try:
                 return Batch(lines, list(map(codec.decode_strictly, lines)))
             except codec.REFUSALS:
@@ -170,7 +163,7 @@ class Reader:
     def _read_slowly(self, lines: list[bytes], first: int) -> Batch:
         batch = Batch()
         for number, line in enumerate(lines, first):
-            if not self._framer.holding and line.startswith(b"{"):
+            if not self._framer.held and line.startswith(b"{"):
                 # One whole object needs no framing, and may be megabytes long.
                 try:
                     self._read_object(Piece(number, line), batch)
@@ -256,10 +249,8 @@ class Reader:
                 continue
             if is_torn and end < len(text):  # only a part of the torn one
                 continue
-            found = Batch()
-            self._read_object(
-                Piece(piece.line, text[start:end].encode(errors="surrogateescape")), found
-            )
+            found, whole = Batch(), text[start:end].encode(errors="surrogateescape")
+            self._read_object(Piece(piece.line, whole), found)
             if not found.skips:
                 batch.lines += found.lines
                 batch.events += found.events
