@@ -92,5 +92,5 @@ def prompts() -> dict[str, type[Prompt]]:
 
 @cache
 def _import_our_own() -> None:
-    for module in pkgutil.iter_modules(import_module(__package__).__path__):
-        import_module(f"{__package__}.{module.name}")
+    for module in pkgutil.walk_packages(import_module(__package__).__path__, f"{__package__}."):
+        import_module(module.name)

@@ -82,35 +82,32 @@ class Thread:
         """The latest with each of the agent's ids."""
         self.open_calls: list[Call] = []
         """Those of the last run, oldest first."""
-        self._shared = shared
+        self.shared = shared
         self._is_retrying = False
         self._active_at, self._stamp = time, format_time(time)
         """When the last event was, and that in writing: a record's events share it."""
-        self._ids: set[str] = set()
-
-    def has(self, event_id: str) -> bool:
-        return event_id in self._ids
+        self.event_ids: set[str] = set()
 
     def emit(self, event_id: str, event_type: str, data: Record, **envelope: str | None) -> None:
-        if event_id not in self._ids:
-            self._ids.add(event_id)
+        if event_id not in self.event_ids:
+            self.event_ids.add(event_id)
             if self.time != self._active_at:
                 self._active_at, self._stamp = self.time, format_time(self.time)
             envelope.setdefault("run", self.run)
             event = self._writer.event(event_type, self._stamp, data, id=event_id, **envelope)
             if event_type in _SEVERITIES:
                 event["severity"] = _SEVERITIES[event_type]
-            self._shared.out.append(event)
+            self.shared.out.append(event)
             self._is_retrying = event_type == "progress.status"
 
     def start(self, version: object, cwd: object, parent: Record | None) -> None:
         client = {"name": self._writer.agent} | ({"version": v} if (v := text(version)) else {})
         started = {"client": client, "cwd": text(cwd) or None, "parent": parent}
-        is_first = self._shared.claim(f"{self.name}/start", self.identity)
+        is_first = self.shared.claim(f"{self.name}/start", self.identity)
         self.emit(f"{self.name if is_first else self.identity}/start", "session.started", started)
 
     def start_run(self, name: str, prompt: str | None, trigger: str = "user") -> None:
-        if not self.has(f"{name}/start"):
+        if f"{name}/start" not in self.event_ids:
             # Not every version marks the end of a turn.
             self.leave_run(is_finished=not (self.open_calls or self._is_retrying))
             self.run, self.last_run, self.open_calls = name, name, []
@@ -187,14 +184,14 @@ class Thread:
             self.open_calls.remove(call)
         data = {"tool": {"name": call.name, "call_id": call.id}} | outcome.data
         envelope = {"run": call.run, "subject": call.name, "cause": f"{call.key}/request"}
-        known = len(self._shared.out)
+        known = len(self.shared.out)
         self.emit(f"{call.key}/end", outcome.type, data, **envelope)
         if not is_sure:
-            self._shared.unsure += self._shared.out[known:]
+            self.shared.unsure += self.shared.out[known:]
 
     def correct(self, call_id: str, verdict: Callable[[Record], Outcome]) -> None:
         """`verdict` is given what the call's end has said so far."""
-        for end in self._shared.unsure:
+        for end in self.shared.unsure:
             if end["session"] == self.name and end["data"]["tool"]["call_id"] == call_id:
                 kind, data = verdict(end["data"])
                 data = {name: value for name, value in data.items() if value is not None}

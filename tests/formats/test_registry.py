@@ -14,7 +14,7 @@ from support.strategies import damaged
 from support.transcripts import ClaudeTranscript, rollout
 
 import aep_tui
-from aep_tui.formats.claude_code import ClaudeCode
+from aep_tui.formats.claude_code.transcript import ClaudeCode
 from aep_tui.formats.translator import Translator
 from aep_tui.protocol import codec
 

@@ -16,22 +16,19 @@ class ClaudePrompt(Prompt):
 
     def __init__(self, given: Record) -> None:
         super().__init__(given)
-        self._questions: list[Record] = (
-            self.input["questions"] if self.tool == "AskUserQuestion" else []
-        )
+        self._questions = self.input["questions"] if self.tool == "AskUserQuestion" else []
+        self._agent_id = given.get("agent_id")
         self._began = time.time()
         self._has_prompted = False
-        if agent_id := given.get("agent_id"):
-            self.session, path = f"agent-{agent_id}", self.transcript
+        if self._agent_id:
+            self.session, path = f"agent-{self._agent_id}", self.transcript
             if not path.name.startswith("agent-"):
                 self.transcript = path.parent / path.stem / "subagents" / f"{self.session}.jsonl"
 
     def holds_up_agent(self) -> bool:
         """A subagent in the background prompts only once the hook has returned."""
-        is_subagent = bool(self.given.get("agent_id"))
-        return (
-            is_subagent and not self._has_prompted and self._status().get("kind") == "interactive"
-        )
+        is_yet_to_prompt = bool(self._agent_id) and not self._has_prompted
+        return is_yet_to_prompt and self._status().get("kind") == "interactive"
 
     def was_answered_in_terminal(self) -> bool:
         """The transcript would not show an approval until the command had finished."""
@@ -41,7 +38,7 @@ class ClaudePrompt(Prompt):
             return False
         # A subagent's parent may start or stop working for reasons of its own.
         has_moved_on = status.get("statusUpdatedAt", 0) > self._began * 1000
-        return self._has_prompted or (has_moved_on and not self.given.get("agent_id"))
+        return self._has_prompted or (has_moved_on and not self._agent_id)
 
     def request(self) -> Record:
         if not self._questions:

@@ -39,13 +39,13 @@ class Response:
             self.tokens = now = tuple(map(max, tokens, before))
             event_id = f"{self.key}/usage/{now[1]}"
             growth = tuple(map(int.__sub__, now, before))
-            thread.spend(f"{event_id}/{now[0]}" if thread.has(event_id) else event_id, growth)
+            thread.spend(
+                f"{event_id}/{now[0]}" if event_id in thread.event_ids else event_id, growth
+            )
 
 
-def billed(usage: Usage | None) -> Tokens:
+def billed(usage: Usage) -> Tokens:
     """The totals leave out some of the `iterations`, such as an advisor's and a compaction's."""
-    if usage is None:
-        return 0, 0, 0, 0
     if len(iterations := usage.iterations or ()) > 1:
         sums = map(sum, zip(*map(_tokens, iterations), strict=True))
         return tuple(map(max, _tokens(usage), sums))

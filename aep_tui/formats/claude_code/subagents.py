@@ -33,7 +33,9 @@ class Subagents:
         self._ended: dict[Task, list[tuple[Thread, Call, float, str]]] = {}
 
     def begin(self, task: Task, agent_id: str, run: str, time: float) -> None:
-        for ended in () if agent_id in self._linked else self._ended.get(task, ()):
+        if agent_id in self._linked:
+            return
+        for ended in self._ended.get(task, ()):
             thread, call, until, status = ended
             if call.time <= time <= until:
                 self._ended[task].remove(ended)
@@ -41,9 +43,8 @@ class Subagents:
                 self._stop(agent_id, status, until)
                 if status == "completed":
                     self.returned[run] = until
-                break
-        if agent_id not in self._linked:
-            self._begun.setdefault(task, {})[agent_id] = time
+                return
+        self._begun.setdefault(task, {})[agent_id] = time
 
     def progress(self, record: Entry) -> None:
         """The result of a call that failed does not name its subagent, but these records may."""
@@ -59,11 +60,9 @@ class Subagents:
             fitting = (name for name, time in begun if call.time <= time <= now)
             known = known or next((name for name in fitting if name not in self._linked), "")
         if call.name == "TaskStop" and outcome.is_done:
-            self._stop(text(extra.task_id), "killed", thread.time)
+            self._stop(text(extra.task_id), "killed", now)
         elif call.name == "TaskOutput":
-            self._stop(
-                text(dig(extra.task, "task_id")), text(dig(extra.task, "status")), thread.time
-            )
+            self._stop(text(dig(extra.task, "task_id")), text(dig(extra.task, "status")), now)
         elif agent_id := extra.agent_id or known:
             self._link(thread, call, agent_id, extra.agent_type)
             if extra.status != "async_launched":

@@ -7,7 +7,7 @@ import msgspec
 
 from aep_tui.formats.claude_code import layout, outcomes
 from aep_tui.formats.claude_code.prompt import ClaudePrompt
-from aep_tui.formats.claude_code.records import Block, Entry, words_of
+from aep_tui.formats.claude_code.records import Block, Entry, Usage, words_of
 from aep_tui.formats.claude_code.responses import Response, billed
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
 from aep_tui.formats.registry import Format, Layout, register
@@ -81,9 +81,8 @@ class ClaudeCode(Format):
 
     def recognises(self, record: Record) -> bool:
         """Any program's log may have a `type` and a `sessionId`, so those are not enough."""
-        if "payload" in record or not isinstance(kind := record.get("type"), str):
-            return False
-        if "specversion" in record:
+        kind = record.get("type")
+        if "payload" in record or "specversion" in record or not isinstance(kind, str):
             return False
         if "uuid" in record and "sessionId" in record:
             return "parentUuid" in record or dig(record, "message", "content") is not None
@@ -106,14 +105,11 @@ class ClaudeCode(Format):
             self._subagents.notified(words_of(record.content), parse_time(record.timestamp))
         elif record.uuid and record.session_id and (uuid := self._name(record)) not in self._seen:
             self._seen.update((uuid, record.uuid))
-            if kind == "user":
-                if thread := self._thread(uuid, record):
-                    self._user(thread, uuid, record)
-            elif kind == "assistant":
-                if thread := self._thread(uuid, record):
-                    self._assistant(thread, uuid, record)
-            else:
+            if kind not in ("user", "assistant"):
                 self._other(uuid, record)
+            elif thread := self._thread(uuid, record):
+                read = self._user if kind == "user" else self._assistant
+                read(thread, uuid, record)
             if self._early:
                 self._give_up_on_calls()
 
@@ -280,7 +276,7 @@ class ClaudeCode(Format):
         blocks = (
             content if content and isinstance(content, list) else [Block("text", words_of(content))]
         )
-        message_id, tokens = message.id or uuid, billed(message.usage)
+        message_id, tokens = message.id or uuid, billed(message.usage or Usage())
         request = record.request_id or record.request_ref
         response = self._responses.get((thread, message_id))
         if not (response and response.goes_on_in(request, thread.last_run, blocks[0], tokens)):

@@ -1,5 +1,1 @@
 """Codex's rollouts, as written by versions 0.66 to 0.169, and the bare items of older ones."""
-
-from aep_tui.formats.codex.rollout import Codex
-
-__all__ = ["Codex"]

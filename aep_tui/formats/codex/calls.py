@@ -1,7 +1,7 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
 from aep_tui.formats.codex import outcomes
-from aep_tui.formats.shared import RANDOM_ID, Shared
+from aep_tui.formats.shared import RANDOM_ID
 from aep_tui.formats.thread import Call, Outcome, Thread
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.commands import MASK
@@ -32,11 +32,10 @@ _ARGUMENTS = ("command", "changes", "query", "action", "path", "prompt", "revise
 
 
 class Calls:
-    def __init__(self, thread: Thread, shared: Shared) -> None:
+    def __init__(self, thread: Thread) -> None:
         self.may_be_copies = True
         """With no turn ids to go by, a fork's copy of a call is known only by the call's id."""
         self._thread = thread
-        self._shared = shared
         self._verdicts: dict[Call, Outcome] = {}
         """What items have said of calls whose output is still to come."""
         self._running: dict[tuple[str, str], Call] = {}
@@ -137,7 +136,7 @@ class Calls:
 
     def _key(self, call_id: str, place: str) -> str:
         is_plain = self.may_be_copies and RANDOM_ID.search(call_id)
-        return call_id if is_plain else self._shared.key(call_id, place)
+        return call_id if is_plain else self._thread.shared.key(call_id, place)
 
     def _end(self, call: Call, outcome: Outcome, *, is_sure: bool = True) -> None:
         if call.is_open:

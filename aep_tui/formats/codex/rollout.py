@@ -6,7 +6,6 @@ from aep_tui.formats.codex import calls
 from aep_tui.formats.codex.prompt import CodexPrompt
 from aep_tui.formats.codex.usage import Usage, digest
 from aep_tui.formats.registry import Format, Home, register
-from aep_tui.formats.shared import Shared
 from aep_tui.formats.thread import Thread
 from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig, parse_time
@@ -29,10 +28,8 @@ class Codex(Format):
     name, title, prompt = "codex", "Codex", CodexPrompt
     home = Home("codex", "CODEX_HOME", "~/.codex", ("sessions", "archived_sessions"))
 
-    def __init__(self, path: str, shared: Shared) -> None:
-        super().__init__(path, shared)
-        self._rollout: Rollout | None = None
-        self._is_bare = False
+    _rollout: "Rollout | None" = None
+    _is_bare = False
 
     def recognises(self, record: Record) -> bool:
         if "payload" in record:
@@ -70,18 +67,18 @@ class Codex(Format):
             rollout.thread.start(version, cwd, {"session": parent} if parent else None)
 
     def _new(self, name: str, time: float) -> "Rollout":
-        return Rollout(Thread(self.name, name, time, self.shared), self.shared)
+        return Rollout(Thread(self.name, name, time, self.shared))
 
 
 class Rollout:
     """One thread's lines."""
 
-    def __init__(self, thread: Thread, shared: Shared) -> None:
+    def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.ancestors: set[str] = set()
         self.is_named = False
         self.inherits_count = False
-        self._calls = calls.Calls(thread, shared)
+        self._calls = calls.Calls(thread)
         self._usage = Usage(thread)
         self._seen: set[str] = set()
         self._has_markers = False
@@ -197,7 +194,7 @@ class Rollout:
             self._turn = None
 
     def _end(self, what: str, event: Record, turn: str) -> None:
-        if self.thread.has(f"{turn}/end"):  # the late word of a turn that has been replaced
+        if f"{turn}/end" in self.thread.event_ids:  # the late word of a turn that has been replaced
             return
         thread, self._is_reviewing = self._open(), False
         self._calls.settle()

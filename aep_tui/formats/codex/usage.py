@@ -31,37 +31,37 @@ class Usage:
     def record(self, record: Record) -> None:
         usage, total = record.get("usage"), record.get("thread_token_usage")
         name = digest([record.get("response_id"), total, usage])
+        tokens = _tokens(usage)
         counted, self._by_count = self._by_count, None
-        if name in self._recorded or counted == _tokens(usage):
+        if name in self._recorded or counted == tokens:
             return
-        self._by_record, self._recorded_total = _tokens(usage), total
+        self._by_record, self._recorded_total = tokens, total
         self._recorded.add(name)
         # The id is the one that its count would give, so that either record is the same event.
         if isinstance(self._total, dict):
             total = {key: whole(n) + whole(dig(usage, key)) for key, n in self._total.items()}
         event_id = f"{self._thread.name}/usage/{digest(total)}"
-        self._spend(f"{event_id}/{name}" if self._thread.has(event_id) else event_id, usage)
+        event_id = f"{event_id}/{name}" if event_id in self._thread.event_ids else event_id
+        self._thread.spend(event_id, tokens)
 
-    def advance(self, info: object) -> object:
+    def advance(self, info: object) -> Tokens | None:
         """Take a count's total, and return its share of that unless it has been counted."""
         before, total = self._total, dig(info, "total_token_usage")
         if total is None or total == before:  # an unchanged total is a repeat
             return None
         self._total = total
-        share = dig(info, "last_token_usage") or {
-            key: whole(dig(total, key)) - whole(dig(before, key)) for key in _KEYS
-        }
+        if last := dig(info, "last_token_usage"):
+            share = _tokens(last)
+        else:
+            share = tuple(map(whole, map(int.__sub__, _tokens(total), _tokens(before))))
         recorded, self._by_record = self._by_record, None
-        if recorded == _tokens(share) or total == self._recorded_total:
+        if recorded == share or total == self._recorded_total:
             return None
-        self._by_count = _tokens(share)
+        self._by_count = share
         return share
 
-    def count(self, share: object, owner: str) -> None:
-        self._spend(f"{owner}/usage/{digest(self._total)}", share)
-
-    def _spend(self, event_id: str, usage: object) -> None:
-        self._thread.spend(event_id, _tokens(usage))
+    def count(self, share: Tokens, owner: str) -> None:
+        self._thread.spend(f"{owner}/usage/{digest(self._total)}", share)
 
 
 def _tokens(usage: object) -> Tokens:
