@@ -51,10 +51,8 @@ class Config:
     def only(self, table: dict[str, Any], known: Sequence[str], prefix: str) -> None:
         for key in table:
             if key not in known:
-                near = get_close_matches(key, known, 1)
-                raise self.fault(
-                    prefix + key, "is not a setting" + (f"; try {near[0]}" if near else "")
-                )
+                hint = "".join(f"; try {near}" for near in get_close_matches(key, known, 1))
+                raise self.fault(prefix + key, f"is not a setting{hint}")
 
     def fault(self, key: str, complaint: str) -> UserError:
         return UserError(f"{self.path}: {key} {complaint}.")
@@ -62,17 +60,14 @@ class Config:
 
 def load() -> Config:
     chosen = os.environ.get("AEP_TUI_CONFIG")
-    config = Config(
-        Path(chosen) if chosen else platformdirs.user_config_path("aep-tui") / "config.toml"
-    )
-    if not chosen and not config.path.exists():
+    path = Path(chosen) if chosen else platformdirs.user_config_path("aep-tui") / "config.toml"
+    config = Config(path)
+    if not chosen and not path.exists():
         return config
     try:
-        table = tomllib.loads(config.path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"Cannot read {config.path}: {getattr(error, 'strerror', error)}."
-        ) from None
+        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
     config.only(table, ("theme", "keys", "sources", "filters", "hooks"), "")
     if "theme" in table:
         config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]

@@ -17,13 +17,8 @@ class Action(NamedTuple):
     """Whether it leads to a command, and so is absent from a viewer that cannot send."""
 
 
-def _group(group: str, *actions: tuple[str, str, str] | tuple[str, str, str, bool]) -> list[Action]:
-    return [Action(*action[:3], group, *action[3:]) for action in actions]
-
-
-ACTIONS = [
-    *_group(
-        "Moving",
+_GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
+    "Moving": [
         ("down", "down,j", "Down"),
         ("up", "up,k", "Up"),
         ("page_down", "pagedown,ctrl+f", "Page down"),
@@ -35,9 +30,8 @@ ACTIONS = [
         ("right", "right,l", "Unfold, or go inside"),
         ("fold_all", "H", "Fold every session"),
         ("fold_auto", "L", "Go back to automatic folding"),
-    ),
-    *_group(
-        "Looking",
+    ],
+    "Looking": [
         ("inspect", "enter", "Inspect the row"),
         ("back", "escape", "Close, or clear search, narrowing or filter"),
         ("view", "v", "Next view"),
@@ -50,9 +44,8 @@ ACTIONS = [
         ("save", "w", "Save the row's raw events to a file"),
         ("export", "W", "Export the session or run to a file"),
         ("export_filtered", "F", "Export what the filter shows to a file"),
-    ),
-    *_group(
-        "Finding",
+    ],
+    "Finding": [
         ("search", "slash", "Search"),
         ("next_match", "n", "Next match"),
         ("previous_match", "N", "Previous match"),
@@ -60,17 +53,15 @@ ACTIONS = [
         ("narrow", "o", "Only this session, or all again"),
         ("next_failure", "e", "Next failure"),
         ("previous_failure", "E", "Previous failure"),
-    ),
-    *_group(
-        "Agents",
+    ],
+    "Agents": [
         ("attention", "a", "Go to the request here, or the oldest"),
         ("undismiss", "X", "Bring back dismissed requests"),
         ("cancel", "C", "Cancel the run or session", True),
         ("pause", "P", "Pause the session", True),
         ("resume", "R", "Resume the session", True),
-    ),
-    *_group(
-        ANSWERING,
+    ],
+    ANSWERING: [
         ("pick", "1,2,3,4,5,6,7,8,9", "Pick an option", True),
         ("next_choice", "right", "Next option", True),
         ("previous_choice", "left", "Previous option", True),
@@ -86,9 +77,8 @@ ACTIONS = [
         ("locate", "o", "Show it in the tree"),
         ("dismiss", "x", "Dismiss it, here only"),
         ("leave", "escape", "Back to the tree"),
-    ),
-    *_group(
-        "Time",
+    ],
+    "Time": [
         ("freeze", "z", "Freeze, or return to the present"),
         ("play", "p", "Play or pause"),
         ("step", "full_stop", "One event on"),
@@ -102,13 +92,13 @@ ACTIONS = [
         ("faster", "plus,equals_sign", "Faster"),
         ("slower", "minus", "Slower"),
         ("go_to", "colon", "Go to a time or a percentage"),
-    ),
-    *_group(
-        "Program",
+    ],
+    "Program": [
         ("help", "question_mark", "Help"),
         ("palette", "ctrl+p", "Command palette"),
         ("theme", "t", "Next theme"),
         ("suspend", "ctrl+z", "Suspend"),
         ("quit", "q,ctrl+c", "Quit"),
-    ),
-]
+    ],
+}
+ACTIONS = [Action(*row[:3], group, *row[3:]) for group, rows in _GROUPS.items() for row in rows]

@@ -98,19 +98,14 @@ _VALUE = re.compile(rf"(?P<key>{_STRING}\s*+:\s*+)?(?P<value>{_STRING}|[\w.+-]++
 _IDS = {"id", "session", "run", "step", "subject", "cause", "call_id"}
 
 
-def mask_text(text: str) -> tuple[str, int]:
-    """The text without its credentials, and how many there were."""
-    return _mask(text, by_name=True)
-
-
 def mask_json(line: bytes) -> tuple[bytes, int]:
-    """The same for valid JSON, which stays so. Only a string that held one is spelled anew."""
+    """`mask_text` for valid JSON, which stays so. Only a string that held one is spelled anew."""
     total, list_key, last_name = 0, "", ""
 
     def replace(match: re.Match[str]) -> str:
         nonlocal total, list_key, last_name
         key, spelled = match["key"] or "", match["value"]
-        shown_key, key_count = _mask(name := _unquote(key.rstrip(": \t\r\n")), by_name=False)
+        shown_key, key_count = mask_text(name := _unquote(key.rstrip(": \t\r\n")), by_name=False)
         if key_count:
             key, total = json.dumps(shown_key) + ":", total + key_count
         if spelled in "[]{}":
@@ -127,7 +122,7 @@ def mask_json(line: bytes) -> tuple[bytes, int]:
         if is_key or (named and not is_count and _may_be_secret(named, value)):
             masked, count = MASK, 1
         else:  # ids that were masked for a mere likeness would run together
-            masked, count = _mask(value, by_name=name not in _IDS)
+            masked, count = mask_text(value, by_name=name not in _IDS)
         total += count
         return key + (json.dumps(masked) if count else spelled)
 
@@ -139,7 +134,8 @@ def _unquote(spelled: str) -> str:
     return json.loads(spelled, strict=False) if "\\" in spelled else spelled.strip('"')
 
 
-def _mask(text: str, *, by_name: bool) -> tuple[str, int]:
+def mask_text(text: str, *, by_name: bool = True) -> tuple[str, int]:
+    """The text without its credentials, and how many there were."""
     lower = text.lower()
     has_long_word = len(text) >= 60 and max(map(len, text.split()), default=0) >= 60
     is_hinted = len(text) >= 8 and any(hint in lower for hint in _HINTS)

@@ -25,9 +25,7 @@ class Themes:
 
     def __init__(self, own_folder: Path | None = None) -> None:
         self._ours = _listed(resources.files("aep_tui.themes"))
-        self._files = self._ours | (
-            _listed(own_folder) if own_folder and own_folder.is_dir() else {}
-        )
+        self._files = self._ours | _listed(own_folder)
         self.names = sorted(self._files, key=lambda name: (name not in ("dark", "light"), name))
 
     def load(self, name: str) -> Theme:
@@ -54,6 +52,6 @@ class Themes:
         return Theme(name, dark, base | colors)
 
 
-def _listed(folder: Traversable) -> dict[str, Traversable]:
-    files = (file for file in folder.iterdir() if file.name.endswith(".toml"))
-    return {file.name.removesuffix(".toml"): file for file in files}
+def _listed(folder: Traversable | None) -> dict[str, Traversable]:
+    files = folder.iterdir() if folder and folder.is_dir() else ()
+    return {file.name.removesuffix(".toml"): file for file in files if file.name.endswith(".toml")}
