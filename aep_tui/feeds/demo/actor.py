@@ -1,20 +1,14 @@
 """What a simulated agent can do. Each step yields the seconds that it takes."""
 
 from collections.abc import Generator
-from typing import NamedTuple
 
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, format_time
 
-_PATIENCE_SECONDS = 300
+_WAIT_SECONDS = 300
 
-
-class Answer(NamedTuple):
-    given: Record
-    command: Record
-
-
-Story = Generator[float, Answer | None, None]
+Story = Generator[float, Record | None, None]
+"""It is sent the command that answered it, if one did."""
 
 
 class Actor:
@@ -38,8 +32,8 @@ class Actor:
         client = {"name": self.writer.agent}
         self.emit("session.started", {"label": label, "client": client, "parent": parent})
 
-    def end(self) -> None:
-        self.emit("session.ended", {"reason": "normal"})
+    def end(self, reason: str = "normal") -> None:
+        self.emit("session.ended", {"reason": reason})
 
     def start_run(self, prompt: str) -> None:
         self._runs += 1
@@ -63,7 +57,7 @@ class Actor:
             self._child.cancel(command)
         if self._run:
             self.end_run("run.cancelled", {"by": "control"}, command["id"])
-        self.emit("session.ended", {"reason": "killed"})
+        self.end("killed")
 
     def request(self, name: str, args: Record) -> Record:
         tool = {"name": name, "call_id": f"c{self.writer.seq}"}
@@ -71,12 +65,11 @@ class Actor:
         return {"tool": tool, "cause": event}
 
     def complete(self, call: Record, result: str = "", error: str = "") -> str:
+        tool, cause = call["tool"], call["cause"]
         if error:
-            failure = {"tool": call["tool"], "error": {"message": error}, "result": result or None}
-            return self.emit("tool.failed", failure, cause=call["cause"], severity="error")
-        return self.emit(
-            "tool.completed", {"tool": call["tool"], "result": result}, cause=call["cause"]
-        )
+            failure = {"tool": tool, "error": {"message": error}, "result": result or None}
+            return self.emit("tool.failed", failure, cause=cause, severity="error")
+        return self.emit("tool.completed", {"tool": tool, "result": result}, cause=cause)
 
     def deny(self, call: Record, by: str, rule: str) -> None:
         denial = {"tool": call["tool"], "by": by, "rule": rule}
@@ -90,25 +83,24 @@ class Actor:
         self.complete(call, result, error)
 
     def ask(
-        self, question: Record, about: Record | None = None, patience: float = _PATIENCE_SECONDS
-    ) -> Generator[float, Answer | None, Record]:
+        self, question: Record, call: Record | None = None
+    ) -> Generator[float, Record | None, Record]:
         """Returns the answer, which is empty if none came."""
-        timing = {"expires_at": format_time(self.clock + patience), "respond_via": ["control"]}
-        cause = about["cause"] if about else self._run_start
+        timing = {"expires_at": format_time(self.clock + _WAIT_SECONDS), "respond_via": ["control"]}
+        cause = call["cause"] if call else self._run_start
         self.asking = request = self.emit(
             "attention.requested", question | timing, cause=cause, severity="notice"
         )
-        answer = yield patience
+        command = yield _WAIT_SECONDS
         self.asking = None
-        if answer is None:
-            self.emit("attention.timeout", {"after_ms": int(patience * 1000)}, subject=request)
+        if command is None:
+            self.emit("attention.timeout", {"after_ms": _WAIT_SECONDS * 1000}, subject=request)
             return {}
-        said = {"answer": answer.given, "by": answer.command["agent"], "via": "control"}
-        answered = self.emit(
-            "attention.answered", said, subject=request, cause=answer.command["id"]
-        )
+        answer: Record = command["data"]["answer"]
+        said = {"answer": answer, "by": command["agent"], "via": "control"}
+        answered = self.emit("attention.answered", said, subject=request, cause=command["id"])
         self.emit("attention.resolved", {"resolution": "answered"}, subject=request, cause=answered)
-        return answer.given
+        return answer
 
     def delegate(self, agent: str, task: str, steps: list[tuple[str, float, str, str]]) -> Story:
         """Each step is a tool, its seconds, its argument and its result."""

@@ -9,7 +9,7 @@ from itertools import count
 
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.demo import stories
-from aep_tui.feeds.demo.actor import Actor, Answer, Story
+from aep_tui.feeds.demo.actor import Actor, Story
 from aep_tui.feeds.intake import Feed, FeedState, Intake, Stream
 from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
@@ -26,25 +26,21 @@ class _Agent:
         self.actor = actor
         self._story = story
         self._stream = stream
-        self._commands: asyncio.Queue[Record] = asyncio.Queue()
+        self.commands: asyncio.Queue[Record] = asyncio.Queue()
         self._is_paused = False
-
-    def take(self, command: Record) -> None:
-        self._commands.put_nowait(command)
 
     async def play(self, head_start: float) -> None:
         """The first `head_start` seconds of the story have already happened."""
-        actor, answer = self.actor, None
+        actor, command = self.actor, None
         actor.clock = time.time() - head_start
         with contextlib.suppress(StopIteration):
             while True:
-                seconds = self._story.send(answer)
+                seconds = self._story.send(command)
                 self._flush()
                 command = await self._wait(actor.clock + seconds)
                 if command and command["type"] == CANCEL:
                     actor.cancel(command)
                     break
-                answer = Answer(command["data"]["answer"], command) if command else None
         self._flush()
 
     async def _wait(self, until: float) -> Record | None:
@@ -53,7 +49,7 @@ class _Agent:
         while self._is_paused or until > time.time():
             try:
                 async with asyncio.timeout(None if self._is_paused else until - time.time()):
-                    command = await self._commands.get()
+                    command = await self.commands.get()
             except TimeoutError:
                 break
             actor.clock = time.time()
@@ -85,7 +81,7 @@ class _Switchboard(Channel):
         return [Claim(agent.actor.writer.agent, _ACCEPTS)] if agent else []
 
     async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
-        self.agents[command.session].take(codec.parse(command.line))
+        self.agents[command.session].commands.put_nowait(codec.parse(command.line))
 
 
 class Demo(Feed):

@@ -90,7 +90,7 @@ def nightly_report(actor: Actor) -> Story:
     yield 30
     failed = actor.complete(call, error="timed out after 30 s")
     actor.end_run("run.failed", {"reason": "the upload timed out"}, failed)
-    actor.emit("session.ended", {"reason": "error"})
+    actor.end("error")
 
 
 def refund(actor: Actor) -> Story:
