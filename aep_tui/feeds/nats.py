@@ -15,8 +15,8 @@ from nats.js.client import JetStreamContext
 from nats.js.errors import APIError
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.intake import Feed, FeedState, Intake
-from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback, stay_connected
+from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.feeds.network import CONNECT_SECONDS, Remote, is_loopback
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record
 
@@ -35,7 +35,7 @@ class _Place:
     """The stream sequence to go on from; 0 before anything has been read."""
 
 
-class Nats(Feed):
+class Nats(Remote):
     def __init__(self, url: str, token: str | None, label: str = "") -> None:
         self._address = address = urlsplit(url)
         self._subject = unquote(address.path.lstrip("/"))
@@ -47,10 +47,7 @@ class Nats(Feed):
         self._matches = re.compile(r"\.".join(words)).fullmatch
         self._places: dict[str, _Place] = {}
 
-    async def run(self, intake: Intake, *, follow: bool) -> None:
-        await stay_connected(self, intake, partial(self._read, intake, follow), follow=follow)
-
-    async def _read(self, intake: Intake, follow: bool) -> None:
+    async def read(self, intake: Intake, follow: bool) -> None:
         client = Client()
         try:
             await client.connect(f"nats://{self._address.netloc}", **self._options())

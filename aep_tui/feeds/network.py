@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import os
 import random
-from collections.abc import Awaitable, Callable
+from abc import abstractmethod
 from time import monotonic
 
 from aep_tui.errors import UserError
@@ -30,25 +30,29 @@ def reason(error: OSError) -> str:
     return (cause.strerror or str(cause) or "no reply in time").rstrip(".")
 
 
-async def stay_connected(
-    feed: Feed, intake: Intake, connect: Callable[[], Awaitable[None]], *, follow: bool
-) -> None:
-    """Run `connect` once or, with `follow`, again each time that it ends or raises OSError."""
-    delay = _FIRST_DELAY
-    while True:
-        began = monotonic()
-        try:
-            await connect()
-            why = "the other side closed the connection"
-        except OSError as error:
-            why = reason(error)
+class Remote(Feed):
+    """A feed that is read once or, with `follow`, again each time that its connection ends."""
+
+    @abstractmethod
+    async def read(self, intake: Intake, follow: bool) -> None:
+        """Connect, and read for as long as that lasts. Raise OSError if another try may work."""
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        delay = _FIRST_DELAY
+        while True:
+            began = monotonic()
+            try:
+                await self.read(intake, follow)
+                why = "the other side closed the connection"
+            except OSError as error:
+                why = reason(error)
+                if not follow:
+                    raise UserError(f"Cannot read {self.name}: {why}.") from None
             if not follow:
-                raise UserError(f"Cannot read {feed.name}: {why}.") from None
-        if not follow:
-            return
-        await intake.drained(settled=True)
-        intake.report(feed, FeedState.RETRYING, why)
-        delay = _FIRST_DELAY if monotonic() - began > _LONGEST_DELAY else delay
-        # The jitter keeps a fleet's viewers from all coming back in the same instant.
-        await asyncio.sleep(delay * random.uniform(0.7, 1))
-        delay = min(delay * 2, _LONGEST_DELAY)
+                return
+            await intake.drained(settled=True)
+            intake.report(self, FeedState.RETRYING, why)
+            delay = _FIRST_DELAY if monotonic() - began > _LONGEST_DELAY else delay
+            # The jitter keeps a fleet's viewers from all coming back in the same instant.
+            await asyncio.sleep(delay * random.uniform(0.7, 1))
+            delay = min(delay * 2, _LONGEST_DELAY)

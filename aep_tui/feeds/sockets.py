@@ -3,18 +3,19 @@
 import asyncio
 import os
 import socket
+from contextlib import closing
 from functools import partial
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.intake import Feed, FeedState, Intake
+from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel, pour
-from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback, stay_connected
+from aep_tui.feeds.network import CONNECT_SECONDS, Remote, is_loopback
 
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
-class Socket(Feed):
+class Socket(Remote):
     def __init__(self, url: str, *, replies: bool = False) -> None:
         self._path = url.removeprefix("unix://") if url.startswith("unix://") else None
         self._address = address = urlsplit(url)
@@ -27,19 +28,14 @@ class Socket(Feed):
                 f"Answers to {url} would cross the network unprotected: use an SSH tunnel."
             )
 
-    async def run(self, intake: Intake, *, follow: bool) -> None:
-        await stay_connected(self, intake, partial(self._read, intake, follow), follow=follow)
-
-    async def _read(self, intake: Intake, follow: bool) -> None:
+    async def read(self, intake: Intake, follow: bool) -> None:
         async with asyncio.timeout(CONNECT_SECONDS):
             reader, writer = await self._connect()
 
         stream = intake.open(self.name, LineChannel(self.name, writer) if self._replies else None)
         intake.report(self, FeedState.LIVE)
-        try:
+        with closing(writer):
             await pour(self, intake, stream, partial(reader.read, CHUNK), only_backlog=not follow)
-        finally:
-            writer.close()
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         if self._path:

@@ -21,7 +21,10 @@ _READING = aiohttp.ClientTimeout(total=60, connect=CONNECT_SECONDS, sock_read=CO
 class Endpoint:
     def __init__(self, address: str, token: str | None) -> None:
         self._address = address
-        self._token = token
+        self.has_token = bool(token)
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._stack = AsyncExitStack()
+        self._link: Link | None = None
         url = URL(address)
         self._base = base = url.with_scheme(_HTTP_SCHEMES.get(url.scheme, url.scheme))
         self._socket: URL | None = None
@@ -57,6 +60,17 @@ class Endpoint:
             # Not its text, which can quote the request and so the token.
             raise ConnectionError("the connection broke") from None
 
+    async def link(self) -> Link:
+        """The one for questions, opened again after a relay closed it rather than send so much."""
+        if self._link is None or self._link.is_broken:
+            await self.hang_up()
+            self._link = await self._stack.enter_async_context(self.connect())
+        return self._link
+
+    async def hang_up(self) -> None:
+        self._link = None
+        await self._stack.aclose()
+
     async def count_sessions(self) -> int | None:
         """How many the relay holds. The standard has no way to ask; the reference relay has."""
         try:
@@ -82,7 +96,7 @@ class Endpoint:
 
     def _client(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {self._token}"} if self._token else {},
+            headers=self._headers,
             timeout=aiohttp.ClientTimeout(total=CONNECT_SECONDS),
             middlewares=[self._screen],
         )
@@ -94,7 +108,7 @@ class Endpoint:
         response = await handler(request)
         status = response.status
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            if self._token:
+            if self.has_token:
                 raise UserError(f"{self._address} refused the token.")
             raise UserError(
                 f"{self._address} needs a token: AEP_TOKEN or --token-file serves a lone relay or "
@@ -119,7 +133,7 @@ class Endpoint:
                 return self._same_origin(socket)
             if isinstance(endpoints, dict):
                 stream = self._same_origin(str(endpoints.get("stream", "stream")))
-                auth = ' -H "Authorization: Bearer $AEP_TOKEN"' if self._token else ""
+                auth = ' -H "Authorization: Bearer $AEP_TOKEN"' if self.has_token else ""
                 raise UserError(
                     f"{self._address} has no WebSocket. To watch it, run: "
                     f"curl -N{auth} '{stream.with_query({'from': 'all'})}' | aep-tui"
@@ -137,22 +151,3 @@ class Endpoint:
             raise UserError(f"{self._address} points to another origin, which is not followed.")
         # Behind a proxy's prefix, a relay still describes itself from its own root.
         return url if url.path.startswith(base.path) else base / url.path.lstrip("/")
-
-
-class Redial:
-    """A link for questions, opened again after a relay has closed it rather than send so much."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self._stack = AsyncExitStack()
-        self._link: Link | None = None
-
-    async def link(self) -> Link:
-        if self._link is None or self._link.is_broken:
-            await self.aclose()
-            self._link = await self._stack.enter_async_context(self.endpoint.connect())
-        return self._link
-
-    async def aclose(self) -> None:
-        self._link = None
-        await self._stack.aclose()

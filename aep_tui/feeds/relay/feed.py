@@ -9,11 +9,10 @@ import contextlib
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.intake import Feed, FeedState, Intake
-from aep_tui.feeds.network import stay_connected
+from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.feeds.network import Remote
 from aep_tui.feeds.relay.channel import RelayChannel
-from aep_tui.feeds.relay.endpoint import Endpoint, Redial
-from aep_tui.feeds.relay.history import History
+from aep_tui.feeds.relay.endpoint import Endpoint
 from aep_tui.feeds.relay.link import SAFE_BYTES, Link
 
 _PROBE_BYTES = 2**17
@@ -25,39 +24,39 @@ _REST_SECONDS = 0.1
 _ROSTER_CHANGERS = {"session.started", "attention.requested"}
 
 
-class Relay(Feed):
+class Relay(Remote):
     def __init__(self, address: str, token: str | None, label: str = "") -> None:
         super().__init__(address, label or urlsplit(address).netloc)
         self._endpoint = Endpoint(address, token)
-        self._queries = Redial(self._endpoint)
-        self._channel = RelayChannel(address, bool(token), self._queries)
         self._chores = asyncio.Event()
         self._needs_survey = True
         self._has_connected = False
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        stream = intake.open(self.name, self._channel, again=True)
-        history = self._channel.history = History(self._queries, stream, intake)
+        self._channel = RelayChannel(self.name, self._endpoint, intake)
+        await super().run(intake, follow=follow)
 
-        async def connect() -> None:
-            try:
-                await (self._watch if follow else self._read_once)(intake, history)
-            except UserError as error:
-                if not self._has_connected:
-                    raise
-                raise ConnectionError(error) from None  # a proxy may say anything in an outage
-            finally:
-                await self._queries.aclose()
+    async def read(self, intake: Intake, follow: bool) -> None:
+        try:
+            await (self._watch if follow else self._read_once)(intake)
+        except UserError as error:
+            if not self._has_connected:
+                raise
+            raise ConnectionError(error) from None  # a proxy may say anything in an outage
+        finally:
+            await self._endpoint.hang_up()
 
-        await stay_connected(self, intake, connect, follow=follow)
+    async def _read_once(self, intake: Intake) -> None:
+        await self._survey(intake)
+        await self._channel.history.fetch_wanted()
+        self._channel.history.admit_losses()
 
-    async def _read_once(self, intake: Intake, history: History) -> None:
+    async def _survey(self, intake: Intake) -> None:
+        self._needs_survey = False
         intake.report(self, FeedState.LOADING)
-        await history.survey(await self._channel.read_roster())
-        await history.fetch_wanted()
-        history.admit_losses()
+        await self._channel.history.survey(await self._channel.read_roster())
 
-    async def _watch(self, intake: Intake, history: History) -> None:
+    async def _watch(self, intake: Intake) -> None:
         async with self._endpoint.connect() as live:
             intake.report(self, FeedState.LOADING)
             await live.send({"type": "subscribe", "id": "live", "filter": {}})
@@ -69,17 +68,17 @@ class Relay(Feed):
             self._needs_survey = self._has_connected = True
             try:
                 async with asyncio.TaskGroup() as group:
-                    group.create_task(self._listen(live, history, intake))
-                    group.create_task(self._keep_whole(history, intake))
+                    group.create_task(self._listen(live, intake))
+                    group.create_task(self._keep_whole(intake))
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
             finally:
                 self._channel.live = None
 
-    async def _listen(self, live: Link, history: History, intake: Intake) -> None:
+    async def _listen(self, live: Link, intake: Intake) -> None:
         """Drain the socket, whatever else is going on."""
         stream = intake.open(self.name, self._channel, again=True)
-        unprobed, probing = 0, False
+        history, unprobed, probing = self._channel.history, 0, False
         while True:
             line, event, frame = await live.receive()
             if not frame:
@@ -105,18 +104,16 @@ class Relay(Feed):
             if self._needs_survey or history.wanted or (event and event.type in _ROSTER_CHANGERS):
                 self._chores.set()
 
-    async def _keep_whole(self, history: History, intake: Intake) -> None:
+    async def _keep_whole(self, intake: Intake) -> None:
         while True:
             self._chores.clear()
             async with self._channel.one_query:
                 if self._needs_survey:
-                    self._needs_survey = False
-                    intake.report(self, FeedState.LOADING)
-                    await history.survey(await self._channel.read_roster())
-                await history.fetch_wanted()
+                    await self._survey(intake)
+                await self._channel.history.fetch_wanted()
                 await self._channel.read_roster()
             if not self._needs_survey:  # or the next one may yet find what seems lost
-                history.admit_losses()
+                self._channel.history.admit_losses()
                 if self.state is FeedState.LOADING:
                     await intake.caught_up(self)
             intake.changed()

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import islice, pairwise
 
 from aep_tui.feeds.intake import Intake, Stream
-from aep_tui.feeds.relay.endpoint import Redial
+from aep_tui.feeds.relay.endpoint import Endpoint
 from aep_tui.feeds.relay.link import SAFE_BYTES, ReplayRefused
 from aep_tui.feeds.relay.listing import Listing
 from aep_tui.feeds.relay.track import BEGINNING, Position, Track, before, position_of, resumable
@@ -25,10 +25,10 @@ Starts = dict[str, Position]
 
 
 class History:
-    def __init__(self, queries: Redial, stream: Stream, intake: Intake) -> None:
+    def __init__(self, endpoint: Endpoint, stream: Stream, intake: Intake) -> None:
         self.wanted: Starts = {}
         """Sessions of which something may be missing, and after which position."""
-        self._queries = queries
+        self._endpoint = endpoint
         self._stream = stream
         self._intake = intake
         self._tracks: dict[str, Track] = {}
@@ -50,7 +50,7 @@ class History:
 
     async def survey(self, claimed: Iterable[str]) -> None:
         """Fetch whatever may have been missed, of sessions that began while we were away too."""
-        if not (link := await self._queries.link()).offers("replay"):
+        if not (link := await self._endpoint.link()).offers("replay"):
             return
         self._present.clear()
         known = list(self._tracks)
@@ -94,13 +94,13 @@ class History:
 
         async def has_all() -> bool:
             nonlocal unfound
-            if (total := await self._queries.endpoint.count_sessions()) is None:
+            if (total := await self._endpoint.count_sessions()) is None:
                 unfound = "whole sessions may be missing"
                 return False
             unfound = f"only {len(self._present):,} of its {count(total, 'session')} were found"
             return len(self._present) >= total
 
-        listing = Listing(self._queries, "all", self._note, by=("id", "run", "subject", "agent"))
+        listing = Listing(self._endpoint, "all", self._note, by=("id", "run", "subject", "agent"))
         if is_first:  # names will do; later, a known name may have a new emitter as well
             await listing.ask({"type": "session.started"})
         is_whole = (is_first and await has_all()) or await listing.run(has_all, _SURVEY_TRIES)
@@ -115,7 +115,7 @@ class History:
         await self.fetch_wanted()
 
     async def _fetch(self, starts: Starts) -> None:
-        while starts and (await self._queries.link()).offers("replay"):
+        while starts and (await self._endpoint.link()).offers("replay"):
             asked = dict(islice(starts.items(), self._group))
             try:
                 left = await self._fetch_some(asked)
@@ -152,7 +152,7 @@ class History:
 
     async def _replay(self, asked: Starts, reached: Starts) -> int:
         """Take what can be trusted, noting how far that goes. Returns the size of it all."""
-        link, size = await self._queries.link(), 0
+        link, size = await self._endpoint.link(), 0
         async for line, event, _ in link.replay(_as_sent(asked)):
             is_safe, size = size <= SAFE_BYTES, size + len(line)
             if event is None or (track := self._note(event)) is None or event.session not in asked:
@@ -178,7 +178,7 @@ class History:
         async def has_all() -> bool:
             return all(_is_finished(events.values()) for events in listed.values())
 
-        listing = Listing(self._queries, since, take, by=("source", "run", "subject"))
+        listing = Listing(self._endpoint, since, take, by=("source", "run", "subject"))
         is_whole = await listing.run(has_all, _SESSION_TRIES)
         for source, events in listed.items():
             had = self._tracks[name].ids.get(source, set())
@@ -192,7 +192,7 @@ class History:
 
     async def _fetch_ids(self, since: object, source: str, ids: dict[str, None]) -> bool:
         """Take some of these events, and strike them off. False if none came."""
-        link, number = await self._queries.link(), len(ids)
+        link, number = await self._endpoint.link(), len(ids)
         chosen = {"source": source, "id": list(islice(ids, _IDS_AT_ONCE))}
         try:
             async for line, event, _ in link.replay(since, chosen):

@@ -6,7 +6,7 @@ kind at a time, and then by values that other events have had.
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from aep_tui.feeds.relay.endpoint import Redial
+from aep_tui.feeds.relay.endpoint import Endpoint
 from aep_tui.feeds.relay.link import SAFE_BYTES
 from aep_tui.pacing import Pacer
 from aep_tui.protocol.event import Event, Record
@@ -25,9 +25,9 @@ class Listing:
     """Hands the envelopes after `start` to `take`, some of them more than once."""
 
     def __init__(
-        self, queries: Redial, start: object, take: Callable[[Event], object], by: Sequence[str]
+        self, endpoint: Endpoint, start: object, take: Callable[[Event], object], by: Sequence[str]
     ) -> None:
-        self._queries = queries
+        self._endpoint = endpoint
         self._start = start
         self._take = take
         self._values: dict[str, dict[object, None]] = {attribute: {} for attribute in by}
@@ -53,7 +53,7 @@ class Listing:
 
     async def ask(self, chosen: Record) -> bool:
         """True if the reply was whole."""
-        link, size, has_payloads = await self._queries.link(), 0, False
+        link, size, has_payloads = await self._endpoint.link(), 0, False
         try:
             async for line, event, _ in link.replay(self._start, chosen, capture="none"):
                 size += len(line)
@@ -64,7 +64,7 @@ class Listing:
                 raise
         # The reference relay leaves payloads out of a replay only on its other binding.
         if size > SAFE_BYTES and has_payloads:
-            body = await self._queries.endpoint.envelopes(self._start, chosen)
+            body = await self._endpoint.envelopes(self._start, chosen)
             if body is None:
                 return False
             pacer, size = Pacer(), len(body)
