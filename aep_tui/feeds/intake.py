@@ -24,6 +24,8 @@ from aep_tui.protocol.reader import Batch, Reader
 _ROOM_BYTES = 2**20
 _FREEZE_EVERY = 20_000
 
+_Read = Callable[[], Iterable[Batch]]
+
 
 class FeedState(StrEnum):
     CONNECTING = "connecting"
@@ -95,12 +97,6 @@ class Stream:
         self._intake.enqueue(self, lambda: [self._reader.close()])
 
 
-class _Work(NamedTuple):
-    stream: Stream
-    read: Callable[[], Iterable[Batch]]
-    size: int
-
-
 class Intake:
     def __init__(self, store: Store, feeds: Sequence[Feed] = (), keep: Keep | None = None) -> None:
         self.store = store
@@ -119,7 +115,7 @@ class Intake:
         """Called after the last delivery, however the run ends."""
         self._keep = keep
         self._secrecy = Secrecy[Stream](store, self._expects_backlog)
-        self._queue: deque[_Work | asyncio.Future[None]] = deque()
+        self._queue: deque[tuple[Stream, _Read, int] | asyncio.Future[None]] = deque()
         self._wake = asyncio.Event()
         self._settle_after = 0.0
         self._frozen_at = 0
@@ -181,8 +177,8 @@ class Intake:
             except Exception as error:
                 self.store.skipped.mishap("the screen", error)
 
-    def enqueue(self, stream: Stream, read: Callable[[], Iterable[Batch]], size: int = 0) -> None:
-        self._queue.append(_Work(stream, read, size))
+    def enqueue(self, stream: Stream, read: _Read, size: int = 0) -> None:
+        self._queue.append((stream, read, size))
         self.behind += size
         self._wake.set()
 
@@ -235,20 +231,17 @@ class Intake:
     async def _run(self, feed: Feed, follow: bool) -> None:
         try:
             await feed.run(self, follow=follow)
-        except UserError as error:
-            self._fail(feed, str(error))
         except Exception as error:
-            self.mishap(feed.name, error)
-            self._fail(
-                feed, f"Reading {feed.name} stopped on an unexpected {type(error).__name__}."
-            )
+            if isinstance(error, UserError):
+                why = str(error)
+            else:
+                self.mishap(feed.name, error)
+                why = f"Reading {feed.name} stopped on an unexpected {type(error).__name__}."
+            self.report(feed, FeedState.FAILED, why)
+            self.notice(why)
         else:
             await self.drained(settled=True)
             self.report(feed, FeedState.ENDED, feed.detail)
-
-    def _fail(self, feed: Feed, why: str) -> None:
-        self.report(feed, FeedState.FAILED, why)
-        self.notice(why)
 
     def _expects_backlog(self) -> bool:
         return any(feed.state in (FeedState.CONNECTING, FeedState.LOADING) for feed in self.feeds)
@@ -276,11 +269,12 @@ class Intake:
                 if not work.done():
                     work.set_result(None)
             else:
-                with self._contained(work.stream.name):
-                    for batch in work.read():
-                        self._admit(work.stream, batch)
+                stream, read, size = work
+                with self._contained(stream.name):
+                    for batch in read():
+                        self._admit(stream, batch)
                         await pacer.breathe()
-                self.behind -= work.size
+                self.behind -= size
 
     async def _sleep(self) -> None:
         self._wake.clear()

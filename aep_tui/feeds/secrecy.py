@@ -169,10 +169,8 @@ class Secrecy(Generic[Origin]):
         record = codec.parse(line)
         masked = answers.without_words(record, options := self._options(event))
         # Where `cause` leads to the request, `subject` is free to hold anything.
-        key, is_free = (
-            (event.session, event.subject),
-            options is not None or event.type in answers.ACKS,
-        )
+        is_free = options is not None or event.type in answers.ACKS
+        key = event.session, event.subject
         if is_free and event.subject and key not in self._secret and key not in self._plain:
             masked["subject"] = MASK
         return line if masked == record else codec.encode(masked)

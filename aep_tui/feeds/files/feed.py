@@ -14,7 +14,6 @@ import stat
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from aep_tui.errors import UserError
@@ -37,6 +36,8 @@ Found = tuple[str, os.stat_result, bool]
 
 
 class Files(Feed):
+    _intake: Intake
+
     def __init__(
         self,
         patterns: Sequence[str],
@@ -71,9 +72,10 @@ class Files(Feed):
         return read / sum(size for _, size in self._backlog)
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
+        self._intake = intake
         intake.report(self, FeedState.LOADING)
         try:
-            scan_due = await self._scan(intake)
+            scan_due = await self._scan()
             if self._unreadable and len(self._unreadable) >= len(self._tails) and not follow:
                 raise UserError(next(iter(self._unreadable.values())))
             busy, grown_at = 0, -math.inf
@@ -88,39 +90,39 @@ class Files(Feed):
                 busy = busy + 1 if grown else 0
                 if grown:
                     grown_at = time.monotonic()
-                    await self._read(grown, intake)
+                    await self._read(grown)
                 if time.monotonic() >= scan_due:
-                    scan_due = await self._scan(intake)
+                    scan_due = await self._scan()
             for tail in self._tails.values():
                 tail.end()
         finally:
             for tail in self._held.values():
                 tail.release()
 
-    async def _scan(self, intake: Intake) -> float:
+    async def _scan(self) -> float:
         """Find what is new, changed or gone, and return when to look again."""
         began, pacer = time.thread_time(), Pacer()
         excluded = _inode_at(self._excluded)
         present: dict[Inode, os.stat_result] = {}
-        new_paths, rewritten = set(), partial(self._rewritten, intake)
-        for path, status, sniff in self._find(intake):
+        new_paths = set()
+        for path, status, sniff in self._find():
             inode = status.st_dev, status.st_ino
             if inode in self._tails:
                 self._tails[inode].path, present[inode] = path, status
             elif inode != excluded and status.st_mtime >= self._newer_than:
-                self._tails[inode] = Tail(path, status.st_ino, intake, rewritten, sniff=sniff)
+                self._tails[inode] = Tail(path, status.st_ino, self._intake, self._rewritten, sniff)
                 present[inode] = status
                 new_paths.add(path)
             await pacer.breathe()
         cost = time.thread_time() - began
         for inode in self._tails.keys() - present.keys():
-            if renamed := _renamed(self._tails[inode], inode):
+            tail = self._tails[inode]
+            if renamed := _renamed(tail, inode):
                 present[inode] = renamed
                 continue
-            tail = self._tails[inode]
             gone = tail.status()
             if tail.offset and tail.path in new_paths and not (gone and gone.st_nlink):
-                rewritten(tail.path)  # by renaming another over it
+                self._rewritten(tail.path)  # by renaming another over it
                 new_paths.remove(tail.path)
             # A writer may go on for a while in a file that has been rotated away.
             if not gone or time.time() - gone.st_ctime > _WARM_SECONDS:
@@ -128,30 +130,29 @@ class Files(Feed):
                 tail.release()
                 self._tails.pop(inode).end()
         changed = [item for item in present.items() if self._tails[item[0]].is_behind(item[1])]
-        await self._read(sorted(changed, key=lambda item: item[1].st_mtime_ns), intake)
+        await self._read(sorted(changed, key=lambda item: item[1].st_mtime_ns))
         return time.monotonic() + min(max(cost * 100, 0.25), 3)
 
-    async def _read(self, changed: list[tuple[Inode, os.stat_result]], intake: Intake) -> None:
+    async def _read(self, changed: list[tuple[Inode, os.stat_result]]) -> None:
         sizes = [(self._tails[inode], status.st_size) for inode, status in changed]
         if sum(abs(size - tail.offset) for tail, size in sizes) > _BACKLOG_BYTES:
             self._backlog = sizes if any(size for _, size in sizes) else []
-            intake.report(self, FeedState.LOADING)
+            self._intake.report(self, FeedState.LOADING)
         is_side_file = self._side_files.includes
         for inode, _ in sorted(changed, key=lambda item: is_side_file(self._tails[item[0]].path)):
             tail = self._tails[inode]
             try:
                 await tail.catch_up()
+                self._unreadable.pop(tail.path, None)
             except OSError as error:
-                self._complain(tail.path, error, intake)
-                continue
+                self._complain(tail.path, error)
             finally:
                 self._hold(inode)
-            self._unreadable.pop(tail.path, None)
         if self.state is FeedState.LOADING:
-            await intake.caught_up(self)
+            await self._intake.caught_up(self)
         self._backlog = []
         unreadable = f", {len(self._unreadable):,} unreadable" if self._unreadable else ""
-        intake.report(self, FeedState.LIVE, count(len(self._tails), "file") + unreadable)
+        self._intake.report(self, FeedState.LIVE, count(len(self._tails), "file") + unreadable)
 
     def _hold(self, inode: Inode) -> None:
         self._held.pop(inode, None)
@@ -159,33 +160,33 @@ class Files(Feed):
         if len(self._held) > _HELD_OPEN:
             self._held.pop(next(iter(self._held))).release()
 
-    def _complain(self, path: str, error: OSError, intake: Intake) -> None:
+    def _complain(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError) and path not in self._unreadable:
             self._unreadable[path] = f"Cannot read {path}: {error.strerror}."
-            intake.notice(self._unreadable[path])
+            self._intake.notice(self._unreadable[path])
 
-    def _rewritten(self, intake: Intake, path: str) -> None:
+    def _rewritten(self, path: str) -> None:
         self._rewrites[path] += 1
         if self._rewrites[path] < _REWRITES_TOLD:
-            intake.notice(f"{path} was rewritten, so it is read again from its start.")
+            self._intake.notice(f"{path} was rewritten, so it is read again from its start.")
         elif self._rewrites[path] == _REWRITES_TOLD:
-            intake.notice(
+            self._intake.notice(
                 f"{path} was rewritten again, as by rotation. No more will be said of it."
             )
 
-    def _find(self, intake: Intake) -> Iterator[Found]:
+    def _find(self) -> Iterator[Found]:
         seen: set[Inode] = set()
         named: list[str] = []
         for pattern in self._patterns:
             is_literal = os.path.lexists(pattern)
             for path in [pattern] if is_literal else glob.iglob(pattern, recursive=True):
-                yield from self._walk(path, seen, intake, sniff=not is_literal)
+                yield from self._walk(path, seen, sniff=not is_literal)
                 named.append(path)
         for side in self._side_files.of(named):
-            walked = self._walk(side, seen, intake, sniff=False)
+            walked = self._walk(side, seen, sniff=False)
             yield from (found for found in walked if self._side_files.includes(found[0]))
 
-    def _walk(self, path: str, seen: set[Inode], intake: Intake, *, sniff: bool) -> Iterator[Found]:
+    def _walk(self, path: str, seen: set[Inode], *, sniff: bool) -> Iterator[Found]:
         try:
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode):
@@ -195,11 +196,9 @@ class Files(Feed):
                 seen.add((status.st_dev, status.st_ino))  # symlinks can make a loop
                 for name in sorted(os.listdir(path)):
                     if not name.startswith("."):
-                        yield from self._walk(
-                            f"{path.rstrip('/')}/{name}", seen, intake, sniff=True
-                        )
+                        yield from self._walk(f"{path.rstrip('/')}/{name}", seen, sniff=True)
         except OSError as error:
-            self._complain(path, error, intake)
+            self._complain(path, error)
 
 
 def _name(patterns: Sequence[str]) -> str:

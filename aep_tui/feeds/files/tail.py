@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import aiofiles.base
 
@@ -13,28 +14,21 @@ _FINGERPRINT = 1024
 _LOOKS_RIGHT = re.compile(rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"aep', re.DOTALL)
 
 
+@dataclass(eq=False, repr=False)
 class Tail:
-    def __init__(
-        self,
-        path: str,
-        inode: int,
-        intake: Intake,
-        rewritten: Callable[[str], None],
-        *,
-        sniff: bool,
-    ) -> None:
-        """With `sniff`, the file's name promises nothing, and it is read only if it looks right."""
-        self.path = path
-        self.offset = 0
-        self._inode = inode
-        self._intake = intake
-        self._rewritten = rewritten
-        self._sniff = sniff
-        self._stream: Stream | None = None
-        self._descriptor: int | None = None
-        self._seen: tuple[int, int] | None = None
-        # The first and the last bytes read. If either changes, the file has been rewritten.
-        self._head = self._tail = b""
+    path: str
+    _inode: int
+    _intake: Intake
+    _rewritten: Callable[[str], None]
+    sniff: bool
+    """Whether its name promises nothing, so that it is read only if it looks right."""
+    offset: int = 0
+    _stream: Stream | None = None
+    _descriptor: int | None = None
+    _seen: tuple[int, int] | None = None
+    # The first and the last bytes read. If either changes, the file has been rewritten.
+    _head: bytes = b""
+    _tail: bytes = b""
 
     def is_behind(self, status: os.stat_result) -> bool:
         return self._seen != (status.st_size, status.st_mtime_ns)
@@ -52,13 +46,13 @@ class Tail:
             self.release()
             return
         while True:
-            chunk = await _in_thread(self, self._descriptor)
+            chunk = await self._next_chunk(self._descriptor)
             if chunk is None:
                 self.end()  # events that come twice are dropped by their ids
                 self._rewritten(self.path)
                 continue
             if not chunk or (
-                self._sniff and not self.offset and not _LOOKS_RIGHT.match(chunk[:4096])
+                self.sniff and not self.offset and not _LOOKS_RIGHT.match(chunk[:4096])
             ):
                 break
             self._head += chunk[: _FINGERPRINT - len(self._head)]
@@ -83,6 +77,7 @@ class Tail:
             self._stream.close()
         self._stream, self.offset, self._head, self._tail = None, 0, b"", b""
 
+    @aiofiles.base.wrap  # in a thread
     def _next_chunk(self, descriptor: int) -> bytes | None:
         """None if the file no longer holds what was read from it."""
         # The check comes after the read, so that a truncation between the two is caught.
@@ -90,6 +85,3 @@ class Tail:
         tail = os.pread(descriptor, len(self._tail), self.offset - len(self._tail))
         head = os.pread(descriptor, len(self._head), 0)
         return chunk if (head, tail) == (self._head, self._tail) else None
-
-
-_in_thread = aiofiles.base.wrap(Tail._next_chunk)

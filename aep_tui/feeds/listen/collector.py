@@ -1,5 +1,6 @@
 """The emitting half of AEP-0003 over HTTP: discovery, POST, and emitters' WebSockets."""
 
+import contextlib
 import hmac
 import re
 from collections.abc import Callable
@@ -140,7 +141,7 @@ class Collector(Channel):
     async def _socket(self, request: web.BaseRequest) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(max_msg_size=BODY_LIMIT, heartbeat=_HEARTBEAT_SECONDS)
         await socket.prepare(request)
-        try:
+        with contextlib.suppress(OSError):  # it went away, or never said hello
             if emitter := await _greet(socket):
                 self._emitters.add(emitter)
                 try:
@@ -148,8 +149,6 @@ class Collector(Channel):
                 finally:
                     self._emitters.discard(emitter)
                     self._intake.changed()
-        except OSError:  # it went away, or never said hello
-            pass
         return socket
 
     async def _serve(self, emitter: _Emitter) -> None:
@@ -178,8 +177,7 @@ class Collector(Channel):
 
 def _fault(line: bytes, event: Event) -> str | None:
     """What is wrong with its envelope. Of the event's words, only names are quoted."""
-    record = codec.parse(line)
-    if (why := refusal(cloudevents.unwrapped(record))) is None:
+    if (why := refusal(cloudevents.unwrapped(codec.parse(line)))) is None:
         return None
     return f"{one_line(why, 100)}, in {one_line(event.type, 60)} from {one_line(event.agent, 60)}"
 

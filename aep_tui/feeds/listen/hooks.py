@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from asyncio import StreamReader, StreamWriter
 
 from aep_tui import private
 from aep_tui.errors import UserError
@@ -48,14 +49,8 @@ class _Socket(UnixListener):
         super().__init__(path)
         self._presence = presence
 
-    async def take_lines(
-        self,
-        first: bytes,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        intake: Intake,
-    ) -> None:
-        reading = asyncio.create_task(super().take_lines(first, reader, writer, intake))
+    async def take_lines(self, first: bytes, reader: StreamReader, writer: StreamWriter) -> None:
+        reading = asyncio.create_task(super().take_lines(first, reader, writer))
         asked_at = time.monotonic()
         try:
             # A viewer that has been suspended still accepts connections, but falls silent.
@@ -65,7 +60,7 @@ class _Socket(UnixListener):
                 await asyncio.wait([reading], timeout=_PING_SECONDS)
         finally:
             reading.cancel()
-        await self._close_request(intake, first)
+        await self._close_request(self._intake, first)
 
     async def _close_request(self, intake: Intake, first: bytes) -> None:
         """A hook that was killed cannot say that its request is over, so we say it."""

@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import stat
+from asyncio import StreamReader, StreamWriter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -22,22 +23,18 @@ _HTTP_REQUEST = re.compile(rb"(GET|POST) /")
 
 class UnixListener(Feed):
     channel_type = LineChannel
+    _intake: Intake
 
     def __init__(self, path: str) -> None:
         super().__init__(f"unix://{path}", f"listen:{os.path.basename(path)}")
         self._path = path
         self._collector: Collector | None = None
-        self._writers: set[asyncio.StreamWriter] = set()
+        self._writers: set[StreamWriter] = set()
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            self._writers.add(writer)
-            with contextlib.suppress(OSError):
-                await self._serve(reader, writer, intake)
-            self._writers.discard(writer)
-
+        self._intake = intake
         with self._bound() as listener:
-            server = await asyncio.start_unix_server(accept, sock=listener)
+            server = await asyncio.start_unix_server(self._accept, sock=listener)
             intake.report(self, FeedState.LIVE, "listening")
             try:
                 await asyncio.get_running_loop().create_future()
@@ -48,43 +45,29 @@ class UnixListener(Feed):
                 if self._collector:
                     await self._collector.close()
 
-    async def take_lines(
-        self,
-        first: bytes,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        intake: Intake,
-    ) -> None:
-        stream, chunk = intake.open(self.name, self.channel_type(self.name, writer)), first
+    async def take_lines(self, first: bytes, reader: StreamReader, writer: StreamWriter) -> None:
+        stream, chunk = self._intake.open(self.name, self.channel_type(self.name, writer)), first
         with contextlib.closing(stream), contextlib.suppress(OSError):
             while chunk:
                 await stream.feed(chunk)
                 stream.settle()
                 chunk = await reader.read(CHUNK)
 
-    async def _serve(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, intake: Intake
-    ) -> None:
-        with contextlib.closing(writer):
+    async def _accept(self, reader: StreamReader, writer: StreamWriter) -> None:
+        self._writers.add(writer)
+        with contextlib.suppress(OSError), contextlib.closing(writer):
             if len(self._writers) > CONNECTION_LIMIT:
                 writer.write(b'{"type":"error","code":"limit-exceeded"}\n')
-                return
-            first = await reader.read(CHUNK)
-            if _HTTP_REQUEST.match(first):
-                await self._serve_http(first, reader, writer, intake)
+            elif _HTTP_REQUEST.match(first := await reader.read(CHUNK)):
+                await self._take_http(first, reader, writer)
             else:
-                await self.take_lines(first, reader, writer, intake)
+                await self.take_lines(first, reader, writer)
+        self._writers.discard(writer)
 
-    async def _serve_http(
-        self,
-        first: bytes,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        intake: Intake,
-    ) -> None:
+    async def _take_http(self, first: bytes, reader: StreamReader, writer: StreamWriter) -> None:
         from aep_tui.feeds.listen.collector import Collector  # aiohttp is slow to import
 
-        self._collector = self._collector or Collector(self.name, None, intake)
+        self._collector = self._collector or Collector(self.name, None, self._intake)
         ours, theirs = socket.socketpair()
         await asyncio.get_running_loop().connect_accepted_socket(self._collector.server, theirs)
         replies, requests = await asyncio.open_unix_connection(sock=ours)
@@ -107,7 +90,7 @@ class UnixListener(Feed):
                     os.unlink(self._path)
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _copy(reader: StreamReader, writer: StreamWriter) -> None:
     with contextlib.closing(writer):
         while chunk := await reader.read(CHUNK):
             writer.write(chunk)
