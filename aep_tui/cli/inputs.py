@@ -5,7 +5,7 @@ import re
 import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -69,17 +69,24 @@ class Inputs:
     listen: str | None = None
     config: Config = field(default_factory=configuration.load)
 
+    @classmethod
+    def take_from(cls, given: dict[str, Any]) -> "Inputs":
+        """Take ours out of a command's options, and leave the others."""
+        return cls(**{own.name: given.pop(own.name) for own in fields(cls) if own.name in given})
+
     def feeds(self, *, replies: bool = False, excluded: str | None = None) -> list[Feed]:
         """Also takes every token out of the environment, so that no child inherits one."""
         names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
         secrets = {name: os.environ.pop(name, "").strip() for name in names}
-        given = self.sources or (("-",) if is_piped() and not self._has_others else ())
-        if not (given or self._has_others):
-            return self._usual_places(excluded)
+        given = self.sources
+        if not (given or self.commands or self.listen):
+            if not is_piped():
+                return self._usual_places(excluded)
+            given = ("-",)
 
         sources = [self._source(name, secrets) for name in dict.fromkeys(given)]
         has_port = self.listen is not None and not self.listen.startswith("unix://")
-        takers = sum(map(_takes_token, sources)) + has_port
+        takers = sum(source.takes_token for source in sources) + has_port
         if self.token_file and takers > 1:
             raise UsageError(
                 f"--token-file is for one relay: give each its own in {self.config.path}."
@@ -87,7 +94,7 @@ class Inputs:
         from_file = _read_token(self.token_file) if self.token_file else None
         lone = _checked(from_file or secrets["AEP_TOKEN"]) if takers == 1 else None
         sources = [
-            replace(s, token=from_file or s.token or (lone if _takes_token(s) else None))
+            replace(s, token=from_file or s.token or (lone if s.takes_token else None))
             for s in sources
         ]
         feeds = feeds_for(sources, replies=replies, excluded=excluded)
@@ -96,10 +103,6 @@ class Inputs:
 
             feeds += [Child(command, replies=replies) for command in self.commands]
         return [*feeds, listener_for(self.listen, lone)] if self.listen else feeds
-
-    @property
-    def _has_others(self) -> bool:
-        return bool(self.commands or self.listen)
 
     def _source(self, name: str, secrets: dict[str, str]) -> Source:
         """A name from the config, unless a file has it; an address there brings its token too."""
@@ -126,10 +129,6 @@ def is_piped() -> bool:
     except OSError:
         return False
     return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)
-
-
-def _takes_token(source: Source) -> bool:
-    return source.is_relay or source.scheme == "nats"
 
 
 def _token(named: NamedSource, secrets: dict[str, str]) -> str | None:

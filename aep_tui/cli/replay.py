@@ -18,20 +18,12 @@ from aep_tui.ui.setup import Replay, Setup
 @click.option("--at", metavar="PLACE", help="Start at 40%, 10:15:03, +5m, or an event's number.")
 @click.option("--speed", default="1", metavar="FACTOR", help="From 0.25 to 1000.")
 @screen_options
-def replay(
-    sources: tuple[str, ...],
-    commands: tuple[str, ...],
-    since: str,
-    token_file: str | None,
-    at: str | None,
-    speed: str,
-    **looks: Any,
-) -> None:
+def replay(at: str | None, speed: str, **given: Any) -> None:
     """Play recordings, merged by time. It starts paused, and never sends anything."""
     factor = click.FLOAT(speed.rstrip("x×"))
     if not (factor and SPEEDS[0] <= factor <= SPEEDS[-1]):
         raise UsageError(f"--speed goes from {SPEEDS[0]} to {SPEEDS[-1]}.")
-    inputs = Inputs(sources, commands, since, token_file)
+    inputs = Inputs.take_from(given)
     intake = Intake(Store(), inputs.feeds())
     why_not = "This is a replay, so nothing can be sent."
-    show(Setup(intake, inputs.config, why_not, replay=Replay(at, factor)), **looks)
+    show(Setup(intake, inputs.config, why_not, replay=Replay(at, factor)), **given)

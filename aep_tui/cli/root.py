@@ -16,6 +16,7 @@ from aep_tui.text import safe
 
 _COMMANDS = ("demo", "replay", "summary", "tail", "respond", "hook", "completion")
 _DEFAULT = "watch"
+_NAMES = (*_COMMANDS, _DEFAULT)
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
@@ -33,6 +34,13 @@ _DEBUG = click.Option(
 )
 
 
+def _load(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"aep_tui.cli.{name}"), name)
+    if _DEBUG not in command.params and name not in ("hook", "completion"):
+        command.params.append(_DEBUG)
+    return command
+
+
 class _Root(click.Group):
     """Anything that is not a command is a source to watch. Commands are imported when used."""
 
@@ -40,21 +48,14 @@ class _Root(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in (*_COMMANDS, _DEFAULT):
-            return None
-        command: click.Command = getattr(import_module(f"aep_tui.cli.{cmd_name}"), cmd_name)
-        if _DEBUG not in command.params and cmd_name not in ("hook", "completion"):
-            command.params.append(_DEBUG)
-        return command
+        return _load(cmd_name) if cmd_name in _NAMES else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_named = (
-            args[0] in (*_COMMANDS, _DEFAULT, *_OWN_OPTIONS) if args else ctx.resilient_parsing
-        )
+        is_named = args[0] in (*_NAMES, *_OWN_OPTIONS) if args else ctx.resilient_parsing
         return super().parse_args(ctx, args if is_named else [_DEFAULT, *args])
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        watch = self._watch(ctx)
+        watch = _load(_DEFAULT)
         formatter.write_usage(ctx.command_path, "[OPTIONS] [SOURCE]...")
         formatter.write_usage(ctx.command_path, "COMMAND [ARGS]...", prefix="   or: ")
         watch.format_help_text(ctx, formatter)
@@ -63,13 +64,8 @@ class _Root(click.Group):
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         if incomplete.startswith("-"):
-            return self._watch(ctx).shell_complete(ctx, incomplete)
+            return _load(_DEFAULT).shell_complete(ctx, incomplete)
         return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
-
-    def _watch(self, ctx: click.Context) -> click.Command:
-        command = self.get_command(ctx, _DEFAULT)
-        assert command
-        return command
 
 
 @click.group("aep-tui", cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})

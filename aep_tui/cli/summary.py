@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from aep_tui import text
 from aep_tui.cli.inputs import Inputs, source_options
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
@@ -20,7 +19,7 @@ from aep_tui.pacing import finish
 from aep_tui.protocol.event import Record, host_of
 from aep_tui.query.attention.queue import Queue
 from aep_tui.query.problems import Problems
-from aep_tui.text import one_line
+from aep_tui.text import count, money, one_line
 
 _LISTED = 50
 
@@ -48,7 +47,7 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
         click.echo(f"aep-tui: {one_line(notice)}", err=True)
     intake.require_events()
     if report.get("faults"):
-        raise UserError(f"The input has {text.count(len(report['faults']), 'fault')}.")
+        raise UserError(f"The input has {count(len(report['faults']), 'fault')}.")
 
 
 def summarize(moment: Moment) -> Record:
@@ -89,26 +88,23 @@ def _lines(report: Record) -> Iterator[str]:
     def tallies(group: str) -> str:
         return ", ".join(f"{number:,} {state}" for state, number in report[group].items())
 
-    passed_over = f"{text.count(report['duplicates'], 'duplicate')}, {report['skipped']:,} skipped"
-    events, sessions = (text.count(report[f"{noun}s"], noun) for noun in ("event", "session"))
+    passed_over = f"{count(report['duplicates'], 'duplicate')}, {report['skipped']:,} skipped"
+    events, sessions = (count(report[f"{noun}s"], noun) for noun in ("event", "session"))
     yield f"{events} in {sessions} ({passed_over})"
     for group in ("runs", "tools", "attention"):
         yield f"{group:<10} {tallies(group)}"
     if any(report["tokens"].values()):
         yield f"{'tokens':<10} {tallies('tokens')}"
     if report["cost"]:
-        yield f"{'cost':<10} " + " + ".join(text.money(*cost) for cost in report["cost"].items())
+        yield f"{'cost':<10} " + " + ".join(money(*cost) for cost in report["cost"].items())
     yield "\nWaiting:" if report["waiting"] else "\nNobody is waiting."
     for request in report["waiting"]:
         who = one_line(f"{request['agent']} on {host_of(request['source'])}, {request['session']}")
         over = " (expired, or its run or session has ended)" if request["over"] else ""
         options = f" [{'/'.join(request['options'])}]" if request["options"] else ""
+        asked = f"{request['kind']}: {request['prompt'] or '(withheld)'}"
         yield f"  {one_line(request['id'])}  {who}{over}"
-        yield (
-            "    "
-            + one_line(f"{request['kind']}: {request['prompt'] or '(withheld)'}")
-            + one_line(options)
-        )
+        yield f"    {one_line(asked)}{one_line(options)}"
     if faults := report.get("faults"):
         yield from ("\nFaults:", *(f"  {fault}" for fault in faults[:_LISTED]))
         yield from [f"  and {len(faults) - _LISTED:,} more"] if len(faults) > _LISTED else []

@@ -55,24 +55,19 @@ A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a s
 @click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts.")
 @screen_options
 def watch(
-    sources: tuple[str, ...],
-    commands: tuple[str, ...],
-    since: str,
-    token_file: str | None,
-    listen: str | None,
     reply_to: str | None,
     read_only: bool,
     record: str | None,
     on_attention: str | None,
     keep: tuple[str, ...],
     no_hooks: bool,
-    **looks: Any,
+    **given: Any,
 ) -> None:
-    if has_screen() and is_piped() and not any(s in ("-", "/dev/stdin") for s in sources):
-        sources += ("-",)
-    if record and os.path.realpath(record) in map(os.path.realpath, sources):
+    if record and os.path.realpath(record) in map(os.path.realpath, given["sources"]):
         raise UsageError(f"{record} cannot be both a source and the recording.")
-    inputs = Inputs(sources, commands, since, token_file, listen)
+    inputs = Inputs.take_from(given)
+    if has_screen() and is_piped() and not {"-", "/dev/stdin"} & set(inputs.sources):
+        inputs.sources += ("-",)
     feeds = inputs.feeds(replies=reply_to == "source" and not read_only, excluded=record)
     intake = Intake(Store(), feeds, parse_keep(keep))
     recorder = Recorder(Path(record), intake) if record else None
@@ -80,15 +75,15 @@ def watch(
     if not has_screen():
         from aep_tui.cli.tail import print_events
 
-        chosen = inputs.config.filter(looks["filter_text"])
-        print_events(intake, chosen, utc=looks["utc"], alerts=alerts)
+        chosen = inputs.config.filter(given["filter_text"])
+        print_events(intake, chosen, utc=given["utc"], alerts=alerts)
         return
     outbox: Outbox | str = "This viewer is read-only: start it without --read-only to answer."
     presence = Presence(inputs.config.unattended_seconds)
     if not read_only:
         outbox = Outbox(intake, reply_file(reply_to))
         intake.background += [] if no_hooks else [HookListener(presence)]
-    show(Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence), **looks)
+    show(Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence), **given)
 
 
 def reply_file(reply_to: str | None) -> ReplyFile | None:

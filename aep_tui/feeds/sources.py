@@ -22,22 +22,19 @@ _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")
 _SEPARATE_PATHS = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # the address may hold a secret too
 class Source:
     address: str
     label: str = ""
     token: str | None = None
-
-    def __repr__(self) -> str:
-        return f"Source({self.label or '…'})"
 
     @property
     def scheme(self) -> str | None:
         return match[1] if (match := _SCHEME.match(self.address)) else None
 
     @property
-    def is_relay(self) -> bool:
-        return self.scheme in _RELAY_SCHEMES
+    def takes_token(self) -> bool:
+        return self.scheme in (*_RELAY_SCHEMES, "nats")
 
 
 def feeds_for(
@@ -95,7 +92,7 @@ def _remote(source: Source, replies: bool) -> Feed:
         from aep_tui.feeds.sockets import Socket
 
         return Socket(source.address, replies=replies)
-    if source.is_relay:
+    if source.scheme in _RELAY_SCHEMES:
         from aep_tui.feeds.relay.feed import Relay
 
         return Relay(source.address, source.token, source.label)
