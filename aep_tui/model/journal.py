@@ -5,6 +5,7 @@ An event's index here is its name everywhere else, and is also the model's clock
 """
 
 import io
+import os
 import tempfile
 from array import array
 from bisect import bisect_left, bisect_right
@@ -62,10 +63,10 @@ class _Segment:
 
     def read(self, low: int, high: int) -> bytes:
         """The lines in slots `low` to `high`, each with its line feed."""
-        if self._file is None:
-            return b""
-        self._file.seek(self.offsets[low])
-        return self._file.read(self.offsets[high] - self.offsets[low])
+        start, stop, file = self.offsets[low], self.offsets[high], self._file
+        if type(file) is io.FileIO:
+            return os.pread(file.fileno(), stop - start, start)
+        return bytes(file.getbuffer()[start:stop]) if isinstance(file, io.BytesIO) else b""
 
     def slot(self, index: int) -> int:
         """Where `index` is, or else the next index that is here."""

@@ -5,6 +5,7 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import pairwise
 
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.storage.run import StoredRequest, StoredRun
@@ -14,6 +15,7 @@ from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
 
 _STEP = 500
+_MOST_KEPT = 20_000
 _MOST_SKEW_SECONDS = 3600
 """Beyond this, an event is taken to be old rather than its clock wrong."""
 _EVERYTHING = ""
@@ -45,6 +47,8 @@ class Session:
     """The event that the timeline ends with, while that can be continued."""
     in_order: bool = True
     """Whether the timeline is in the order of arrival, so that its past can be read off."""
+    is_consecutive: bool = True
+    """Whether each event came next after the one before it, by `seq`."""
     skew: float | None = None
     """How far its clock is ahead of ours, once one of its events has arrived live."""
     late: list[int] = field(default_factory=list)
@@ -96,12 +100,14 @@ class Session:
     def take(self, event: Event, index: int) -> None:
         self.events.append(index)
         last, seq = self.last, event.seq
-        is_next = seq and last and last.seq == seq - 1 and last.epoch == event.epoch
-        if is_next or (event.order > last.order if last else len(self.events) == 1):
-            self.last = event
-            self.timeline.take(event, index)
-        else:
-            self._put_off(event, index)
+        if not (seq and last and last.seq == seq - 1 and last.epoch == event.epoch):
+            is_first = len(self.events) == 1
+            self.is_consecutive &= is_first
+            if not (event.follows(last) if last else is_first):
+                self._put_off(event, index)
+                return
+        self.last = event
+        self.timeline.take(event, index)
 
     def _put_off(self, event: Event, index: int) -> None:
         self.late.append(index)
@@ -118,8 +124,9 @@ class Session:
     def rebuild(self, journal: Journal, report: Report) -> Job:
         """Build the timeline again from the journal, now that events have come late."""
         arrived = self.events[:]
-        order = yield from self._ordered(journal, arrived)
-        timeline = yield from build(journal, order, arrived[0], report)
+        read: dict[int, Event] = {}
+        order = yield from self._ordered(journal, arrived, read)
+        timeline = yield from build(journal, order, arrived[0], report, read)
         since = self.events[len(arrived) :]
         self.adopt(timeline, arrived, order, journal)
         for index in since:
@@ -129,12 +136,12 @@ class Session:
                 report(error)
 
     def _ordered(
-        self, journal: Journal, arrived: Sequence[int]
+        self, journal: Journal, arrived: Sequence[int], read: dict[int, Event]
     ) -> Generator[float, None, list[int]]:
         """The others are in order already, so a few late events are placed by bisection."""
         late = set(self.late)
         if len(late) * len(arrived).bit_length() > len(arrived):
-            return (yield from sort_by_position(journal, arrived))
+            return (yield from sort_by_position(journal, arrived, read))
         order = [*self._order, *(i for i in arrived[len(self._order) :] if i not in late)]
         for index in late:
             insort(order, index, key=lambda other: journal.event(other).order)
@@ -164,30 +171,52 @@ class Session:
         return self._past[1]
 
 
-def sort_by_position(journal: Journal, indices: Sequence[int]) -> Generator[float, None, list[int]]:
+def sort_by_position(
+    journal: Journal, indices: Sequence[int], read: dict[int, Event] | None = None
+) -> Generator[float, None, list[int]]:
+    """Unless they are many, the events are left in `read`, to save `build` reading them again."""
     keyed = []
     for start in range(0, len(indices), _STEP):
-        keyed += [(event.order, i) for event, i in _read(journal, indices[start : start + _STEP])]
+        events = _read(journal, indices[start : start + _STEP])
+        keyed += [(e.epoch, -1 if e.seq is None else e.seq, i) for i, e in events.items()]
+        if read is not None and len(indices) <= _MOST_KEPT:
+            read.update(events)
         yield start / len(indices)
     keyed.sort()
-    return [index for _, index in keyed]
+    order = [index for _, _, index in keyed]
+    ties = [n for n, (a, b) in enumerate(pairwise(keyed)) if a[1] == b[1] and a[0] == b[0]]
+    # Only events that share a position need their times parsed.
+    places, tied = sorted({*ties, *(n + 1 for n in ties)}), []
+    for start in range(0, len(places), _STEP):
+        events = _read(journal, [order[place] for place in places[start : start + _STEP]])
+        tied += [(event.order, index) for index, event in events.items()]
+        yield 1.0
+    for place, (_, index) in zip(places, sorted(tied), strict=True):
+        order[place] = index
+    return order
 
 
 def build(
-    journal: Journal, order: list[int], first: int, report: Report = lambda listed_already: None
+    journal: Journal,
+    order: list[int],
+    first: int,
+    report: Report = lambda listed_already: None,
+    read: dict[int, Event] | None = None,
 ) -> Generator[float, None, Timeline]:
     timeline = Timeline(StoredRun(None, first))
     for start in range(0, len(order), _STEP):
-        for event, index in _read(journal, order[start : start + _STEP]):
+        part = order[start : start + _STEP]
+        events = read or _read(journal, part)
+        for index in part:
             try:
-                timeline.take(event, index)
+                timeline.take(events[index], index)
             except Exception as error:  # it costs only this event's row
                 report(error)
         yield start / len(order)
     return timeline
 
 
-def _read(journal: Journal, indices: Sequence[int]) -> list[tuple[Event, int]]:
+def _read(journal: Journal, indices: Sequence[int]) -> dict[int, Event]:
     """Where most of them lie together, one read is far quicker than one for each."""
     lines: dict[int, bytes] = {}
     low = min(indices)
@@ -195,4 +224,4 @@ def _read(journal: Journal, indices: Sequence[int]) -> list[tuple[Event, int]]:
     if len(near) > _STEP // 2:
         for block in journal.blocks(low, max(near) + 1):
             lines.update(zip(block.indices, block.lines(), strict=True))
-    return [(codec.decode(lines.get(index) or journal.line(index)), index) for index in indices]
+    return {index: codec.decode(lines.get(index) or journal.line(index)) for index in indices}

@@ -108,6 +108,13 @@ class Event(Struct, gc=False):
         seq = -1 if self.seq is None else self.seq
         return self.epoch, seq, self.timestamp or 0, _PHASES.get(self.type, 0), self.id
 
+    def follows(self, other: "Event") -> bool:
+        """By `order`, whose time seldom needs parsing."""
+        ours, theirs = self.seq, other.seq
+        if ours is None or theirs is None or ours == theirs or self.epoch != other.epoch:
+            return self.order > other.order
+        return ours > theirs
+
 
 def is_foreign(event_type: str) -> bool:
     """Whether events of this type name somebody else's session: commands, and routing notes."""

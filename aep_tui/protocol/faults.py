@@ -3,8 +3,13 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
 
+from msgspec import Meta, Raw, defstruct
+from msgspec.json import Decoder
+
+from aep_tui.protocol import codec
 from aep_tui.protocol.event import (
     INPUT_TOKENS,
     OUTPUT_TOKENS,
@@ -26,34 +31,56 @@ _VENDOR_TYPE = r"x\.[a-z0-9_-]+(\.[a-z0-9_]+){2,}"
 _TYPE = re.compile(rf"({_CATEGORIES})(\.[a-z0-9_]+)+|{_VENDOR_TYPE}")
 _ANY_TYPE = re.compile(rf"(?!x\.)[a-z0-9_]+(\.[a-z0-9_]+)+|{_VENDOR_TYPE}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
+_ORDINARY_TIME = re.compile(
+    r"2[0-9]{3}-(?!02-29|02-3|(?:0[469]|11)-31)(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
+    r"T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?(?:Z|[+-][01][0-9]:[0-5][0-9])"
+)
+_TYPE_IN_LINE = re.compile(rb'"type": ?"([a-z0-9_.-]{1,100})"')
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*:"
 
-Rule = tuple[str, Callable[[Any], object]]
-"""What a value should be, and the test of that."""
+
+class Rule(NamedTuple):
+    what: str
+    """What a value should be."""
+    holds: Callable[[Any], object]
+    sure: Any
+    """A type whose values all pass, for `is_surely_sound`."""
 
 
 def _one_of(*allowed: str) -> Rule:
-    return " or ".join(allowed), lambda value: value in allowed
+    return Rule(" or ".join(allowed), lambda value: value in allowed, Literal[allowed])
 
 
 def _matching(what: str, pattern: re.Pattern[str]) -> Rule:
-    return what, lambda value: isinstance(value, str) and pattern.fullmatch(value)
+    sure = Annotated[str, Meta(pattern=rf"\A(?:{pattern.pattern})\Z")]
+    return Rule(what, lambda value: isinstance(value, str) and pattern.fullmatch(value), sure)
 
 
-_TEXT: Rule = "text", lambda value: isinstance(value, str)
-_NAME: Rule = "text that is not empty", lambda value: isinstance(value, str) and value
-_COUNT: Rule = "a whole number from 0", lambda value: type(value) is int and value >= 0
-_NUMBER: Rule = "a number", lambda v: type(v) is int or (type(v) is float and math.isfinite(v))
-_OBJECT: Rule = "an object", lambda value: isinstance(value, dict)
-_LIST: Rule = "a list", lambda value: isinstance(value, list)
-_SCALAR: Rule = "text, an integer or a boolean", lambda value: isinstance(value, str | int)
+_TEXT = Rule("text", lambda v: isinstance(v, str), str)
+_NAME = Rule(
+    "text that is not empty", lambda v: isinstance(v, str) and v, Annotated[str, Meta(min_length=1)]
+)
+_COUNT = Rule(
+    "a whole number from 0", lambda v: type(v) is int and v >= 0, Annotated[int, Meta(ge=0)]
+)
+_NUMBER = Rule(
+    "a number", lambda v: type(v) is int or (type(v) is float and math.isfinite(v)), float
+)
+_OBJECT = Rule("an object", lambda v: isinstance(v, dict), defstruct("Object", []))
+_LIST = Rule("a list", lambda v: isinstance(v, list), list[Raw])
+_SCALAR = Rule("text, an integer or a boolean", lambda v: isinstance(v, str | int), str | int)
+_DATE = Rule(
+    "RFC 3339",
+    lambda v: _TIME.fullmatch(str(v)) and parse_time(v) is not None,
+    _matching("", _ORDINARY_TIME).sure,
+)
 
 _ENVELOPE: dict[str, Rule] = {
     **dict.fromkeys(["id", "agent", "session", "run", "step", "subject", "cause"], _NAME),
     "aep": _one_of(VERSION),
     "type": _matching("a core or vendor type", _TYPE),
-    "time": ("RFC 3339", lambda v: _TIME.fullmatch(str(v)) and parse_time(v) is not None),
+    "time": _DATE,
     "source": _matching("a URI", re.compile(rf"{_SCHEME}\S*")),
     "seq": _COUNT,
     "epoch": _COUNT,
@@ -74,6 +101,7 @@ _SHARED_FIELDS: dict[str, Rule] = {
     **dict.fromkeys(["tool", "cost", "error", "answer"], _OBJECT),
     **dict.fromkeys(["delta", "options", "fields"], _LIST),
 }
+_COST = {"currency": _TEXT, "total": _NUMBER}
 _TOOL = {"tool name": _TEXT}
 _REQUIRED_FIELDS: dict[str, dict[str, Rule]] = {
     "agent.health": {"status": _one_of("ok", "degraded", "failing")},
@@ -108,13 +136,57 @@ def faults(event: Record) -> Iterator[str]:
         yield from _payload_faults(event, data)
 
 
+def is_surely_sound(line: bytes) -> bool:
+    """Whether `faults` can be spared the look, which takes five times as long as this."""
+    found = _TYPE_IN_LINE.search(line)  # only a guess, which the decoder checks
+    try:
+        return bool(found and (decode := _sound_decoder(found[1])) and decode(line))
+    except codec.REFUSALS:
+        return False
+
+
+@lru_cache(1024)
+def _sound_decoder(guess: bytes) -> Callable[[bytes], object] | None:
+    """The rules for one type of event, as a struct. Extensions and forms are left to `faults`."""
+    if not _TYPE.fullmatch(event_type := guess.decode()):
+        return None
+    required, forbidden = _attributes(event_type)
+    envelope = {name: rule.sure for name, rule in _ENVELOPE.items() if name not in forbidden}
+    envelope["type"] = _one_of(event_type).sure
+    if not event_type.startswith("x."):
+        data = {name: rule.sure for name, rule in _SHARED_FIELDS.items()}
+        data["cost"] = _struct({name: rule.sure for name, rule in _COST.items()}, ["currency"])
+        data["fields"], needed = Annotated[list[Raw], Meta(max_length=0)], []
+        for path, rule in _REQUIRED_FIELDS.get(event_type, {}).items():
+            name, *inner = path.split()
+            data[name] = _struct({inner[0]: rule.sure}, inner) if inner else rule.sure
+            needed.append(name)
+        envelope["data"] = _struct(data, needed)
+    return Decoder(_struct(envelope, required, is_closed=True)).decode
+
+
+def _struct(types: dict[str, Any], required: list[str], *, is_closed: bool = False) -> Any:
+    names = {f"_{number}": name for number, name in enumerate(types)}
+    fields: list[Any] = [
+        (key, types[name]) if name in required else (key, types[name], None)
+        for key, name in names.items()
+    ]
+    options: Record = {"kw_only": True, "gc": False, "forbid_unknown_fields": is_closed}
+    return defstruct("Sound", fields, rename=names, **options)
+
+
+def _attributes(event_type: str) -> tuple[list[str], list[str]]:
+    """Those that it must have, and those that it must not."""
+    always = ["aep", "id", "type", "time", "source", "agent"]
+    if event_type.startswith("agent."):
+        return always, ["session", "run", "step", "seq"]
+    if is_foreign(event_type):
+        return [*always, "session"], ["seq"]
+    return [*always, "session", "seq"], []
+
+
 def _envelope_faults(event: Record, rules: dict[str, Rule]) -> Iterator[str]:
-    required = ["aep", "id", "type", "time", "source", "agent"]
-    if (event_type := str(event.get("type"))).startswith("agent."):
-        forbidden = ["session", "run", "step", "seq"]
-    else:
-        forbidden = ["seq"] if is_foreign(event_type) else []
-        required += ["session"] if forbidden else ["session", "seq"]
+    required, forbidden = _attributes(str(event.get("type")))
     for name in required:
         if name not in event:
             yield f"{name} is missing"
@@ -124,7 +196,7 @@ def _envelope_faults(event: Record, rules: dict[str, Rule]) -> Iterator[str]:
     for name, value in event.items():
         if name not in rules and not EXTENSION_NAME.fullmatch(name):
             yield f"{name} is not a legal attribute name"
-        what, holds = rules.get(name, _SCALAR)
+        what, holds, _ = rules.get(name, _SCALAR)
         if not holds(value):
             yield f"{name} should be {what}"
 
@@ -134,9 +206,9 @@ def _payload_faults(event: Record, data: Record) -> Iterator[str]:
     for path, rule in _REQUIRED_FIELDS.get(event["type"], {}).items():
         checks.append((path.replace(" ", "."), dig(data, *path.split()), rule))
     if isinstance(cost := data.get("cost"), dict):
-        checks.append(("cost.currency", cost.get("currency"), _TEXT))
-        checks.append(("cost.total", cost.get("total", 0), _NUMBER))
-    for name, value, (what, holds) in checks:
+        stated = {"total": 0} | cost
+        checks += [(f"cost.{name}", stated.get(name), rule) for name, rule in _COST.items()]
+    for name, value, (what, holds, _) in checks:
         if not holds(value):
             yield f"data.{name} " + ("is missing" if value is None else f"should be {what}")
     for field in Question.of(event).fields if "fields" in data else ():

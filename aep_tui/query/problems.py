@@ -14,7 +14,7 @@ from aep_tui.model.state import Oddity
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import dig
-from aep_tui.protocol.faults import faults
+from aep_tui.protocol.faults import faults, is_surely_sound
 from aep_tui.protocol.question import Question
 from aep_tui.text import one_line
 
@@ -35,9 +35,14 @@ class Problems:
         self.found: list[Problem] = []
         self._moment = moment
         self._by_session: dict[Session, tuple[object, list[Problem]]] = {}
+        self._scanned = self._evicted = 0
+        self._wrong: dict[Session | None, dict[str, int]] = {}
+        """The first event with each fault. An emitter that errs once does so every time."""
+        self._acknowledged: set[tuple[Session | None, str]] = set()
 
     def compute(self) -> Job:
         moment, store, kept = self._moment, self._moment.store, {}
+        yield from (done * 0.9 for done in self._scan())
         sessions = [session for session in store.sessions if moment.exists(session)]
         total, done = max(sum(len(session.events) for session in sessions), 1), 0
         for session in sessions:
@@ -45,13 +50,16 @@ class Problems:
             known, found = self._by_session.get(session, (None, []))
             if known != version:
                 found = []
-                yield from ((done + checked) / total for checked in self._audit(session, found))
+                yield from (0.9 + 0.1 * (done + n) / total for n in self._audit(session, found))
             kept[session], done = (version, found), done + len(session.events)
         self._by_session = kept
         reused = moment.seen(*sorted(store.collisions))
         self.found = list(self._skipped())
         self.found += (self._at(i, "its id was used again for a different event") for i in reused)
-        self.found += (problem for _, found in kept.values() for problem in found)
+        for session, (_, found) in kept.items():
+            wrong = self._wrong.get(session, {}).items()
+            self.found += [self._at(index, what) for what, index in wrong if index < moment.upto]
+            self.found += found
 
     def _skipped(self) -> Iterator[Problem]:
         for where, what in self._moment.store.skipped.mishaps:
@@ -61,30 +69,44 @@ class Problems:
             what = f"{skip.reason.cause}: {excerpt}" if excerpt else skip.reason.cause
             yield Problem(f"{one_line(origin)}:{skip.line}", what)
 
+    def _scan(self) -> Job:
+        """Check each event by itself, once."""
+        store, end = self._moment.store, self._moment.events
+        if self._evicted != store.evicted.events:
+            self._evicted, self._scanned = store.evicted.events, 0
+            self._wrong, self._acknowledged = {}, set()
+        for block in store.journal.blocks(self._scanned, end):
+            is_text, has_control = _is_utf8(block.text), b"control." in block.text
+            for index, line in zip(block.indices, block.lines(), strict=True):
+                if not (is_text and is_surely_sound(line)) or (has_control and b"control." in line):
+                    self._check(index, line)
+            self._scanned = block.indices[-1] + 1
+            yield self._scanned / end
+
+    def _check(self, index: int, line: bytes) -> None:
+        event, wrong = codec.decode(line), list(faults(codec.parse(line)))
+        session = self._moment.store.session_of(event)
+        wrong += [] if _is_utf8(line) else ["it is not valid UTF-8"]
+        if event.type in _ACKS and event.cause:
+            wrong += ["a second acknowledgement"] * ((session, event.cause) in self._acknowledged)
+            self._acknowledged.add((session, event.cause))
+        for what in wrong:
+            self._wrong.setdefault(session, {}).setdefault(what, index)
+
     def _audit(self, session: Session, found: list[Problem]) -> Iterator[int]:
-        """Yields how many events it has checked."""
-        moment = self._moment
-        places, acknowledged, said = [], set(), set()
-        for checked, index in enumerate(moment.indices(session)):
-            if checked % _STEP == 0:
-                yield checked
-            line = moment.journal.line(index)
-            event = codec.decode(line)
-            wrong = list(faults(codec.parse(line)))
-            if not line.isascii() and line.decode(errors="replace").encode() != line:
-                wrong.append("it is not valid UTF-8")
-            if event.type in _ACKS and event.cause:
-                wrong += ["a second acknowledgement"] if event.cause in acknowledged else []
-                acknowledged.add(event.cause)
-            # An emitter that gets something wrong does so every time: once a session is enough.
-            found += [self._at(index, what) for what in wrong if what not in said]
-            said.update(wrong)
-            if event.seq is not None:
+        """Check its events against each other. Yields how many it has read."""
+        yield 0
+        if session.kind is not Kind.SESSION:
+            return
+        moment, places = self._moment, []
+        for read, index in enumerate(() if session.is_consecutive else moment.indices(session)):
+            if read % _STEP == 0:
+                yield read
+            if (event := moment.journal.event(index)).seq is not None:
                 places.append((event.epoch, event.seq, index))
-        if session.kind is Kind.SESSION:
-            is_whole = not moment.store.evicted.knows(session)
-            found += self._order_faults(sorted(places), is_whole)
-            found += self._lifecycle_faults(session, is_whole)
+        is_whole = not moment.store.evicted.knows(session)
+        found += self._order_faults(sorted(places), is_whole)
+        found += self._lifecycle_faults(session, is_whole)
 
     def _order_faults(
         self, places: list[tuple[int, int, int]], is_whole: bool
@@ -120,3 +142,7 @@ class Problems:
         position = "" if event.seq is None else f" #{event.seq}"
         name = one_line(f"{event.agent} {event.session or ''}", 80).strip()
         return Problem(name + one_line(position, 24), one_line(f"{event.type}: {what}"), index)
+
+
+def _is_utf8(text: bytes) -> bool:
+    return text.isascii() or text.decode(errors="replace").encode() == text
