@@ -23,12 +23,17 @@ _EMOJI = "[\xa9\xae\u203c\u2049\u2122-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\
 
 # These are slow to compile, so that is left until they are needed.
 _UNSAFE = f"[{_ACTIVE}{_DISPUTED}](?!(?<={_JOINING}\u200c){_JOINING})"
+_NOT_PLAIN = f"[\n{_ACTIVE}{_DISPUTED}]"
 _ORNAMENT = (
     f"(?<={_EMOJI})[\U0001f3fb-\U0001f3ff\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]++"
     f"|(?<=[0-9#*])\ufe0f?\u20e3|(?<={_JOINING})\u200d"
 )
 _FLAG_LETTERS = {0x1F1E6 + place: ord("A") + place for place in range(26)}
 _STRING_OR_NO_NUMBER = re.compile(r'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
+
+
+def _is_plain(text: str) -> bool:
+    return not re.search(_NOT_PLAIN, text)
 
 
 def _spell(match: re.Match[str]) -> str:
@@ -48,7 +53,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
     An emoji is reduced to its plain parts, and a flag to its letters.
     """
-    if len(text) <= limit and text.isascii() and text.isprintable():
+    if len(text) <= limit and (text.isprintable() if text.isascii() else _is_plain(text)):
         return text
     plain = re.sub(_ORNAMENT, "", text[:limit].strip("\n")).translate(_FLAG_LETTERS)
     line = safe(plain).replace("\n", " ↵ ")

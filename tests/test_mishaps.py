@@ -75,7 +75,7 @@ async def test_a_feed_that_fails_leaves_the_others_running():
 
 
 def test_tail_passes_over_an_event_that_it_cannot_print(monkeypatch, capfd):
-    monkeypatch.setattr(tail, "_plain", lambda line, utc: fail() if b"requested" in line else b"ok")
+    monkeypatch.setattr(tail, "_plain", lambda line, *_: fail() if b"requested" in line else b"ok")
     agent = Agent()
     tail.print_events(Intake(Store(), [Wire(agent.call(), agent.end())]), None, follow=False)
     out, err = capfd.readouterr()

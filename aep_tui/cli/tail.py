@@ -4,7 +4,6 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from aep_tui.feeds.intake import Delivery, FeedState, Intake
 from aep_tui.model.eviction import Keep
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.store import Store
+from aep_tui.protocol.event import Event
 from aep_tui.query.finding.filter import Filter
 from aep_tui.text import clock, one_line, safe_json, valid_json
 
@@ -44,20 +44,22 @@ def print_events(
     utc: bool = False,
     alerts: Alerts | None = None,
 ) -> None:
-    spell: Callable[[bytes], bytes] = partial(_plain, utc=utc)
-    if as_json:  # for a pipe, the very bytes; for a terminal, the same JSON with nothing unescaped
-        spell = safe_json if os.isatty(1) else valid_json
+    # For a pipe, the very bytes; for a terminal, the same JSON with nothing unescaped.
+    to_json = safe_json if os.isatty(1) else valid_json
 
-    def spelled(line: bytes) -> bytes:
+    def spelled(line: bytes, event: Event) -> bytes:
         try:
-            return spell(line) + b"\n" if not chosen or chosen.admits_alone(line) else b""
+            if chosen and not chosen.admits_alone(line):
+                return b""
+            return (to_json(line) if as_json else _plain(line, event, utc)) + b"\n"
         except Exception as error:
             intake.mishap("an event", error)
             return b""
 
     def write(delivery: Delivery) -> None:
+        fresh = delivery.fresh
         try:
-            sys.stdout.buffer.write(b"".join(map(spelled, delivery.fresh.lines)))
+            sys.stdout.buffer.write(b"".join(map(spelled, fresh.lines, fresh.events)))
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             raise
@@ -110,9 +112,8 @@ def _report_outages(intake: Intake, reported: set[str]) -> None:
             reported.discard(feed.name)
 
 
-def _plain(line: bytes, *, utc: bool) -> bytes:
-    headline = Headline.of(line)
-    event = headline.event
+def _plain(line: bytes, event: Event, utc: bool) -> bytes:
+    headline = Headline.of(line, event)
     tool = event.tool_name if event.type.startswith("tool.") else ""
     names = one_line(f"{event.agent} {event.session or '-'} {event.run or '-'} {event.type} {tool}")
     when = clock(headline.time, utc=utc, date=True)

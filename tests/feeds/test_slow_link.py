@@ -66,7 +66,7 @@ async def test_what_the_relay_cannot_give_is_said_to_be_missing(relay, sessions,
     events = only_calls(sessions, calls, epoch=1_790_000_000, padding="x" * 15_000)
     relay.post(events)
     # Slow enough that the relay outruns it even on a busy machine.
-    async with Cable(relay.port, 15e6) as cable:
+    async with Cable(relay.port, 6e6) as cable:
         done = await asyncio.to_thread(
             cli, "summary", "--json", "--strict", cable.url, env=WITH_TOKEN
         )

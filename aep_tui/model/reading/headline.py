@@ -42,8 +42,8 @@ class Headline(NamedTuple):
     """Whether the capture level keeps arguments, results and prompts out of the event."""
 
     @classmethod
-    def of(cls, line: bytes) -> "Headline":
-        event, record = codec.decode(line), codec.parse(line)
+    def of(cls, line: bytes, event: Event | None = None) -> "Headline":
+        event, record = event or codec.decode(line), codec.parse(line)
         summary = one_line(_summarize(event.type, record))
         severity = record.get("severity")
         level = severity if isinstance(severity, str) else "info"
@@ -61,7 +61,8 @@ def content(event: Record, name: str) -> Any:
 
 
 def main_argument(arguments: object) -> str:
-    return _brief(next(filter(None, (dig(arguments, key) for key in _MAIN_ARGUMENTS)), arguments))
+    named = map(arguments.get, _MAIN_ARGUMENTS) if isinstance(arguments, dict) else ()
+    return _brief(next(filter(None, named), arguments))
 
 
 def _summarize(event_type: str, event: Record) -> str:
@@ -87,6 +88,8 @@ def _summarize(event_type: str, event: Record) -> str:
 
 
 def _brief(value: object, depth: int = 0) -> str:
+    if type(value) is str:
+        return value
     if isinstance(value, dict | list) and depth > 2:
         return "…"
     if isinstance(value, dict):
