@@ -4,10 +4,10 @@ import argparse
 import os
 import shutil
 
-from benchmarks import budgets, harness, peers, wide
+from benchmarks import budgets, harness, peers, scaling, wide
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("suite", choices=["peers", "budgets", "sources", "views", "others"])
+parser.add_argument("suite", choices=["peers", "budgets", "sources", "views", "others", "scaling"])
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
 parser.add_argument("--lnav", default=shutil.which("lnav"), help="the path of lnav")
@@ -20,6 +20,8 @@ if options.suite == "peers":
     peers.main(options.seed, options.toolong, options.lnav)
 elif options.suite == "budgets":
     budgets.main(options.seed, options.quick)
+elif options.suite == "scaling":
+    scaling.main()
 elif options.suite == "others":
     figures = wide.others(options.seed, environment)
     harness.print_table(["", "Seconds"], [(name, f"{seconds:.2f}") for name, seconds in figures])

@@ -1,0 +1,58 @@
+"""Inputs that invite quadratic work. Ten times the size should take about ten times as long."""
+
+from support.events import Agent, jsonl
+from support.shared import AEP_TUI
+from support.terminal import Terminal
+
+from benchmarks import harness
+
+
+def one_call_id(size):
+    agent = Agent()
+    for number in range(size):
+        agent.call(call_id="same")
+        if number % 2:
+            agent.end(call_id="same")
+    return agent.events
+
+
+def subagents(size):
+    parent, events = Agent(), []
+    for number in range(size):
+        run, child = f"r{number}", Agent(f"child{number}", clock=parent.clock)
+        delegation = {"child": {"session": child.session}}
+        events += [
+            parent.emit("run.started", run=run),
+            parent.emit("delegation.subagent.started", delegation, run=run),
+            child.emit("session.started", {"parent": {"session": parent.session, "run": run}}),
+            child.emit("session.ended"),
+            parent.emit("delegation.subagent.stopped", delegation, run=run),
+            parent.emit("run.finished", run=run),
+        ]
+    return events
+
+
+def one_source(size):
+    agents = (Agent(f"s{number}") for number in range(size))
+    kinds = "session.started", "session.ended"
+    return [agent.emit(kind, source="aep://host/agent/bot") for agent in agents for kind in kinds]
+
+
+CASES = [(one_call_id, 40_000, False), (subagents, 15_000, False), (one_source, 40_000, True)]
+
+
+def measure(make, size, is_kept):
+    harness.DATA.mkdir(exist_ok=True)
+    (path := harness.DATA / "scaling.jsonl").write_bytes(jsonl(events := make(size)))
+    summary = harness.timed(AEP_TUI, "summary", path)
+    with Terminal(AEP_TUI, path, *(["--keep", size] if is_kept else [])) as terminal:
+        return summary, terminal.wait_for(rf"{len(events):,} events.* LIVE", 120) - terminal.started
+
+
+def main():
+    rows = []
+    for make, size, is_kept in CASES:
+        pairs = zip(measure(make, size // 10, is_kept), measure(make, size, is_kept), strict=True)
+        cells = (f"{small:.2f} s, {large:.2f} s: {large / small:.1f}×" for small, large in pairs)
+        rows.append([make.__name__.replace("_", " "), f"{size:,}", *cells])
+    harness.print_table(["A tenth, and all", "Size", "`summary`", "The viewer"], rows)
