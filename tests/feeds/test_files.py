@@ -4,11 +4,13 @@ import gzip
 import os
 import resource
 import time
+from pathlib import Path
 
 import pytest
 from support.events import Agent, jsonl, tidy_fleet
 from support.running import cli, holding, summary, until, watching
 
+from aep_tui.feeds.files import feed as files
 from aep_tui.feeds.files import tail
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import FeedState
@@ -138,6 +140,49 @@ async def test_a_file_that_is_not_held_open_is_followed_when_it_is_rotated_out_o
         append(log, EVENTS[5:8])
         log.rename(f"{log}.1")
         await has_exactly(intake, 28)
+
+
+@pytest.fixture
+def slow_scans(monkeypatch):
+    monkeypatch.setattr(files, "_LONG_PAUSE", 0)
+
+
+def watches():
+    infos = [path for path in Path("/proc/self/fdinfo").iterdir() if path.exists()]
+    return sum(path.read_text().count("inotify wd:") for path in infos)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fdinfo"), reason="it counts Linux's watches")
+@pytest.mark.parametrize(("pattern", "folders"), [("", 3), ("*.jsonl", 1)])
+async def test_old_new_and_closed_files_need_not_wait_for_a_scan(
+    log, slow_scans, monkeypatch, pattern, folders
+):
+    monkeypatch.setattr(files, "_HELD_OPEN", 0)
+    (log.parent / "deep/er").mkdir(parents=True)
+    os.utime(log, (0, 0))
+    async with watching(feed := Files([f"{log.parent}/{pattern}"], newer_than=1)) as intake:
+        await until(lambda: watches() == folders)
+        for path, count in ((log, 6), (log, 7), (log.with_name("new.jsonl"), 8)):
+            await until(lambda: feed.state is FeedState.LIVE)
+            feed._pause = 3600
+            append(path, EVENTS[count - 1 : count])
+            await has_exactly(intake, count)
+    await until(lambda: not watches())
+
+
+@pytest.mark.parametrize(
+    "name", ["later/on", os.fsdecode(b"\xff/on"), "logs/" + os.fsdecode(b"\xff")]
+)
+async def test_where_notifications_fail_the_scan_finds_all_and_nothing_is_said(
+    log, tmp_path, slow_scans, name
+):
+    async with watching(feed := Files([str(log.parent), str(tmp_path / name)])) as intake:
+        await until(lambda: feed._trees._due)
+        (tmp_path / name).mkdir(parents=True)
+        for count in (6, 7, 8):
+            append(tmp_path / name / f"{count}.jsonl", EVENTS[count - 1 : count])
+            await has_exactly(intake, count)
+        assert (feed.state, list(intake.notices)) == (FeedState.LIVE, [])
 
 
 def test_in_a_folder_other_files_are_read_only_if_they_hold_events(log):

@@ -1,7 +1,8 @@
 """Files, folders and globs.
 
 They are polled, which works alike on every file system, NFS and WSL included. The few files that
-changed last are held open and checked often; the rest are found by a slower scan.
+changed last are held open and checked often; the rest are found by a slower scan. Where
+there are so many that scans are seconds apart, the system's notifications tell of changes sooner.
 """
 
 import asyncio
@@ -17,6 +18,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.files.notifications import Notifications
 from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.feeds.files.tail import Tail
 from aep_tui.feeds.intake import Feed, FeedState, Intake
@@ -28,6 +30,7 @@ _BACKLOG_BYTES = 2**20
 _WARM_SECONDS = 600
 _REWRITES_TOLD = 3
 _BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.1
+_SHORTEST_PAUSE, _LONG_PAUSE, _LONGEST_PAUSE = 0.25, 0.5, 3
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
 
 Inode = tuple[int, int]
@@ -63,6 +66,11 @@ class Files(Feed):
         self._side_files = SideFiles()
         self._rewrites: Counter[str] = Counter()
         self._backlog: list[tuple[Tail, int]] = []
+        self._too_old: set[Inode] = set()
+        self._scanned_at = self._pause = 0.0
+        self._trees = Notifications(recursive=True)
+        self._parents = Notifications(recursive=False)
+        self._is_watching = False
 
     @property
     def progress(self) -> float | None:
@@ -75,41 +83,55 @@ class Files(Feed):
         self._intake = intake
         intake.report(self, FeedState.LOADING)
         try:
-            scan_due = await self._scan()
+            await self._scan()
             if self._unreadable and len(self._unreadable) >= len(self._tails) and not follow:
                 raise UserError(next(iter(self._unreadable.values())))
             busy, grown_at = 0, -math.inf
             while follow:
                 warm = time.monotonic() - grown_at < _WARM_SECONDS
                 await asyncio.sleep(_BUSY_POLL if busy > 1 else _WARM_POLL if warm else _COLD_POLL)
-                grown = [
-                    (inode, status)
-                    for inode, tail in self._held.items()
-                    if (status := tail.status()) and tail.is_behind(status)
-                ]
+                grown = self._grown()
                 busy = busy + 1 if grown else 0
                 if grown:
                     grown_at = time.monotonic()
                     await self._read(grown)
-                if time.monotonic() >= scan_due:
-                    scan_due = await self._scan()
+                if time.monotonic() >= self._scanned_at + self._pause:
+                    await self._scan()
             for tail in self._tails.values():
                 tail.end()
         finally:
             for tail in self._held.values():
                 tail.release()
+            self._trees.watch(())
+            self._parents.watch(())
 
-    async def _scan(self) -> float:
-        """Find what is new, changed or gone, and return when to look again."""
+    def _grown(self) -> list[tuple[Inode, os.stat_result]]:
+        """Of the files held open or told of. Word of one not yet followed hastens the scan."""
+        statuses = {inode: tail.status() for inode, tail in self._held.items()}
+        for path, is_new in (self._trees.take() | self._parents.take()).items():
+            with contextlib.suppress(OSError):
+                told = os.stat(path)
+                if (inode := (told.st_dev, told.st_ino)) in self._tails:
+                    statuses[inode] = told
+                elif is_new or inode in self._too_old:
+                    self._pause = _SHORTEST_PAUSE
+        return [(i, s) for i, s in statuses.items() if s and self._tails[i].is_behind(s)]
+
+    async def _scan(self) -> None:
+        """Find what is new, changed or gone, and decide when to look again."""
         began, pacer = time.thread_time(), Pacer()
         excluded = _inode_at(self._excluded)
         present: dict[Inode, os.stat_result] = {}
-        new_paths = set()
-        for path, status, sniff in self._find():
+        new_paths, self._too_old = set(), set()
+        trees: set[str] = set()
+        parents: set[str] = set()
+        for path, status, sniff in self._find(trees, parents):
             inode = status.st_dev, status.st_ino
             if inode in self._tails:
                 self._tails[inode].path, present[inode] = path, status
-            elif inode != excluded and status.st_mtime >= self._newer_than:
+            elif status.st_mtime < self._newer_than:
+                self._too_old.add(inode)
+            elif inode != excluded:
                 self._tails[inode] = Tail(path, status.st_ino, self._intake, self._rewritten, sniff)
                 present[inode] = status
                 new_paths.add(path)
@@ -131,7 +153,12 @@ class Files(Feed):
                 self._tails.pop(inode).end()
         changed = [item for item in present.items() if self._tails[item[0]].is_behind(item[1])]
         await self._read(sorted(changed, key=lambda item: item[1].st_mtime_ns))
-        return time.monotonic() + min(max(cost * 100, 0.25), 3)
+        self._scanned_at = time.monotonic()
+        self._pause = min(max(cost * 100, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        self._is_watching |= self._pause > _LONG_PAUSE
+        if self._is_watching:
+            self._trees.watch(trees)
+            self._parents.watch(parents)
 
     async def _read(self, changed: list[tuple[Inode, os.stat_result]]) -> None:
         sizes = [(self._tails[inode], status.st_size) for inode, status in changed]
@@ -174,23 +201,35 @@ class Files(Feed):
                 f"{path} was rewritten again, as by rotation. No more will be said of it."
             )
 
-    def _find(self) -> Iterator[Found]:
+    def _find(self, trees: set[str], parents: set[str]) -> Iterator[Found]:
+        """Also adds the folders that are read whole, and those that only hold a named file."""
+
+        def walk(top: str, *, sniff: bool) -> Iterator[Found]:
+            folders = len(seen)
+            yield from self._walk(top, seen, sniff=sniff)
+            if len(seen) > folders:
+                trees.add(top)
+            else:
+                parents.add(os.path.dirname(top) or ".")
+
         seen: set[Inode] = set()
         named: list[str] = []
         for pattern in self._patterns:
             is_literal = os.path.lexists(pattern)
             for path in [pattern] if is_literal else glob.iglob(pattern, recursive=True):
-                yield from self._walk(path, seen, sniff=not is_literal)
+                yield from walk(path, sniff=not is_literal)
                 named.append(path)
         for side in self._side_files.of(named):
-            walked = self._walk(side, seen, sniff=False)
+            walked = walk(side, sniff=False)
             yield from (found for found in walked if self._side_files.includes(found[0]))
 
     def _walk(self, path: str, seen: set[Inode], *, sniff: bool) -> Iterator[Found]:
         try:
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode):
-                if not self._only_jsonl or path.endswith((".jsonl", ".jsonl.zst")):
+                if path.endswith((".jsonl", ".jsonl.zst")):
+                    yield path, status, False
+                elif not self._only_jsonl:
                     yield path, status, sniff and not _LOG_NAME.search(path)
             elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
                 seen.add((status.st_dev, status.st_ino))  # symlinks can make a loop
