@@ -38,21 +38,29 @@ def one_source(size):
     return [agent.emit(kind, source="aep://host/agent/bot") for agent in agents for kind in kinds]
 
 
-CASES = [(one_call_id, 40_000, False), (subagents, 15_000, False), (one_source, 40_000, True)]
+def nested_steps(size):
+    agent = Agent()
+    for kind, numbers in (("started", range(size)), ("finished", reversed(range(size)))):
+        for number in numbers:
+            agent.emit(f"run.step.{kind}", run="r1", step=f"s{number}")
+    return agent.events
 
 
-def measure(make, size, is_kept):
+CASES = {one_call_id: 40_000, subagents: 15_000, one_source: 40_000, nested_steps: 40_000}
+
+
+def measure(make, size):
     harness.DATA.mkdir(exist_ok=True)
     (path := harness.DATA / "scaling.jsonl").write_bytes(jsonl(events := make(size)))
     summary = harness.timed(AEP_TUI, "summary", path)
-    with Terminal(AEP_TUI, path, *(["--keep", size] if is_kept else [])) as terminal:
+    with Terminal(AEP_TUI, path, *(["--keep", size] if make is one_source else [])) as terminal:
         return summary, terminal.wait_for(rf"{len(events):,} events.* LIVE", 120) - terminal.started
 
 
 def main():
     rows = []
-    for make, size, is_kept in CASES:
-        pairs = zip(measure(make, size // 10, is_kept), measure(make, size, is_kept), strict=True)
+    for make, size in CASES.items():
+        pairs = zip(measure(make, size // 10), measure(make, size), strict=True)
         cells = (f"{small:.2f} s, {large:.2f} s: {large / small:.1f}×" for small, large in pairs)
         rows.append([make.__name__.replace("_", " "), f"{size:,}", *cells])
     harness.print_table(["A tenth, and all", "Size", "`summary`", "The viewer"], rows)
