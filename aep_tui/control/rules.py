@@ -59,7 +59,7 @@ class _Traffic:
     """What has come in on one channel."""
 
     sources: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By session name."""
+    """By session name. Kept for good, since a rival may outlive its history."""
     requests: set[tuple[str, str]] = field(default_factory=set)
 
 
@@ -69,6 +69,7 @@ class Rules:
         self._store = intake.store
         self._reply_to = reply_to
         self._traffic: defaultdict[Channel, _Traffic] = defaultdict(_Traffic)
+        self._evicted = 0
         self._question_at = lru_cache(256)(lambda i: Question.of(intake.store.journal.record(i)))
         self.answered = Answered(intake, reply_to.path if reply_to else None)
         intake.on_delivery.append(self._note)
@@ -186,6 +187,11 @@ class Rules:
     def _note(self, delivery: Delivery) -> None:
         if delivery.channel is None:
             return
+        if self._evicted != self._store.evicted.events:
+            self._evicted = self._store.evicted.events
+            held = {(s.source, request) for s in self._store.sessions for request in s.requests}
+            for each in self._traffic.values():
+                each.requests &= held
         traffic = self._traffic[delivery.channel]
         for event in delivery.batch.events:
             if event.session is not None and not is_foreign(event.type):

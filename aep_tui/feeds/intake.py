@@ -320,6 +320,8 @@ class Intake:
         if self._keep and over:
             await drive(evict(store, self._keep))
             self.changed()
+            self._secrecy.forget()
+            await drive(self.shared.forget())
         if store.journal.end - self._frozen_at > _FREEZE_EVERY:
             self._frozen_at = store.journal.end
             spare_the_collector()

@@ -103,6 +103,12 @@ class Secrecy(Generic[Origin]):
                 self._awaited.update(self._keys(event))
         self._review_at = monotonic() + REVIEW_SECONDS
 
+    def forget(self) -> None:
+        """History has been dropped, and the plain requests in it go too."""
+        held = {(s.name or None, request) for s in self._store.sessions for request in s.requests}
+        for key in self._plain.keys() - held:
+            del self._plain[key]
+
     def _learn(self, line: bytes, event: Event, origin: Origin) -> None:
         key = event.session, event.id
         if key in self._awaited:

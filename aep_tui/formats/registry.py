@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from aep_tui.formats.prompt import Prompt
-from aep_tui.formats.shared import Shared
+from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record
 
@@ -44,7 +44,7 @@ class Layout(Protocol):
     def parent_by_content(self, sibling: str, first_line: bytes) -> str | None: ...
 
 
-class Format(ABC):
+class Format(Forgetful, ABC):
     """The class describes a format, and an instance reads one stream of it."""
 
     name: ClassVar[str]
@@ -56,6 +56,7 @@ class Format(ABC):
 
     def __init__(self, path: str, shared: Shared) -> None:
         self.shared = shared
+        shared.forgetful.add(self)
 
     @abstractmethod
     def recognises(self, record: Record) -> bool: ...

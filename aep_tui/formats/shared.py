@@ -3,12 +3,20 @@
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakSet
 
+from aep_tui.formats.shelf import Archive, Table
+from aep_tui.pacing import Job
 from aep_tui.protocol.event import Record
 
 T = TypeVar("T")
 
 RANDOM_ID = re.compile(r"[0-9A-Za-z]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
+
+
+class Forgetful:
+    def forget(self, archive: Archive) -> None:
+        """History has been dropped: shelve ids, and let go of whatever else is finished with."""
 
 
 class Shared:
@@ -17,7 +25,8 @@ class Shared:
         """Where events go. It belongs to the stream being read, whosever session they are in."""
         self.unsure: list[Record] = []
         """Likewise, the ends among them that a following record may yet correct."""
-        self._owners: dict[str, object] = {}
+        self.forgetful: WeakSet[Forgetful] = WeakSet()
+        self._owners: Table = {}
         self._states: dict[object, Any] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -38,3 +47,13 @@ class Shared:
             self._states[kind] = kind()
         state: T = self._states[kind]
         return state
+
+    def forget(self) -> Job:
+        """No record may be translated until this is done."""
+        archive = self.one(Archive)
+        self._owners = archive.shelve(self._owners)
+        for each in [*self.forgetful, *self._states.values()]:
+            if isinstance(each, Forgetful):
+                each.forget(archive)
+                yield 0.0
+        yield from archive.flush()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from aep_tui.formats.shared import Shared
+from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, dig, format_time
@@ -80,13 +81,25 @@ class Thread:
         self.last_run: str | None = None
         self.calls: dict[str, Call] = {}
         """The latest with each of the agent's ids."""
+        self.call_count = 0
+        """How many of those ids there have been."""
         self.open_calls: list[Call] = []
         """Those of the last run, oldest first."""
         self.shared = shared
         self._is_retrying = False
         self._active_at, self._stamp = time, format_time(time)
         """When the last event was, and that in writing: a record's events share it."""
-        self.event_ids: set[str] = set()
+        self.event_ids: Ids = set()
+        self._forgotten_calls: Ids = set()
+        self._forgot_at = 0
+
+    def forget(self, archive: Archive) -> None:
+        if self._forgot_at != self._writer.seq:
+            self._forgot_at = self._writer.seq
+            self._forgotten_calls.update(key for key, c in self.calls.items() if not c.is_open)
+            self.calls = {key: call for key, call in self.calls.items() if call.is_open}
+            self._forgotten_calls = archive.shelve(self._forgotten_calls)
+            self.event_ids = archive.shelve(self.event_ids)
 
     def emit(self, event_id: str, event_type: str, data: Record, **envelope: str | None) -> None:
         if event_id not in self.event_ids:
@@ -142,6 +155,7 @@ class Thread:
 
     def request(self, key: str, call_id: str, name: str, arguments: object) -> Call:
         name, run = name or "tool", self.last_run
+        self.call_count += call_id not in self.calls and call_id not in self._forgotten_calls
         call = self.calls[call_id] = Call(key, call_id, name, run, self.time, arguments)
         self.open_calls.append(call)
         args = arguments if isinstance(arguments, dict) else {"input": arguments}
@@ -170,6 +184,8 @@ class Thread:
         for call in self.open_calls:
             if call.id == call_id:
                 return call
+        if call_id not in self.calls and call_id in self._forgotten_calls:
+            return Call(call_id, call_id, "tool", None, self.time, is_open=False)
         return self.calls.get(call_id)
 
     def unrequested(self, key: str, call_id: str) -> Call:

@@ -1,7 +1,7 @@
 """Bounded history: the oldest finished work goes first, and a pending request never goes."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from aep_tui.model.journal import NEVER, Journal
@@ -16,6 +16,8 @@ from aep_tui.protocol.event import Event
 # Going well below the limit makes eviction, which rewrites files, rare.
 _SHARE_KEPT = 0.8
 _STEP = 500
+
+_Victims = Iterator[tuple[Session, set[int]]]
 
 
 @dataclass
@@ -50,33 +52,71 @@ def evict(store: Store, keep: Keep) -> Job:
     yield from store.journal.drop(dropped)
 
 
-def _victims(store: Store, dropped: set[int], surplus: int) -> Iterator[tuple[Session, set[int]]]:
-    """Ended sessions that are old; then the finished parts of the others, oldest first."""
+def _victims(store: Store, dropped: set[int], surplus: int) -> _Victims:
+    """From the older half: ended sessions, finished work, idle sessions, and then work that was
+    left open. Only after that, recent finished work. Each kind goes oldest first."""
     journal = store.journal
     old = journal.nth(max(surplus, len(journal) // 2))
-    for session in sorted(store.sessions, key=lambda session: session.events[-1]):
-        if len(dropped) >= surplus or session.events[-1] >= old:
-            break
-        if _is_complete(session.timeline) and not _last_words(store, session.timeline):
-            yield session, set(session.events)
-    for horizon in (old, NEVER):
-        sessions = [s for s in store.sessions if s.events] if len(dropped) < surplus else []
-        spare = [(s, _finished(store, s, horizon)) for s in sessions if s.events[0] < horizon]
+    by_age = sorted(store.sessions, key=lambda session: session.events[-1])
+    quiet = [session for session in by_age if session.events[-1] < old]
+    asking = {session.name for session in by_age if _is_asking(session.timeline)}
+
+    def is_needed(session: Session) -> bool:
+        """A hook's request is about a call of its namesake, or of that one's subagent. And a
+        namesake is what shows that an answer could reach the wrong agent."""
+        parent = session.timeline.parent
+        return session.name in asking or bool(parent and parent.session in asking)
+
+    def whole(may_go: Callable[[Session], bool]) -> _Victims:
+        for session in quiet:
+            if len(dropped) >= surplus:
+                break
+            if session.events and may_go(session) and not _awaited(store, session.timeline):
+                yield session, set(session.events)
+
+    def parts(before: int, *, open_too: bool = False) -> _Victims:
+        sessions = [s for s in by_age if s.events] if len(dropped) < surplus else []
+        spare = [
+            (s, _spare(store, s, before, open_too=open_too and not is_needed(s)))
+            for s in sessions
+            if s.events[0] < before
+        ]
         if lasts := sorted(max(group) for _, groups in spare for group in groups for _ in group):
             cut = lasts[min(surplus - len(dropped), len(lasts)) - 1]
             for session, groups in spare:
                 if going := {index for group in groups if max(group) <= cut for index in group}:
                     yield session, going
 
+    yield from whole(lambda s: s.has_ended and _is_idle(s.timeline))
+    yield from parts(old)
+    yield from whole(lambda s: not is_needed(s) and _is_idle(s.timeline))
+    yield from whole(lambda s: not is_needed(s))
+    yield from parts(old, open_too=True)
+    yield from parts(NEVER)
 
-def _is_complete(timeline: Timeline) -> bool:
-    """Whether it has ended, and everything in it has both of its halves."""
+
+def _is_idle(timeline: Timeline) -> bool:
     return (
-        timeline.own.end != NEVER
-        and all(oddity is not Oddity.NO_START for _, oddity in timeline.oddities)
+        OPEN_CALL not in timeline.own.marks
         and all(run.end != NEVER and OPEN_CALL not in run.marks for run in timeline.runs.values())
-        and all(NEVER not in (r.asked, r.closed) for r in timeline.requests.values())
+        and all(request.closed != NEVER for request in timeline.requests.values())
     )
+
+
+def _is_asking(timeline: Timeline) -> bool:
+    """Whether it has an open request that the session's end has not put an end to."""
+    end = timeline.own.end
+    return any(
+        request.closed == NEVER and (end == NEVER or request.events[-1] > end)
+        for request in timeline.requests.values()
+    )
+
+
+def _awaited(store: Store, timeline: Timeline) -> set[int]:
+    """The ends whose start may yet come, or is in another session."""
+    lone = {index for index, oddity in timeline.oddities if oddity is Oddity.NO_START}
+    lone.update(request.head for request in timeline.requests.values() if request.asked == NEVER)
+    return lone | _last_words(store, timeline)
 
 
 def _last_words(store: Store, timeline: Timeline) -> set[int]:
@@ -89,7 +129,7 @@ def _last_words(store: Store, timeline: Timeline) -> set[int]:
     }
 
 
-def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
+def _spare(store: Store, session: Session, before: int, *, open_too: bool) -> list[list[int]]:
     """Groups of events that can go, each whole or not at all.
 
     An end stays while its start may yet come, or that start would look open for ever. Only as a
@@ -97,26 +137,26 @@ def _finished(store: Store, session: Session, before: int) -> list[list[int]]:
     """
     timeline, is_last_resort = session.timeline, before == NEVER
     asking = [request for request in timeline.requests.values() if request.closed == NEVER]
-    is_asking_still = any(request.events[-1] > timeline.own.end for request in asking)
-    if is_last_resort and session.has_ended and not is_asking_still:
+    if is_last_resort and session.has_ended and not _is_asking(timeline):
         return [list(session.events)]
     pinned = {request.call for request in asking}  # what a pending request is about
     resumptions = set(timeline.resumptions)
-    lone = {index for index, oddity in timeline.oddities if oddity is Oddity.NO_START}
-    lone.update(request.head for request in timeline.requests.values() if request.asked == NEVER)
-    lone |= _last_words(store, timeline)
+    lone = _awaited(store, timeline)
     groups = [[index] for index in timeline.rowless if index not in resumptions]
     for run in (timeline.own, *timeline.runs.values()):
         rows: list[list[int]] = []
         for slot, head in enumerate(run.heads):
             if request := timeline.asks.get(head):
                 rows += [request.events] if request.closed != NEVER else []
-            elif run.row_state(slot, NEVER) is not State.RUNNING and (run, slot) not in pinned:
+            elif (run, slot) not in pinned and (
+                open_too or run.row_state(slot, NEVER) is not State.RUNNING
+            ):
                 rows.append(list({head, run.ends[slot]} - {NEVER}))
         rows = list(filter(resumptions.isdisjoint, rows))
-        is_over = run.end < before and len(rows) == len(run.heads) and run.start not in resumptions
+        is_left = open_too and run.end == NEVER and max([run.start, *map(max, rows)]) < before
+        is_whole = len(rows) == len(run.heads) and run.start not in resumptions
         # The first run stays, since its prompt may be all the name that the session has.
-        if run.number > 1 and is_over:
+        if run.number > 1 and is_whole and (run.end < before or is_left):
             rows = [[*{run.start, run.end} - {NEVER}, *(index for row in rows for index in row)]]
         groups += rows
     return [g for g in groups if max(g) < before and (is_last_resort or lone.isdisjoint(g))]

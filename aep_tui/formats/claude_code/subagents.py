@@ -3,6 +3,8 @@
 import re
 
 from aep_tui.formats.claude_code.records import Details, Entry
+from aep_tui.formats.shared import Forgetful
+from aep_tui.formats.shelf import Archive, Ids, trim
 from aep_tui.formats.thread import Call, Outcome, Thread
 from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig
@@ -21,16 +23,20 @@ Task = tuple[str, str]
 """The main session, and the prompt that a subagent was given."""
 
 
-class Subagents:
+class Subagents(Forgetful):
     def __init__(self) -> None:
         self._running: dict[str, tuple[Thread, Call, Record]] = {}
         self._by_call: dict[str, str] = {}
-        self._linked: set[str] = set()
+        self._linked: Ids = set()
         self.returned: dict[str | None, float] = {}
         """When a run's result was given, though its last reply may be stamped later."""
         # Where no record names a call's subagent, its prompt does. Either may be read first.
         self._begun: dict[Task, dict[str, float]] = {}
         self._ended: dict[Task, list[tuple[Thread, Call, float, str]]] = {}
+
+    def forget(self, archive: Archive) -> None:
+        self._linked = archive.shelve(self._linked)
+        trim(self._by_call, self.returned, self._begun, self._ended)
 
     def begin(self, task: Task, agent_id: str, run: str, time: float) -> None:
         if agent_id in self._linked:

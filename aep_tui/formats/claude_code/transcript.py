@@ -11,7 +11,8 @@ from aep_tui.formats.claude_code.records import Block, Entry, Usage, words_of
 from aep_tui.formats.claude_code.responses import Response, billed
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
 from aep_tui.formats.registry import Format, Layout, register
-from aep_tui.formats.shared import Shared
+from aep_tui.formats.shared import Forgetful, Shared
+from aep_tui.formats.shelf import Archive, Ids, Table, trim
 from aep_tui.formats.thread import Call, Outcome, Thread, identity
 from aep_tui.formats.values import conform, text, whole
 from aep_tui.protocol import codec
@@ -39,8 +40,14 @@ _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")
 _decode = msgspec.json.Decoder(Entry).decode
 
 
-class _Contents(dict[str, int]):
+class _Contents(Forgetful):
     """A hash of what each `uuid` stands for, since only the same record is a copy."""
+
+    def __init__(self) -> None:
+        self.hashes: Table = {}
+
+    def forget(self, archive: Archive) -> None:
+        self.hashes = archive.shelve(self.hashes)
 
 
 class _OpenCalls(dict[str, tuple[Thread, Call]]):
@@ -76,8 +83,17 @@ class ClaudeCode(Format):
         self._refused: set[str] = set()
         self._command: str | None = None
         """The run of a slash command that the model has had no part in."""
-        self._seen: set[str] = set()
+        self._seen: Ids = set()
         self._has_copies = False
+
+    def forget(self, archive: Archive) -> None:
+        self._seen = archive.shelve(self._seen)
+        self._tasks = {prompt: call for prompt, call in self._tasks.items() if call.is_open}
+        trim(self._responses, self._sidechains)
+        for thread in self._threads.values():
+            thread.forget(archive)
+        kept = {thread for thread, _ in self._responses}
+        self._latest = {thread: last for thread, last in self._latest.items() if thread in kept}
 
     def recognises(self, record: Record) -> bool:
         """Any program's log may have a `type` and a `sessionId`, so those are not enough."""
@@ -121,7 +137,7 @@ class ClaudeCode(Format):
                 self.shared.claim(uuid, original)  # for a fork of this fork
             return original
         words = message.id or (isinstance(message.content, str) and message.content)
-        if words and self._contents.setdefault(uuid, hash(words)) != hash(words):
+        if words and self._contents.hashes.setdefault(uuid, hash(words)) != hash(words):
             self._apart.add(session)
         return f"{session}/{uuid}" if session in self._apart else uuid
 
@@ -282,6 +298,8 @@ class ClaudeCode(Format):
         if not (response and response.goes_on_in(request, thread.last_run, blocks[0], tokens)):
             if thread.run is None and message.model != "<synthetic>":
                 thread.start_run(uuid, None, "resume")  # as when a Stop hook makes it go on
+            if response:  # so that its successor counts among the latest
+                del self._responses[thread, message_id]
             response = Response(self.shared.key(message_id, uuid), request, thread.last_run)
             self._responses[thread, message_id] = response
         self._latest[thread] = response
@@ -302,9 +320,9 @@ class ClaudeCode(Format):
         if not call_id:
             return
         if call_id in response.calls:
-            twin = thread.calls[call_id]
-            if not twin.is_open or twin.arguments == arguments:  # the block, written again
-                return
+            twin = thread.calls.get(call_id)
+            if not (twin and twin.is_open) or twin.arguments == arguments:
+                return  # the block, written again
         response.calls.add(call_id)
         key = self.shared.key(call_id, place)
         call = thread.request(key, call_id, block.name, arguments)

@@ -2,6 +2,7 @@
 
 from aep_tui.formats.codex import outcomes
 from aep_tui.formats.shared import RANDOM_ID
+from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Call, Outcome, Thread
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.commands import MASK
@@ -44,9 +45,12 @@ class Calls:
         """Whether the commands inside scripts have items of their own."""
         self._inner: set[str] = set()
         """The ids of calls known only by their items, which a later script may use again."""
-        self._earlier: set[str] = set()
+        self._earlier: Ids = set()
         self._unnamed: Call | None = None
         """The last call, if its record had no id."""
+
+    def forget(self, archive: Archive) -> None:
+        self._earlier = archive.shelve(self._earlier)
 
     def request(self, kind: str, record: Record, place: str) -> None:
         arguments = (
@@ -54,7 +58,7 @@ class Calls:
         )
         name = text(record.get("name")) or REQUESTS[kind]
         call = self._begin(text(record.get("call_id")), name, arguments, place)
-        self._earlier |= self._inner
+        self._earlier.update(self._inner)
         self._earlier.discard(call.id)
         self._inner.clear()
         if name == "request_user_input":

@@ -6,6 +6,7 @@ from aep_tui.formats.codex import calls
 from aep_tui.formats.codex.prompt import CodexPrompt
 from aep_tui.formats.codex.usage import Usage, digest
 from aep_tui.formats.registry import Format, Home, register
+from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Thread
 from aep_tui.formats.values import text
 from aep_tui.protocol.event import Record, dig, parse_time
@@ -52,6 +53,10 @@ class Codex(Format):
             self._rollout.thread.time = time or self._rollout.thread.time
             self._rollout.read(kind, payload, record)
 
+    def forget(self, archive: Archive) -> None:
+        if self._rollout:
+            self._rollout.forget(archive)
+
     def _begin(self, meta: object, time: float) -> None:
         name, rollout = text(dig(meta, "id")), self._rollout
         spawn = dig(meta, "source", "subagent", "thread_spawn")
@@ -80,7 +85,7 @@ class Rollout:
         self.inherits_count = False
         self._calls = calls.Calls(thread)
         self._usage = Usage(thread)
-        self._seen: set[str] = set()
+        self._seen: Ids = set()
         self._has_markers = False
         self._is_replaying = False
         """A fork begins with a copy of its parent's turns."""
@@ -88,6 +93,11 @@ class Rollout:
         """A review has a rollout of its own, but the start of its turn is repeated in this one."""
         self._turn: str | None = None
         """One that has been announced. Its run starts once its prompt is known."""
+
+    def forget(self, archive: Archive) -> None:
+        self._seen = archive.shelve(self._seen)
+        for part in (self.thread, self._calls, self._usage):
+            part.forget(archive)
 
     def read(self, kind: str, payload: Record, line: Record) -> None:
         item, what = payload, text(payload.get("type")) or kind
@@ -139,7 +149,7 @@ class Rollout:
 
     def _count(self, info: object) -> None:
         # Until its model has said something, a fork's count is the last one of its parent's.
-        is_inherited = self.inherits_count and not self.thread.calls
+        is_inherited = self.inherits_count and not self.thread.call_count
         if (share := self._usage.advance(info)) and not (self._is_replaying or is_inherited):
             # With no turn ids to go by, a copy is known by having its parent's running total.
             name = self._open().name
@@ -181,7 +191,7 @@ class Rollout:
             if item.get("role") == "assistant":
                 self.thread.say(place, words, is_reply=True)
             elif item.get("role") == "user" and not words.startswith("<"):
-                self._prompt(words, f"{place}/{len(self.thread.calls)}")
+                self._prompt(words, f"{place}/{self.thread.call_count}")
 
     def _prompt(self, words: str, place: str) -> None:
         words = words[note.end() :] if (note := _EDITOR_NOTE.match(words)) else words

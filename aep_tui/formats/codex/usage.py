@@ -6,6 +6,7 @@ A `token_count` has a running total and the last response's share. Later version
 
 import hashlib
 
+from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Thread, Tokens
 from aep_tui.formats.values import whole
 from aep_tui.protocol import codec
@@ -18,11 +19,14 @@ class Usage:
     def __init__(self, thread: Thread) -> None:
         self._thread = thread
         self._total: object = None
-        self._recorded: set[str] = set()
+        self._recorded: Ids = set()
         # The last response as one of the two told of it, until the other has too.
         self._by_record: Tokens | None = None
         self._by_count: Tokens | None = None
         self._recorded_total: object = None
+
+    def forget(self, archive: Archive) -> None:
+        self._recorded = archive.shelve(self._recorded)
 
     def begin_turn(self) -> None:
         """Another version may have resumed the thread."""
