@@ -28,27 +28,33 @@ class Hierarchy:
         self._store = store
         self._upto = NEVER
         self._claims: dict[Session, _Claims] = {}
-        self._claimed: set[str | None] = set()
+        self._claimants: dict[str | None, set[Session]] = {}
+        """Who names each name, as its parent or as a child."""
         self._candidates: set[Session] = set()
+        self._undecided: set[Session] = set()
+        """Those whose `cause` has yet to tell their parent from its namesakes."""
 
     def update(self, sessions: set[Session], upto: int) -> set[Session]:
         """Take in what has changed in these sessions, and return those that it moves or stops."""
-        self._upto, relink, store = upto, False, self._store
-        known = self._claims
+        is_rewound, self._upto = upto < self._upto, upto
+        store, known = self._store, self._claims
+        changed = {evicted for evicted in sessions & self._candidates if not evicted.events}
         related = [s for s in sessions if s.timeline.parent or s.timeline.children or s in known]
         for session in related:
-            claims = self._claims_of(session)
-            relink |= claims != self._claims.pop(session, None)
-            if claims:
-                self._claims[session] = claims
-        for session in [s for s in sessions if s.name in self._claimed] if self._claimed else ():
-            is_there = bool(session.events) and session in self._named(session.name)
-            relink |= is_there != (session in self._candidates)
+            if (claims := self._claims_of(session)) != known.get(session):
+                changed.update(self._replace(session, claims))
+        for session in [s for s in sessions if s.name in self._claimants] if known else ():
+            namesakes = self._named(session.name)
+            if (session in namesakes) != (session in self._candidates) or (
+                len(namesakes) > 1
+                and (is_rewound or self._undecided & self._claimants[session.name])
+            ):
+                changed.add(session)
         names = {session.name for session in sessions} if store.commands_and_prompts else ()
         moved = {sender for sender in store.commands_and_prompts if sender.name in names}
         prompted = {session.name for session in sessions & moved if session.kind is Kind.PROMPT}
         moved.update(host for name in prompted for host in store.named(name))
-        return moved | self._relink() if relink else moved
+        return moved | self._relink(self._family(changed))
 
     def root(self, session: Session) -> Session:
         while session in self.parents:
@@ -105,30 +111,68 @@ class Hierarchy:
         )
         return timeline.parent if timeline.own.start < upto else None, tuple(begun)
 
-    def _relink(self) -> set[Session]:
-        before, self.parents, self.children = self.parents, {}, {}
-        stopped, self.stops = self.stops, {}
-        claims = sorted(self._claims.items(), key=lambda item: (item[0].source, item[0].name))
+    def _replace(self, session: Session, claims: _Claims | None) -> Iterator[Session]:
+        """Yields it, and those that it no longer names."""
+        before, now = _names_in(self._claims.pop(session, None)), _names_in(claims)
+        if claims:
+            self._claims[session] = claims
+        for name in now - before:
+            self._claimants.setdefault(name, set()).add(session)
+        for name in before - now:
+            self._claimants[name].remove(session)
+            if not self._claimants[name]:
+                del self._claimants[name]
+            yield from self._store.named(name or "")
+        yield session
+
+    def _family(self, sessions: set[Session]) -> set[Session]:
+        """These, and all that a chain of claims joins them to. No link leads out of it."""
+        family, followed = set(sessions), set[str | None]()
+        while sessions:
+            names = {name for s in sessions for name in (s.name, *_names_in(self._claims.get(s)))}
+            sessions = set()
+            for name in names - followed:
+                sessions.update(
+                    self._store.by_name.get(name or "", ()), self._claimants.get(name, ())
+                )
+            followed |= names
+            sessions -= family
+            family |= sessions
+        return family
+
+    def _relink(self, family: set[Session]) -> set[Session]:
+        journal = self._store.journal
+        self._undecided -= family
+        before = {(s, self.parents.pop(s)) for s in family if s in self.parents}
+        stopped = {(s, self.stops.pop(s)) for s in family if s in self.stops}
+        claims = [(s, self._claims[s]) for s in family if s in self._claims]
+        claims.sort(key=lambda item: (item[0].source, item[0].name))
         for session, (parent, _) in claims:
             if parent and session.events:
-                cause = self._store.journal.event(session.timeline.own.start).cause
-                self._link(session, self.choose(parent.session, cause), parent.run)
+                is_shared = len(self._store.by_name.get(parent.session or "", ())) > 1
+                cause = journal.event(session.timeline.own.start).cause if is_shared else None
+                self._link(session, chosen := self.choose(parent.session, cause), parent.run)
+                if cause and not chosen:
+                    self._undecided.add(session)
         for session, (_, children) in claims:
             for name, run, stops in children:
                 child = self.choose(name)
                 self._link(child, session, run)
                 if child and stops and self.parents.get(child, (None,))[0] is session:
                     self.stops[child] = stops
-        for child in [child for child in self.parents if self._depth(child) % _DEEPEST == 0]:
+        for child in [s for s in family if s in self.parents and self._depth(s) % _DEEPEST == 0]:
             del self.parents[child]  # an endless chain of agents starts again at the margin
-        for child in sorted(self.parents, key=lambda child: child.events[0]):
+        for _, (above, _) in before:
+            self.children.pop(above, None)
+        linked = sorted(filter(self.parents.__contains__, family), key=lambda s: s.events[0])
+        for child in linked:
             self.children.setdefault(self.parents[child][0], []).append(child)
-        self._claimed = {parent.session for _, (parent, _) in claims if parent}
-        self._claimed.update(name for _, (_, children) in claims for name, *_ in children)
-        self._candidates = {s for name in self._claimed for s in self._named(name)}
-        changes = before.items() ^ self.parents.items()
+        self._candidates -= family
+        self._candidates.update(s for s in family if s.events and s.events[0] < self._upto)
+        changes = before ^ {(child, self.parents[child]) for child in linked}
+        stopped ^= {(s, self.stops[s]) for s in family if s in self.stops}
         moved = {session for child, (parent, _) in changes for session in (child, parent)}
-        return moved | {child for child, _ in stopped.items() ^ self.stops.items()}
+        return moved | {child for child, _ in stopped}
 
     def _link(self, child: Session | None, parent: Session | None, run: str | None) -> None:
         if not (child and parent and parent.events) or child is parent:
@@ -155,3 +199,8 @@ class Hierarchy:
     def _emitted(self, session: Session, event_id: str | None) -> bool:
         index = self._store.index_of(session.source, event_id) if event_id else None
         return index is not None and index < self._upto
+
+
+def _names_in(claims: _Claims | None) -> set[str | None]:
+    parent, children = claims or (None, ())
+    return {name for name, _, _ in children} | ({parent.session} if parent else set())
