@@ -21,7 +21,8 @@ settings.load_profile("seeded")
 
 _PRIVATE = [
     *("AEP_TOKEN", "AEP_LOG_DIR", "AEP_TUI_CONFIG", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
-    *("NO_COLOR", "XDG_CONFIG_HOME", "TMUX", "COLORTERM", "VTE_VERSION", "CLAUDE_PID"),
+    *("NO_COLOR", "TMUX", "COLORTERM", "VTE_VERSION", "CLAUDE_PID"),
+    *("XDG_CONFIG_HOME", "XDG_CACHE_HOME"),
 ]
 _REAL_ENVIRONMENT = dict(os.environ)
 _NO_DATA = "other people's test data is not here (see AEP_TUI_SHARED)"

@@ -74,14 +74,18 @@ class Inputs:
         """Take ours out of a command's options, and leave the others."""
         return cls(**{own.name: given.pop(own.name) for own in fields(cls) if own.name in given})
 
+    @property
+    def names_no_source(self) -> bool:
+        return not (self.sources or self.commands or self.listen or is_piped())
+
     def feeds(self, *, replies: bool = False, excluded: str | None = None) -> list[Feed]:
         """Also takes every token out of the environment, so that no child inherits one."""
         names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
         secrets = {name: os.environ.pop(name, "").strip() for name in names}
         given = self.sources
+        if self.names_no_source:
+            return [*self.usual_places(excluded)]
         if not (given or self.commands or self.listen):
-            if not is_piped():
-                return self._usual_places(excluded)
             given = ("-",)
 
         sources = [self._source(name, secrets) for name in dict.fromkeys(given)]
@@ -112,7 +116,7 @@ class Inputs:
                 return Source(os.path.expanduser(named.address), label, _token(named, secrets))
         return Source(name)
 
-    def _usual_places(self, excluded: str | None) -> list[Feed]:
+    def usual_places(self, excluded: str | None = None) -> list[Files]:
         if not (window := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])|all", self.since)):
             raise UsageError(
                 f"--since takes an age such as 90m, 12h or 7d, or all; not {self.since}."

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,14 +10,12 @@ import click
 from aep_tui.cli.inputs import Inputs, source_options
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
-from aep_tui.model.evicted import TALLIES
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.store import Store
-from aep_tui.model.usage import Usage
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import Record, host_of
-from aep_tui.query.attention.queue import Queue
 from aep_tui.query.problems import Problems
+from aep_tui.query.totals import Totals, report_of
 from aep_tui.text import count, money, one_line
 
 _LISTED = 50
@@ -30,58 +27,41 @@ _LISTED = 50
 @click.option("--strict", is_flag=True, help="List protocol faults, and fail if there are any.")
 def summary(as_json: bool, strict: bool, **given: Any) -> None:
     """Read what is there now, and print totals and who is waiting."""
-    intake = Intake(Store(), Inputs(**given).feeds())
-    asyncio.run(intake.run(follow=False))
-    intake.require_sources()
-    moment = Moment(intake.store)
-    if strict:
-        moment.update(intake.store.sessions)
-    else:
-        moment.update_for_totals()
-    report = summarize(moment)
-    if strict:
-        finish((problems := Problems(moment)).compute())
-        report["faults"] = [f"{p.where}: {p.what}" for p in problems.found if p.is_fault]
+    inputs = Inputs(**given)
+    intake = Intake(Store(), inputs.feeds())
+    report = _from_index(inputs) if inputs.names_no_source and not strict else None
+    report = report or _from_intake(intake, strict)
     click.echo(json.dumps(report) if as_json else "\n".join(_lines(report)))
     for notice in intake.notices:
         click.echo(f"aep-tui: {one_line(notice)}", err=True)
-    intake.require_events()
+    if not report["events"]:
+        intake.require_events()
     if report.get("faults"):
         raise UserError(f"The input has {count(len(report['faults']), 'fault')}.")
 
 
-def summarize(moment: Moment) -> Record:
-    store, totals = moment.store, moment.totals()
-    report: Record = {
-        "events": store.journal.end,
-        "duplicates": store.duplicates,
-        "skipped": store.skipped.count,
-        "sessions": totals["sessions"],
-    }
-    for tally in TALLIES:
-        group, state = tally.split(".")
-        report.setdefault(group, {})[state] = totals[tally]
-    usage = Usage.total(moment.summary(session).usage for session in store.sessions)
-    report["tokens"] = {"input": usage.input_tokens or 0, "output": usage.output_tokens or 0}
-    report["cost"] = {currency: round(amount, 6) for currency, amount in usage.costs}
-    report["waiting"] = sorted(
-        (
-            {
-                "id": pending.ask.id,
-                "source": pending.ask.session.source,
-                "agent": pending.ask.session.agent,
-                "session": pending.ask.session.name,
-                "time": moment.headline(pending.request.asked).event.time,
-                "kind": pending.question.kind,
-                "prompt": pending.question.prompt,
-                "options": [option.id for option in pending.question.options],
-                "over": pending.is_dead,
-            }
-            for pending in Queue(moment).pending(time.time())
-        ),
-        key=lambda request: (request["time"], request["source"], request["id"]),
-    )
-    return report
+def _from_index(inputs: Inputs) -> Record | None:
+    """None if something is amiss. The intake can say what."""
+    from aep_tui.index.history import totals_of
+
+    try:
+        report = report_of(totals_of(inputs.usual_places()))
+    except OSError:
+        return None
+    return report if report["events"] else None
+
+
+def _from_intake(intake: Intake, strict: bool) -> Record:
+    asyncio.run(intake.run(follow=False))
+    intake.require_sources()
+    moment = Moment(intake.store)
+    if not strict:
+        moment.update_for_totals()
+        return report_of([Totals.of(moment)])
+    moment.update(intake.store.sessions)
+    finish((problems := Problems(moment)).compute())
+    faults = [f"{p.where}: {p.what}" for p in problems.found if p.is_fault]
+    return report_of([Totals.of(moment)]) | {"faults": faults}
 
 
 def _lines(report: Record) -> Iterator[str]:

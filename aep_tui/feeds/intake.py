@@ -22,6 +22,7 @@ from aep_tui.pacing import Pacer, drive, spare_the_collector
 from aep_tui.protocol.reader import Batch, Reader
 
 _ROOM_BYTES = 2**20
+_PATIENT_SECONDS = 600
 _FREEZE_EVERY = 20_000
 
 _Read = Callable[[], Iterable[Batch]]
@@ -197,6 +198,8 @@ class Intake:
         """Run every feed until it ends. With `stay`, go on taking what is queued after that."""
         gc.freeze()
         gc.enable()
+        if not follow:  # nobody looks until the end, so late events can wait for it
+            self._settle_after = monotonic() + _PATIENT_SECONDS
         try:
             async with asyncio.TaskGroup() as group:
                 pump = group.create_task(self._pump())

@@ -34,17 +34,21 @@ class Shared:
 
     def claim(self, name: str, owner: object) -> bool:
         """Whether an id is this owner's, as it is if nobody had it before."""
+        self.mention(name)
         return self._owners.setdefault(name, owner) == owner
+
+    def mention(self, name: str) -> None:
+        """This stream may read differently beside another that has this id or session name."""
 
     def key(self, given: str, record: str) -> str:
         """What to build event ids on: the model's id, if it is unique, or else its record's too."""
         is_unique = RANDOM_ID.search(given) and self.claim(given, record)
         return given if is_unique else f"{record}/{given}"
 
-    def one(self, kind: Callable[[], T]) -> T:
+    def one(self, kind: Callable[..., T], *arguments: object) -> T:
         """The one of this kind that all the streams use."""
         if kind not in self._states:
-            self._states[kind] = kind()
+            self._states[kind] = kind(*arguments)
         state: T = self._states[kind]
         return state
 

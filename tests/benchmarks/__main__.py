@@ -4,13 +4,15 @@ import argparse
 import os
 import shutil
 
-from benchmarks import budgets, harness, peers, scaling, wide
+from benchmarks import budgets, harness, history, peers, scaling, wide
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("suite", choices=["peers", "budgets", "sources", "views", "others", "scaling"])
+suites = ["peers", "history", "budgets", "sources", "views", "others", "scaling"]
+parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
 parser.add_argument("--lnav", default=shutil.which("lnav"), help="the path of lnav")
+parser.add_argument("--ccusage", default="ccusage", help="the path of its native binary")
 parser.add_argument("--quick", action="store_true", help="leave out the largest inputs")
 options = parser.parse_args()
 
@@ -18,6 +20,8 @@ environment = dict(os.environ)  # for pip and npm, which the reference relay ins
 harness.isolate()
 if options.suite == "peers":
     peers.main(options.seed, options.toolong, options.lnav)
+elif options.suite == "history":
+    history.main(options.seed, options.ccusage)
 elif options.suite == "budgets":
     budgets.main(options.seed, options.quick)
 elif options.suite == "scaling":

@@ -26,6 +26,7 @@ def isolate():
     os.environ["HOME"] = tempfile.mkdtemp(prefix="aep-tui-home-")
     for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "AEP_TOKEN", "NO_COLOR"):
         os.environ.pop(name, None)
+    os.environ.pop("XDG_CACHE_HOME", None)
 
 
 def fleet(events, shape="fleet", seed=1):

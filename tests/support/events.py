@@ -4,13 +4,13 @@ import json
 import random
 import time
 
-from aep_tui.cli.summary import summarize
 from aep_tui.formats.translator import Translator
 from aep_tui.model.reading.rows import Row
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import format_time
 from aep_tui.protocol.reader import Reader
+from aep_tui.query.totals import Totals, report_of
 from aep_tui.query.viewer import Viewer
 
 OPTIONS = [{"id": "allow", "label": "Allow"}, {"id": "deny", "label": "Deny"}]
@@ -106,7 +106,7 @@ def view(data):
 
 
 def totals(data):
-    return summarize(view(data).moment)
+    return report_of([Totals.of(view(data).moment)])
 
 
 def rows(viewer):

@@ -14,7 +14,7 @@ import re
 import stat
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from aep_tui.errors import UserError
@@ -79,12 +79,20 @@ class Files(Feed):
         read = sum(min(tail.offset, size) for tail, size in self._backlog)
         return read / sum(size for _, size in self._backlog)
 
+    def listing(self) -> Iterable[tuple[Found, bool]]:
+        """Each file that is there now, and whether it is new enough to be read. Raises OSError."""
+        found = {(one[1].st_dev, one[1].st_ino): one for one in self._find(set(), set())}
+        if self._unreadable:
+            raise OSError
+        return ((one, one[1].st_mtime >= self._newer_than) for one in found.values())
+
     async def run(self, intake: Intake, *, follow: bool) -> None:
         self._intake = intake
         intake.report(self, FeedState.LOADING)
         try:
             await self._scan()
-            if self._unreadable and len(self._unreadable) >= len(self._tails) and not follow:
+            has_none = all(tail.path in self._unreadable for tail in self._tails.values())
+            if self._unreadable and has_none and not follow:
                 raise UserError(next(iter(self._unreadable.values())))
             busy, grown_at = 0, -math.inf
             while follow:
@@ -190,7 +198,8 @@ class Files(Feed):
     def _complain(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError) and path not in self._unreadable:
             self._unreadable[path] = f"Cannot read {path}: {error.strerror}."
-            self._intake.notice(self._unreadable[path])
+            if self.state is not FeedState.CONNECTING:  # as it stays while only listed
+                self._intake.notice(self._unreadable[path])
 
     def _rewritten(self, path: str) -> None:
         self._rewrites[path] += 1

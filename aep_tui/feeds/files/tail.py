@@ -51,9 +51,7 @@ class Tail:
                 self.end()  # events that come twice are dropped by their ids
                 self._rewritten(self.path)
                 continue
-            if not chunk or (
-                self.sniff and not self.offset and not _LOOKS_RIGHT.match(chunk[:4096])
-            ):
+            if not chunk or (self.sniff and not self.offset and not looks_like_events(chunk)):
                 break
             self._head += chunk[: _FINGERPRINT - len(self._head)]
             self._tail = (self._tail + chunk[-_FINGERPRINT:])[-_FINGERPRINT:]
@@ -85,3 +83,7 @@ class Tail:
         tail = os.pread(descriptor, len(self._tail), self.offset - len(self._tail))
         head = os.pread(descriptor, len(self._head), 0)
         return chunk if (head, tail) == (self._head, self._tail) else None
+
+
+def looks_like_events(beginning: bytes) -> bool:
+    return bool(_LOOKS_RIGHT.match(beginning[:4096]))

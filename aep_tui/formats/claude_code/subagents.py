@@ -3,7 +3,7 @@
 import re
 
 from aep_tui.formats.claude_code.records import Details, Entry
-from aep_tui.formats.shared import Forgetful
+from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids, trim
 from aep_tui.formats.thread import Call, Outcome, Thread
 from aep_tui.formats.values import text
@@ -24,7 +24,8 @@ Task = tuple[str, str]
 
 
 class Subagents(Forgetful):
-    def __init__(self) -> None:
+    def __init__(self, shared: Shared) -> None:
+        self._mention = shared.mention
         self._running: dict[str, tuple[Thread, Call, Record]] = {}
         self._by_call: dict[str, str] = {}
         self._linked: Ids = set()
@@ -62,6 +63,7 @@ class Subagents(Forgetful):
     ) -> None:
         known, now = self._by_call.pop(call.id, ""), thread.time
         if delegates := call.name in ("Agent", "Task"):
+            self._mention(task[0])
             begun = self._begun.get(task, {}).items()
             fitting = (name for name, time in begun if call.time <= time <= now)
             known = known or next((name for name in fitting if name not in self._linked), "")
@@ -90,6 +92,7 @@ class Subagents(Forgetful):
                 self._stop(report[1], report[2], time)
 
     def _stop(self, agent_id: str, status: str, time: float | None) -> None:
+        self._mention(f"agent-{agent_id}")
         if status in _ENDINGS and agent_id in self._running:
             thread, call, about = self._running.pop(agent_id)
             thread.time, stopped = time or thread.time, about | {"status": _ENDINGS[status]}

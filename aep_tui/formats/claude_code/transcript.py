@@ -65,7 +65,7 @@ class ClaudeCode(Format):
         self._stem = path.rpartition("/")[2].removesuffix(".jsonl")
         self._is_in_side_folder = layout.parent_by_path(path) is not None
         self._threads: dict[str, Thread] = {}
-        self._subagents = shared.one(Subagents)
+        self._subagents = shared.one(Subagents, shared)
         self._contents = shared.one(_Contents)
         self._open_calls = shared.one(_OpenCalls)
         self._apart: set[str] = set()
@@ -139,6 +139,7 @@ class ClaudeCode(Format):
         words = message.id or (isinstance(message.content, str) and message.content)
         if words and self._contents.hashes.setdefault(uuid, hash(words)) != hash(words):
             self._apart.add(session)
+        self.shared.mention(uuid)
         return f"{session}/{uuid}" if session in self._apart else uuid
 
     def _thread(self, uuid: str, record: Entry) -> Thread | None:
