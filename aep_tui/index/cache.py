@@ -1,6 +1,7 @@
 """The parts that were read before. It holds numbers and hashes, and can be deleted at any time."""
 
 import contextlib
+import inspect
 import os
 import tempfile
 import zlib
@@ -19,8 +20,8 @@ class Cache:
         name = f"totals-{zlib.crc32(ascii(places).encode()):08x}"
         self._path = user_cache_path("aep-tui") / name
         # Any change to the program may change the totals, whatever its version says.
-        sources = sorted(Path(aep_tui.__file__).parent.rglob("*.py"))
-        program = [source.stat().st_ctime_ns for source in sources], [f.name for f in formats()]
+        sources = [*Path(aep_tui.__file__).parent.rglob("*.py"), *map(inspect.getfile, formats())]
+        program = sorted(os.stat(source).st_ctime_ns for source in sources)
         self._seed = zlib.crc32(ascii(program).encode())
 
     def load(self) -> list[Part]:
