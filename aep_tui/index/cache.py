@@ -20,8 +20,9 @@ class Cache:
         name = f"totals-{zlib.crc32(ascii(places).encode()):08x}"
         self._path = user_cache_path("aep-tui") / name
         # Any change to the program may change the totals, whatever its version says.
-        sources = [*Path(aep_tui.__file__).parent.rglob("*.py"), *map(inspect.getfile, formats())]
-        program = sorted(os.stat(source).st_ctime_ns for source in sources)
+        ours = Path(aep_tui.__file__).parent.rglob("*.py")
+        sources = [*ours, *(Path(inspect.getfile(format)) for format in formats())]
+        program = sorted(source.stat().st_ctime_ns for source in sources)
         self._seed = zlib.crc32(ascii(program).encode())
 
     def load(self) -> list[Part]:

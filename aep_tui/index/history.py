@@ -8,7 +8,7 @@ import time
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.files.side_files import SideFiles
@@ -67,9 +67,9 @@ def _regroup(
     """
     groups: dict[Part, set[Part]] = {}
     unwanted = set(others)
-    for one, another in _overlaps(fresh, parts + others):
-        if one in unwanted:
-            others = [part for part in others if part is not one]
+    for one, another in chain(_overlaps(fresh, parts + others), _kin(fresh, parts + others)):
+        if one in unwanted or another in unwanted:
+            others = [part for part in others if part not in (one, another)]
         elif another not in (group := groups.setdefault(one, {one})):
             small, large = sorted((group, groups.get(another, {another})), key=len)
             large |= small
@@ -91,3 +91,15 @@ def _overlaps(fresh: list[Part], old: list[Part]) -> Iterator[tuple[Part, Part]]
                 yield from {(part, owners[name]) for name in names if name in owners}
             if place < len(fresh):
                 owners.update(dict.fromkeys(names, part))
+
+
+def _kin(fresh: list[Part], old: list[Part]) -> Iterator[tuple[Part, Part]]:
+    """Each part with one that speaks of a session of its own, where either is fresh."""
+    for speakers, holders in ((fresh + old, fresh), (fresh, old)):
+        by_name = defaultdict[int, list[Part]](list)
+        for part in speakers:
+            for name in part.relatives:
+                by_name[name].append(part)
+        for part in holders if by_name else ():
+            for name in by_name.keys() & part.names:
+                yield from ((part, speaker) for speaker in by_name[name])

@@ -39,6 +39,8 @@ class Part(Struct, eq=False, gc=False):
     stamps: list[bytes]
     totals: Totals
     packed_names: bytes
+    relatives: list[int]
+    """Sessions that it only speaks of. They tie it to a part that has them among its `names`."""
 
     @property
     def names(self) -> Sequence[int]:
@@ -66,15 +68,19 @@ def read(files: list[File]) -> Part:
                 store.take(batch)
         finish(store.settle())
         (moment := Moment(store)).update_for_totals()
-        for session in store.sessions:
-            names.update(moment.summary(session).names)
+        names.update(session.name for session in store.sessions)
+        relatives = {name for one in store.sessions for name in moment.summary(one).relatives}
         totals = Totals.of(moment)
     finally:
         store.journal.close()
-    # A quick hash will do: two names that collide only have their files read together.
+    packed = array("Q", _hashes(names)).tobytes()
+    return Part([file.stamp for file in files], totals, packed, _hashes(relatives - names))
+
+
+def _hashes(names: set[str]) -> list[int]:
+    """A quick hash will do: two names that collide only have their files read together."""
     encoded = [name.encode(errors="replace") for name in names]
-    hashes = array("Q", sorted([crc32(name) << 32 | adler32(name) for name in encoded]))
-    return Part([file.stamp for file in files], totals, hashes.tobytes())
+    return sorted([crc32(name) << 32 | adler32(name) for name in encoded])
 
 
 def _batches(file: File, shared: Shared) -> Iterator[Batch]:

@@ -101,6 +101,25 @@ def test_word_of_a_subagents_end_may_be_in_a_file_that_shares_nothing_else(proje
     assert indexed()["runs"]["failed"] == before["runs"]["failed"] + 1
 
 
+@pytest.mark.parametrize("is_child_first", [True, False])
+def test_parents_that_name_one_subagent_are_read_together_only_once_it_exists(
+    project, read, is_child_first
+):
+    child = conversation("agent-a1")[:1]
+    if is_child_first:
+        write(project, "child", child, age=20)
+        indexed()
+    for name in "ab":
+        parent = conversation(name)
+        parent[2]["toolUseResult"] = {"agentId": "a1", "status": "completed"}
+        write(project, name, parent, age=9)
+    if not is_child_first:
+        assert (indexed(), sorted(read)) == (together(), ["a", "b"])
+        write(project, "child", child, age=20)
+    assert indexed() == together()
+    assert indexed()["runs"]["finished"] == 1
+
+
 def test_only_what_has_changed_is_read_again_with_what_it_shares(project, read):
     for name in "abc":
         write(project, name, conversation(name), age=9)

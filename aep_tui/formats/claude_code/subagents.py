@@ -92,7 +92,8 @@ class Subagents(Forgetful):
                 self._stop(report[1], report[2], time)
 
     def _stop(self, agent_id: str, status: str, time: float | None) -> None:
-        self._mention(f"agent-{agent_id}")
+        if agent_id not in self._linked:  # another file may have begun it
+            self._mention(f"agent-{agent_id}")
         if status in _ENDINGS and agent_id in self._running:
             thread, call, about = self._running.pop(agent_id)
             thread.time, stopped = time or thread.time, about | {"status": _ENDINGS[status]}

@@ -61,11 +61,11 @@ class Summary(Struct, frozen=True):
         return next((start.summary for start in starts if start and start.summary), "")
 
     @property
-    def names(self) -> list[str]:
-        """Its own, and those that it gives its parent and its children."""
+    def relatives(self) -> list[str]:
+        """The names that it gives its parent and its children."""
         timeline = self.history.timeline(self.session)
         parent = timeline.parent.session if timeline.parent else None
-        return [self.session.name, *timeline.children, *filter(None, [parent])]
+        return [*timeline.children, *filter(None, [parent])]
 
     @property
     def usage(self) -> Usage:
