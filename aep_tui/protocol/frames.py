@@ -27,11 +27,11 @@ class Claim(NamedTuple):
         )
 
 
-def hello(role: str, capabilities: Record) -> Record:
+def hello(capabilities: Record) -> Record:
     return {
         "type": "hello",
         "versions": [VERSION],
-        "role": role,
+        "role": "consumer",
         "identity": {"agent": AGENT},
         "capabilities": capabilities,
     }

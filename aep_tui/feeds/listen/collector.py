@@ -190,7 +190,7 @@ async def _greet(socket: web.WebSocketResponse) -> _Emitter | None:
     elif not isinstance(versions := hello.get("versions"), list) or VERSION not in versions:
         await _close(socket, {"code": "version-unsupported", "versions": [VERSION]})
     else:
-        await socket.send_json(frames.hello("consumer", _CAPABILITIES))
+        await socket.send_json(frames.hello(_CAPABILITIES))
         agent, control = dig(hello, "identity", "agent"), dig(hello, "capabilities", "control")
         return _Emitter(socket, Claim.of(agent, control))
     return None

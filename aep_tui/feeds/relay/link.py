@@ -29,7 +29,7 @@ class Link:
         self.is_broken = False
 
     async def greet(self, address: str) -> None:
-        await self.send(frames.hello("consumer", {}))
+        await self.send(frames.hello({}))
         reply = (await self.receive()).frame
         if reply.get("type") != "hello":
             raise UserError(f"{address} does not speak AEP {VERSION}.")

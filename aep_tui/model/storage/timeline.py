@@ -17,12 +17,11 @@ from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, Stor
 from aep_tui.model.storage.spans import Spans, Stop
 from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import CALL_FOUND, Event, Relative
+from aep_tui.protocol.event import CALL_FOUND, RUN_ENDS, Event, Relative
 
 _CALL_ENDS = {"tool.completed": COMPLETED, "tool.failed": FAILED, "tool.denied": DENIED}
 _SESSION_OUTCOMES = {"error": State.FAILED, "timeout": State.TIMEOUT, "killed": State.CANCELLED}
-_RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
-ENDS_WITH_TOTALS = {*_RUN_ENDS, "session.ended"}
+ENDS_WITH_TOTALS = {*RUN_ENDS, "session.ended"}
 _REPLIES = ("attention.answered", "attention.resolved", "attention.timeout")
 _ROWLESS = ("control.accepted", "agent.heartbeat", "x.aep-tui.usage.reported", CALL_FOUND)
 _NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
@@ -335,7 +334,7 @@ _HANDLERS: dict[str, Callable[[Timeline, Event, int, StoredRun], None]] = {
     "attention.requested": Timeline._attention_requested,
     "error.raised": Timeline._error,
     **dict.fromkeys(VERDICTS, Timeline._verdict),
-    **dict.fromkeys(_RUN_ENDS, Timeline._run_ended),
+    **dict.fromkeys(RUN_ENDS, Timeline._run_ended),
     **dict.fromkeys(_CALL_ENDS, Timeline._tool_ended),
     **dict.fromkeys(("run.step.started", "delegation.subagent.started"), Timeline._span_started),
     **dict.fromkeys(("run.step.finished", "delegation.subagent.stopped"), Timeline._span_ended),
