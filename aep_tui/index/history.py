@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from aep_tui.feeds.files.feed import Files
+from aep_tui.feeds.files.found import Found
 from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.index.cache import Cache
-from aep_tui.index.part import File, Part
+from aep_tui.index.part import Part
 from aep_tui.index.workers import read_all
 from aep_tui.query.totals import Totals
 
@@ -25,11 +26,11 @@ _SETTLED_NS = 2 * 10**9
 def totals_of(feeds: list[Files]) -> list[Totals]:
     """Raises OSError if a file or a folder cannot be read."""
     began, side_files = time.time_ns(), SideFiles()
-    files: dict[bytes, File] = {}
-    older: dict[bytes, File] = {}
+    files: dict[bytes, Found] = {}
+    older: dict[bytes, Found] = {}
     for feed in feeds:
         for found, is_new in feed.listing():
-            file = File(*found)
+            file = found
             (files if is_new else older)[file.stamp] = file
     cache = Cache([feed.name for feed in feeds])
     known = cache.load()
@@ -42,7 +43,7 @@ def totals_of(feeds: list[Files]) -> list[Totals]:
     if not (due := list(families.values())):
         return [part.totals for part in parts]
 
-    def order(file: File) -> tuple[bool, int, str]:
+    def order(file: Found) -> tuple[bool, int, str]:
         return side_files.includes(file.path), file.status.st_mtime_ns, file.path
 
     others = [part for part in known if all(stamp in older for stamp in part.stamps)]

@@ -5,13 +5,14 @@ import os
 import signal
 import threading
 
-from aep_tui.index.part import File, Part, read
+from aep_tui.feeds.files.found import Found
+from aep_tui.index.part import Part, read
 
 _WORTH_A_PROCESS = 4 * 2**20
 _MOST_PROCESSES = 8
 
 
-def read_all(groups: list[list[File]]) -> list[Part]:
+def read_all(groups: list[list[Found]]) -> list[Part]:
     gc.freeze()
     size = sum(map(_size, groups))
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(groups), size // _WORTH_A_PROCESS)
@@ -26,12 +27,12 @@ def read_all(groups: list[list[File]]) -> list[Part]:
         return list(pool.map(_read, largest_first))
 
 
-def _read(files: list[File]) -> Part:
+def _read(files: list[Found]) -> Part:
     gc.collect()  # what the last part left in cycles
     return read(files)
 
 
-def _size(files: list[File]) -> int:
+def _size(files: list[Found]) -> int:
     return sum(file.status.st_size for file in files)
 
 

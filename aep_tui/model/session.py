@@ -3,10 +3,11 @@
 from array import array
 from bisect import bisect_left, insort
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import Enum
 from itertools import pairwise
 
+from aep_tui.model.brief import Brief
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.storage.run import StoredRequest, StoredRun
 from aep_tui.model.storage.timeline import ENDS_WITH_TOTALS, Timeline
@@ -51,6 +52,8 @@ class Session:
     """Whether each event came next after the one before it, by `seq`."""
     skew: float | None = None
     """How far its clock is ahead of ours, once one of its events has arrived live."""
+    brief: Brief | None = None
+    """What the index says of it, while it is listed: then its events may come and go."""
     late: list[int] = field(default_factory=list)
     """Events that wait for `rebuild`. Those that come in order meanwhile are added at once."""
     _doubts: set[str | None] | None = None
@@ -58,6 +61,11 @@ class Session:
     _order: Sequence[int] = ()
     """The events of the last `rebuild`, by position."""
     _past: tuple[int, Timeline] | None = None
+
+    @classmethod
+    def listed(cls, brief: Brief) -> "Session":
+        names, timeline = (brief.source, brief.agent, brief.name), Timeline(StoredRun(None, NEVER))
+        return cls(Kind.SESSION, *names, NEVER, timeline, brief=brief)
 
     @property
     def is_stale(self) -> bool:
@@ -108,6 +116,12 @@ class Session:
                 return
         self.last = event
         self.timeline.take(event, index)
+
+    def clear(self, brief: Brief) -> None:
+        """Let go of every event, so as to take them again from the first."""
+        blank = Session.listed(brief)
+        for each in fields(self):
+            setattr(self, each.name, getattr(blank, each.name))
 
     def _put_off(self, event: Event, index: int) -> None:
         self.late.append(index)

@@ -53,6 +53,8 @@ class Store:
         self.commands_and_prompts: set[Session] = set()
         """Those that speak of another session: the kinds COMMANDS and PROMPT."""
         self.by_name: dict[str, list[Session]] = {}
+        self.listed: dict[tuple[str, str], Session] = {}
+        """By source and name, those known from the index. They are in `sessions` only once read."""
         self.duplicates = 0
         self.collisions: set[int] = set()
         """Events whose id was used again for a different event."""
@@ -63,7 +65,7 @@ class Store:
         self._emitters = defaultdict[str, Emitter](Emitter)
 
     def changes(self) -> Changes:
-        self._cursors.add(cursor := Changes(self.sessions))
+        self._cursors.add(cursor := Changes([*self.sessions, *self.listed.values()]))
         return cursor
 
     def take(
@@ -103,7 +105,7 @@ class Store:
         for place, kept in repeats.items():
             if kept is not None and _identity(batch.events[place]) != _identity(read(kept)):
                 self.collisions.add(kept)
-        self._changed(touched)
+        self.touch(touched)
         for session in touched:
             if now:
                 session.hear(now)
@@ -123,7 +125,7 @@ class Store:
                     yield done / len(stale)
             if not session.is_stale:
                 self.stale.discard(session)
-            self._changed([session])
+            self.touch([session])
 
     def session_of(self, event: Event) -> Session | None:
         emitter = self._emitters.get(event.source)
@@ -141,7 +143,7 @@ class Store:
         emitter = self._emitters[session.source]
         for event in events:
             emitter.ids.pop(event.id, None)
-        self._changed([session])
+        self.touch([session])
         if session.events:
             return
         del emitter.sessions[_key(session.kind, session.name)]
@@ -163,7 +165,8 @@ class Store:
             indices = [run.end for one in timelines for run in one.runs.values()]
         return sorted(index for index in indices if index != NEVER)
 
-    def _changed(self, sessions: Collection[Session]) -> None:
+    def touch(self, sessions: Collection[Session]) -> None:
+        """Tell every reader that these have changed."""
         for cursor in self._cursors:
             cursor.sessions.update(sessions)
 
@@ -189,7 +192,11 @@ class Store:
             return session
         kind = _kind_of(event)
         name, timeline = event.session or "", Timeline(StoredRun(None, index))
-        session = Session(kind, event.source, event.agent, name, index, timeline)
+        if self.listed and kind is Kind.SESSION and (event.source, name) in self.listed:
+            session = self.listed[event.source, name]
+            session.born, session.timeline = index, timeline
+        else:
+            session = Session(kind, event.source, event.agent, name, index, timeline)
         emitter.sessions[_key(kind, name)] = session
         if kind in (Kind.COMMANDS, Kind.PROMPT):
             self.commands_and_prompts.add(session)

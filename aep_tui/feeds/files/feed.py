@@ -18,6 +18,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.files.found import Found
 from aep_tui.feeds.files.notifications import Notifications
 from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.feeds.files.tail import Tail
@@ -34,8 +35,6 @@ _SHORTEST_PAUSE, _LONG_PAUSE, _LONGEST_PAUSE = 0.25, 0.5, 3
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
 
 Inode = tuple[int, int]
-Found = tuple[str, os.stat_result, bool]
-"""A path, its status, and whether it has to prove that it holds events."""
 
 
 class Files(Feed):
@@ -237,9 +236,9 @@ class Files(Feed):
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode):
                 if path.endswith((".jsonl", ".jsonl.zst")):
-                    yield path, status, False
+                    yield Found(path, status, False)
                 elif not self._only_jsonl:
-                    yield path, status, sniff and not _LOG_NAME.search(path)
+                    yield Found(path, status, sniff and not _LOG_NAME.search(path))
             elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
                 seen.add((status.st_dev, status.st_ino))  # symlinks can make a loop
                 for name in sorted(os.listdir(path)):
