@@ -48,7 +48,8 @@ def totals_of(feeds: list[Files]) -> list[Totals]:
 
     others = [part for part in known if all(stamp in older for stamp in part.stamps)]
     while due:
-        fresh = read_all([sorted((files[stamp] for stamp in group), key=order) for group in due])
+        groups = [sorted((files[stamp] for stamp in group), key=order) for group in due]
+        fresh = list(read_all(groups))
         parts, others, due = _regroup(fresh, parts, others)
 
     def is_lasting(part: Part) -> bool:
