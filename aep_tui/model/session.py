@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from aep_tui.model.brief import Brief
 from aep_tui.model.journal import NEVER, Journal
+from aep_tui.model.storage.pairing import Pairing
 from aep_tui.model.storage.run import StoredRequest, StoredRun
 from aep_tui.model.storage.timeline import ENDS_WITH_TOTALS, Timeline
 from aep_tui.pacing import Job, finish
@@ -61,6 +62,7 @@ class Session:
     _order: Sequence[int] = ()
     """The events of the last `rebuild`, by position."""
     _past: tuple[int, Timeline] | None = None
+    _rested_at: float | None = None
 
     @classmethod
     def listed(cls, brief: Brief) -> "Session":
@@ -78,6 +80,13 @@ class Session:
     @property
     def has_ended(self) -> bool:
         return self.timeline.own.end != NEVER
+
+    @property
+    def last_time(self) -> float | None:
+        """When its latest event was, by position. It reads nothing from the journal."""
+        if self.last:
+            return self.last.timestamp
+        return self.brief.last if self.brief and not self.events else self._rested_at
 
     @property
     def requests(self) -> dict[str, StoredRequest]:
@@ -116,6 +125,10 @@ class Session:
                 return
         self.last = event
         self.timeline.take(event, index)
+
+    def rest(self) -> None:
+        """Let go of what it takes to continue the timeline. A further event has it rebuilt."""
+        self._rested_at, self.last, self.timeline.pairing = self.last_time, None, Pairing()
 
     def clear(self, brief: Brief) -> None:
         """Let go of every event, so as to take them again from the first."""

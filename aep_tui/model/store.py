@@ -11,7 +11,6 @@ from aep_tui.model.evicted import Evicted
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.skipped import Skipped
-from aep_tui.model.storage.pairing import Pairing
 from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.pacing import Job
@@ -180,7 +179,7 @@ class Store:
         is_alone = len(emitter.sessions) == 1
         if is_alone and not emitter.rested and len(session.events) < _QUICK_TO_WAKE:
             emitter.ids, emitter.rested = {}, True
-            session.timeline.pairing, session.last = Pairing(), None
+            session.rest()
 
     def _wake(self, emitter: Emitter) -> dict[str, int]:
         for session in emitter.sessions.values():
