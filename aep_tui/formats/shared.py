@@ -7,6 +7,7 @@ from weakref import WeakSet
 
 from aep_tui.formats.shelf import Archive, Table
 from aep_tui.pacing import Job
+from aep_tui.protocol.emit import Draft
 from aep_tui.protocol.event import Record
 
 T = TypeVar("T")
@@ -21,9 +22,9 @@ class Forgetful:
 
 class Shared:
     def __init__(self) -> None:
-        self.out: list[Record] = []
+        self.out: list[Draft | Record] = []
         """Where events go. It belongs to the stream being read, whosever session they are in."""
-        self.unsure: list[Record] = []
+        self.unsure: list[Draft] = []
         """Likewise, the ends among them that a following record may yet correct."""
         self.forgetful: WeakSet[Forgetful] = WeakSet()
         self._owners: Table = {}

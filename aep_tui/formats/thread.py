@@ -11,7 +11,7 @@ from typing import NamedTuple
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.values import objects, text
-from aep_tui.protocol.emit import SessionWriter
+from aep_tui.protocol.emit import Draft, SessionWriter
 from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, dig, format_time
 
 CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
@@ -87,8 +87,10 @@ class Thread:
         """Those of the last run, oldest first."""
         self.shared = shared
         self._is_retrying = False
-        self._active_at, self._stamp = time, format_time(time)
-        """When the last event was, and that in writing: a record's events share it."""
+        self._active_at = time
+        """When the last event was."""
+        self._stamped, self._stamp = -1.0, ""
+        """A time, and that in writing: a record's events share it."""
         self.event_ids: Ids = set()
         self._forgotten_calls: Ids = set()
         self._forgot_at = 0
@@ -101,16 +103,31 @@ class Thread:
             self._forgotten_calls = archive.shelve(self._forgotten_calls)
             self.event_ids = archive.shelve(self.event_ids)
 
-    def emit(self, event_id: str, event_type: str, data: Record, **envelope: str | None) -> None:
+    def move_to(self, time: float | None, written: object) -> None:
+        """`written` gave `time`. It is usually just as we would write it, which is slow."""
+        if time:
+            self.time = time
+            if type(written) is str and written[4:20:3] == "--T::." and written[23:] == "Z":
+                self._stamped, self._stamp = time, written
+
+    def emit(
+        self,
+        event_id: str,
+        event_type: str,
+        data: Record,
+        run: str | None = "",
+        subject: str | None = None,
+        cause: str | None = None,
+    ) -> None:
+        """It is in the current run, unless given another or None."""
         if event_id not in self.event_ids:
             self.event_ids.add(event_id)
-            if self.time != self._active_at:
-                self._active_at, self._stamp = self.time, format_time(self.time)
-            envelope.setdefault("run", self.run)
-            event = self._writer.event(event_type, self._stamp, data, id=event_id, **envelope)
-            if event_type in _SEVERITIES:
-                event["severity"] = _SEVERITIES[event_type]
-            self.shared.out.append(event)
+            self._active_at = time = self.time
+            if time != self._stamped:
+                self._stamped, self._stamp = time, format_time(time)
+            event = self._writer.next(event_id, event_type, self._stamp)
+            event.run, event.subject, event.cause = self.run if run == "" else run, subject, cause
+            self.shared.out.append(Draft(event, data, _SEVERITIES.get(event_type)))
             self._is_retrying = event_type == "progress.status"
 
     def start(self, version: object, cwd: object, parent: Record | None) -> None:
@@ -168,8 +185,8 @@ class Thread:
         """The call waits for a person, who can answer only in the agent's own terminal."""
         call.is_asking = True
         data = {"kind": kind, "prompt": prompt, "options": options or None, "respond_via": ["oob"]}
-        envelope = {"run": call.run, "cause": f"{call.key}/request"}
-        self.emit(f"{call.key}/question", "attention.requested", data, **envelope)
+        cause = f"{call.key}/request"
+        self.emit(f"{call.key}/question", "attention.requested", data, call.run, cause=cause)
 
     def ask_questions(self, call: Call) -> None:
         """Both agents give a list of `questions`, each with labelled `options`."""
@@ -194,25 +211,24 @@ class Thread:
 
     def end_call(self, call: Call, outcome: Outcome, *, is_sure: bool = True) -> None:
         """An end that is not sure waits for a following record, which may `correct` it."""
-        self._resolve(call, outcome.data["result"] if outcome.is_done else None)
+        if call.is_asking:
+            self._resolve(call, outcome.data["result"] if outcome.is_done else None)
         call.is_open, call.arguments = False, None
         if call in self.open_calls:
             self.open_calls.remove(call)
         data = {"tool": {"name": call.name, "call_id": call.id}} | outcome.data
-        envelope = {"run": call.run, "subject": call.name, "cause": f"{call.key}/request"}
         known = len(self.shared.out)
-        self.emit(f"{call.key}/end", outcome.type, data, **envelope)
+        self.emit(f"{call.key}/end", outcome.type, data, call.run, call.name, f"{call.key}/request")
         if not is_sure:
-            self.shared.unsure += self.shared.out[known:]
+            self.shared.unsure += [end for end in self.shared.out[known:] if type(end) is Draft]
 
     def correct(self, call_id: str, verdict: Callable[[Record], Outcome]) -> None:
         """`verdict` is given what the call's end has said so far."""
         for end in self.shared.unsure:
-            if end["session"] == self.name and end["data"]["tool"]["call_id"] == call_id:
-                kind, data = verdict(end["data"])
-                data = {name: value for name, value in data.items() if value is not None}
-                end.update(type=kind, data={"tool": end["data"]["tool"]} | data)
-                end["severity"] = _SEVERITIES[kind]
+            if end.event.session == self.name and end.data["tool"]["call_id"] == call_id:
+                kind, data = verdict(end.data)
+                end.event.type, end.severity = kind, _SEVERITIES[kind]
+                end.data = {"tool": end.data["tool"]} | data
 
     def spend(self, event_id: str, tokens: Tokens) -> None:
         if any(tokens):

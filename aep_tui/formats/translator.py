@@ -5,6 +5,7 @@ from typing import Any
 from aep_tui.formats.registry import Format, formats
 from aep_tui.formats.shared import Shared
 from aep_tui.protocol import codec
+from aep_tui.protocol.emit import Draft
 from aep_tui.protocol.event import Record
 
 
@@ -15,10 +16,10 @@ class Translator:
         self._formats = [format(name, self._shared) for format in formats()]
         self._latest: Format | None = None
         self._is_transcript = False
-        self._out: list[Record] = []
-        self._unsure: list[Record] = []
+        self._out: list[Draft | Record] = []
+        self._unsure: list[Draft] = []
 
-    def follow(self, line: bytes) -> list[Record] | None:
+    def follow(self, line: bytes) -> list[Draft | Record] | None:
         try:
             record = self._latest.decode(line) if self._latest else None
         except (ValueError, *codec.REFUSALS):
@@ -33,16 +34,24 @@ class Translator:
             if format.recognises(record):
                 self._latest = format
                 self._is_transcript |= format.home is not None
-                return self._translate(format, record)
+                return _records(self._translate(format, record))
         # Agents keep adding kinds of bookkeeping, and none of it is a fault.
         kind = record.get("type")
         return [] if self._is_transcript and isinstance(kind, str) and "." not in kind else None
 
     def release(self) -> list[Record]:
         events, self._out, self._unsure = self._out, [], []
-        return events
+        return _records(events)
 
-    def _translate(self, format: Format, record: Any) -> list[Record]:
-        self._shared.out, self._shared.unsure = self._out, self._unsure
+    def _translate(self, format: Format, record: Any) -> list[Draft | Record]:
+        shared, out = self._shared, self._out
+        shared.out, shared.unsure = out, self._unsure
         format.translate(record)
-        return self.release() if len(self._out) > len(self._unsure) else []
+        if len(out) <= len(self._unsure):
+            return []
+        self._out, self._unsure = [], []
+        return out
+
+
+def _records(events: list[Draft | Record]) -> list[Record]:
+    return [event.record() if isinstance(event, Draft) else event for event in events]

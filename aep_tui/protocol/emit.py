@@ -2,7 +2,57 @@
 
 from urllib.parse import quote
 
-from aep_tui.protocol.event import VERSION, Record
+from msgspec import Struct, ValidationError, convert
+
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import VERSION, Data, Event, Record
+
+
+class Draft(Struct, gc=False):
+    """An event as the model takes it, and the rest of its line, which need never be written."""
+
+    event: Event
+    data: Record
+    severity: str | None = None
+
+    def record(self) -> Record:
+        event = self.event
+        record: Record = {
+            "aep": VERSION,
+            "id": event.id,
+            "type": event.type,
+            "time": event.time,
+            "source": event.source,
+            "agent": event.agent,
+            "session": event.session,
+            "epoch": event.epoch,
+            "seq": event.seq,
+            "capture": "full",
+        }
+        if event.run:
+            record["run"] = event.run
+        if event.subject:
+            record["subject"] = event.subject
+        if event.cause:
+            record["cause"] = event.cause
+        if self.severity:
+            record["severity"] = self.severity
+        record["data"] = data = self.data
+        if None in data.values():
+            record["data"] = {name: value for name, value in data.items() if value is not None}
+        return record
+
+    def line(self) -> bytes:
+        return codec.encode(self.record())
+
+    def finish(self) -> Event:
+        """The event that its line decodes to."""
+        try:
+            self.event.data = data = convert(self.data, Data)
+        except (ValidationError, UnicodeError):
+            return codec.decode(self.line())
+        # A fraction may be NaN, which the line has as null.
+        return codec.decode(self.line()) if data.cost or data.duration_ms else self.event
 
 
 class SessionWriter:
@@ -15,19 +65,13 @@ class SessionWriter:
         self.epoch = epoch
         self.seq = 0
 
-    def event(self, event_type: str, time: str, data: Record, **envelope: str | None) -> Record:
+    def next(self, event_id: str, event_type: str, time: str) -> Event:
+        event = Event("0.1", event_id, event_type, time, self.source, self.agent, self.session)
+        event.epoch, event.seq = self.epoch, self.seq
         self.seq += 1
-        return {
-            "aep": VERSION,
-            "id": f"{self.session}.{self.seq - 1}",
-            "type": event_type,
-            "time": time,
-            "source": self.source,
-            "agent": self.agent,
-            "session": self.session,
-            "epoch": self.epoch,
-            "seq": self.seq - 1,
-            "capture": "full",
-            **{name: value for name, value in envelope.items() if value},
-            "data": {name: value for name, value in data.items() if value is not None},
-        }
+        return event
+
+    def event(self, event_type: str, time: str, data: Record, **envelope: str | None) -> Record:
+        record = Draft(self.next(f"{self.session}.{self.seq}", event_type, time), data).record()
+        payload = {"data": record.pop("data")}
+        return record | {name: value for name, value in envelope.items() if value} | payload

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from typing import NamedTuple, Protocol, TypeVar
@@ -13,6 +13,7 @@ from aep_tui.mishaps import describe
 from aep_tui.protocol import answers, codec
 from aep_tui.protocol.compression import Damaged, Inflater
 from aep_tui.protocol.diagnosis import Reason, diagnose
+from aep_tui.protocol.emit import Draft
 from aep_tui.protocol.event import Event, Record
 from aep_tui.protocol.framing import BOM, LINE_LIMIT, Framer, Peeler, Piece
 
@@ -29,7 +30,7 @@ class Translator(Protocol):
     def __call__(self, record: Record) -> list[Record] | None:
         """The events that a foreign record stands for; None if it is not understood."""
 
-    def follow(self, line: bytes) -> list[Record] | None:
+    def follow(self, line: bytes) -> list[Draft | Record] | None:
         """The same for a line, sooner, but only if it is in the format of the one before."""
 
     def release(self) -> list[Record]:
@@ -73,8 +74,10 @@ class Batch:
 class Reader:
     """Reads one stream of bytes from its beginning."""
 
-    def __init__(self, translate: Translator | None = None) -> None:
-        self._translate = translate
+    def __init__(
+        self, translate: Translator | None = None, write: Callable[[Draft], bytes] = Draft.line
+    ) -> None:
+        self._translate, self._write = translate, write
         self._inflater = Inflater()
         self._framer = Framer()
         self._line = 1
@@ -161,10 +164,12 @@ class Reader:
         return self._read_slowly(lines, first)
 
     def _read_slowly(self, lines: list[bytes], first: int) -> Batch:
-        batch = Batch()
+        batch, follow = Batch(), self._translate.follow if self._translate else None
         for number, line in enumerate(lines, first):
             if not self._framer.held and line.startswith(b"{"):
                 # One whole object needs no framing, and may be megabytes long.
+                if follow and self._read_foreign(follow, line, number, batch):
+                    continue
                 try:
                     self._read_object(Piece(number, line), batch)
                     continue
@@ -193,7 +198,8 @@ class Reader:
 
     def _read_object(self, piece: Piece, batch: Batch) -> None:
         """Raises if the piece is not JSON."""
-        if self._translate and self._read_foreign(self._translate.follow, piece.text, piece, batch):
+        translate, (number, text, spans) = self._translate, piece
+        if translate and self._read_foreign(translate.follow, text, number, batch, spans):
             return
         try:
             batch.add(piece.text, codec.decode_strictly(piece.text))
@@ -203,7 +209,7 @@ class Reader:
         if not isinstance(record, dict):
             batch.skip(piece, Reason.NOT_AN_EVENT)
         elif not codec.claims_to_be_event(record):
-            if not (self._translate and self._read_foreign(self._translate, record, piece, batch)):
+            if not (translate and self._read_foreign(translate, record, number, batch, spans)):
                 batch.skip(piece, diagnose(piece.text, record))
         elif codec.major_version(record) == "0":
             batch.add(piece.text, codec.coerce(record))
@@ -211,19 +217,27 @@ class Reader:
             batch.skip(piece, Reason.OTHER_VERSION)
 
     def _read_foreign(
-        self, translate: Callable[[T], list[Record] | None], given: T, piece: Piece, batch: Batch
+        self,
+        translate: Callable[[T], Sequence[Draft | Record] | None],
+        given: T,
+        number: int,
+        batch: Batch,
+        spans: int = 1,
     ) -> bool:
         """False if it was not understood."""
         try:
             if records := translate(given):
-                self._add(records, piece.line, batch)
+                self._add(records, number, batch)
         except Exception as error:
-            batch.fail(piece, error)
+            batch.fail(Piece(number, b"", spans), error)
             return True
         return records is not None
 
-    def _add(self, records: list[Record], number: int, batch: Batch) -> None:
+    def _add(self, records: Sequence[Draft | Record], number: int, batch: Batch) -> None:
         for record in records:
+            if isinstance(record, Draft):
+                batch.add(self._write(record), record.finish())
+                continue
             line = codec.encode(record)
             try:
                 event = msgspec.convert(record, Event)

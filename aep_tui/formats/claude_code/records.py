@@ -50,6 +50,9 @@ class Details(Struct, frozen=True, gc=False, rename="camel"):
     call_id: str = field(default="", name="toolUseID")
 
 
+_NO_DETAILS = Details()
+
+
 class Original(Struct, gc=False, rename="camel"):
     session_id: str = ""
     message_uuid: str = ""
@@ -74,8 +77,8 @@ class Entry(Struct, gc=False, rename="camel"):
     is_api_error_message: Any = None
     message: Message = Message()
     content: str | list[Block] | None = None
-    attachment: Details = Details()
-    data: Details = Details()
+    attachment: Details = _NO_DETAILS
+    data: Details = _NO_DETAILS
     parent_call_id: str = field(default="", name="parentToolUseID")
     tool_use_result: Details | str | list[Raw] | None = None
     permission_decision: Any = None
@@ -88,7 +91,7 @@ class Entry(Struct, gc=False, rename="camel"):
 
     @property
     def result(self) -> Details:
-        return self.tool_use_result if isinstance(self.tool_use_result, Details) else Details()
+        return self.tool_use_result if isinstance(self.tool_use_result, Details) else _NO_DETAILS
 
 
 def words_of(content: str | list[Block] | Block | None) -> str:

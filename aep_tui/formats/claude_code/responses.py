@@ -36,9 +36,11 @@ class Response:
         """Only the growth is new."""
         before = self.tokens
         if tokens[0] > before[0] or tokens[1] > before[1]:
-            self.tokens = now = tuple(map(max, tokens, before))
-            event_id = f"{self.key}/usage/{now[1]}"
-            growth = tuple(map(int.__sub__, now, before))
+            now = growth = tokens
+            if any(before):
+                now = tuple(map(max, tokens, before))
+                growth = tuple(map(int.__sub__, now, before))
+            self.tokens, event_id = now, f"{self.key}/usage/{now[1]}"
             thread.spend(
                 f"{event_id}/{now[0]}" if event_id in thread.event_ids else event_id, growth
             )

@@ -168,7 +168,7 @@ class ClaudeCode(Format):
                 self._inline[call] = thread
             elif name != main and not is_inline:
                 self._subagents.begin((main, prompt), record.agent_id, uuid, thread.time)
-        thread.time = time or thread.time
+        thread.move_to(time, record.timestamp)
         return thread
 
     def _other(self, uuid: str, record: Entry) -> None:

@@ -50,7 +50,7 @@ class Codex(Format):
         elif isinstance(payload, dict):
             # Without its first line, as after `tail`, a rollout does not say what it is called.
             self._rollout = self._rollout or self._new(f"rollout-{digest(record)}", time or 0)
-            self._rollout.thread.time = time or self._rollout.thread.time
+            self._rollout.thread.move_to(time, record.get("timestamp"))
             self._rollout.read(kind, payload, record)
 
     def forget(self, archive: Archive) -> None:
