@@ -5,6 +5,7 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from support.events import Agent, jsonl, load
 from support.strategies import damaged
 from support.transcripts import ClaudeTranscript, rollout
@@ -28,10 +29,16 @@ def conversation():
     return transcript.records
 
 
+def meaning(event):
+    """Where a line is decoded generously, an absent `failed` is False rather than None."""
+    return replace(event, data=replace(event.data, failed=bool(event.data.failed)))
+
+
 @given(st.one_of(damaged(conversation()), damaged(rollout("t1", "turn"))))
 def test_each_event_is_what_its_line_decodes_to(records):
     for batch in Reader(Translator()).read_all(jsonl(records)):
-        assert batch.events == list(map(codec.decode, batch.lines))
+        decoded = map(codec.decode, batch.lines)
+        assert list(map(meaning, batch.events)) == list(map(meaning, decoded))
 
 
 @pytest.mark.parametrize("data", [{"tool": "Bash"}, {"duration_ms": math.nan}, {"cwd": None}])
