@@ -49,7 +49,7 @@ async def drive(job: Job, report: Callable[[float], None] | None = None) -> Any:
         await pacer.breathe()
 
 
-def finish(job: Job) -> Any:
+def finish(job: Iterator[object]) -> Any:
     """Run a job to its end at once, and return what it returns."""
     try:
         while True:

@@ -52,6 +52,13 @@ def pytest_runtest_makereport():
 pytest_make_collect_report = pytest_runtest_makereport  # a whole module can skip, too
 
 
+@pytest.fixture
+def project(home):
+    """Where Claude Code's transcripts go."""
+    (folder := home / ".claude/projects/p").mkdir(parents=True)
+    return folder
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """A scratch home and working folder, and a short runtime folder for sockets."""

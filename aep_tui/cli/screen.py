@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import replace
+from typing import NoReturn
 
 import click
 
@@ -29,7 +30,7 @@ def has_screen() -> bool:
 
 def show(
     setup: Setup, *, filter_text: str, theme: str | None, utc: bool, ascii: bool, no_mouse: bool
-) -> None:
+) -> NoReturn:
     config = replace(setup.config, theme=theme or setup.config.theme)
     setup = replace(setup, config=config, filter=config.filter(filter_text), utc=utc, ascii=ascii)
     _take_keyboard()

@@ -42,13 +42,12 @@ def summary(as_json: bool, strict: bool, **given: Any) -> None:
 
 def _from_index(inputs: Inputs) -> Record | None:
     """None if something is amiss. The intake can say what."""
-    from aep_tui.index.history import totals_of
+    from aep_tui.index.history import History
 
-    try:
-        report = report_of(totals_of(inputs.usual_places()))
-    except OSError:
-        return None
-    return report if report["events"] else None
+    parts = finish((history := History(inputs.usual_places())).parts())
+    report = report_of(part.totals for part in parts)
+    is_whole = history.is_whole and all(part.is_whole for part in parts)
+    return report if is_whole and report["events"] else None
 
 
 def _from_intake(intake: Intake, strict: bool) -> Record:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UsageError
+from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.formats import formats
+from aep_tui.index.catalog import Catalog
+from aep_tui.index.recall import Recall
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
 from aep_tui.ui.setup import Setup
@@ -83,7 +87,15 @@ def watch(
     if not read_only:
         outbox = Outbox(intake, reply_file(reply_to))
         intake.background += [] if no_hooks else [HookListener(presence)]
-    show(Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence), **given)
+    setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
+    # A recording needs every event, and a reply file every rival for a session's name.
+    if not inputs.names_no_source or record or reply_to:
+        show(setup, **given)
+    logs, *transcripts = (feed for feed in feeds if isinstance(feed, Files))
+    with closing(Catalog(intake, transcripts, [logs])) as catalog:
+        setup.recall = Recall(intake, catalog)
+        intake.background += [catalog, setup.recall]
+        show(setup, **given)
 
 
 def reply_file(reply_to: str | None) -> ReplyFile | None:

@@ -59,7 +59,7 @@ class Alerts:
         self._is_backlog = self._intake.starting and (self._is_backlog or is_early)
 
     def _note(self, delivery: Delivery) -> None:
-        events, now = delivery.fresh.events, time.time()
+        events, now = [] if delivery.is_past else delivery.fresh.events, time.time()
         for place in [n for n, event in enumerate(events) if event.type == "attention.requested"]:
             if (
                 not self._is_backlog

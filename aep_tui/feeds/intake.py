@@ -18,7 +18,7 @@ from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.store import Store
-from aep_tui.pacing import Pacer, drive, spare_the_collector
+from aep_tui.pacing import Job, Pacer, drive, spare_the_collector
 from aep_tui.protocol.reader import Batch, Reader
 
 _ROOM_BYTES = 2**20
@@ -68,17 +68,22 @@ class Delivery(NamedTuple):
     """All that arrived, duplicates too."""
     fresh: Batch
     channel: Channel | None
+    is_past: bool
+    """Whether it is history that the person has opened, rather than news."""
 
 
 class Stream:
     """One file, pipe or connection, read from its beginning."""
 
-    def __init__(self, intake: "Intake", name: str, channel: Channel | None, again: bool) -> None:
+    def __init__(
+        self, intake: "Intake", name: str, channel: Channel | None, again: bool, past: Shared | None
+    ) -> None:
         self.again = again
         self.name = name
         self.channel = channel
+        self.is_past = past is not None
         self._intake = intake
-        self._reader = Reader(Translator(name, intake.shared))
+        self._reader = Reader(Translator(name, past or intake.shared))
 
     def push(self, chunk: bytes) -> None:
         """Queue bytes without waiting: for a sender that drops events when it is kept waiting."""
@@ -114,9 +119,9 @@ class Intake:
         self.on_notice: list[Callable[[str], None]] = []
         self.on_end: list[Callable[[], None]] = []
         """Called after the last delivery, however the run ends."""
-        self._keep = keep
+        self.keep = keep
         self._secrecy = Secrecy[Stream](store, self._expects_backlog)
-        self._queue: deque[tuple[Stream, _Read, int] | asyncio.Future[None]] = deque()
+        self._queue: deque[tuple[Stream, _Read, int] | Job | asyncio.Future[None]] = deque()
         self._wake = asyncio.Event()
         self._settle_after = 0.0
         self._frozen_at = 0
@@ -142,7 +147,16 @@ class Intake:
 
         `again` says that we asked for these events again, so their duplicates are not counted.
         """
-        return Stream(self, name, channel, again)
+        return Stream(self, name, channel, again, None)
+
+    def open_past(self, name: str, shared: Shared) -> Stream:
+        """Begin a file of history, which has nothing in common with those that are followed."""
+        return Stream(self, name, None, False, shared)
+
+    async def between_batches(self, job: Job) -> None:
+        """Run a job once all that is queued now is taken in, with nothing taken in meanwhile."""
+        self._queue.append(job)
+        await self.drained()
 
     def report(self, feed: Feed, state: FeedState, detail: str = "") -> None:
         if (feed.state, feed.detail) != (state, detail):
@@ -271,6 +285,10 @@ class Intake:
             elif isinstance(work := self._queue.popleft(), asyncio.Future):
                 if not work.done():
                     work.set_result(None)
+            elif not isinstance(work, tuple):
+                with self._contained("history"):
+                    await drive(work)
+                self.changed()
             else:
                 stream, read, size = work
                 with self._contained(stream.name):
@@ -301,9 +319,9 @@ class Intake:
 
     def _deliver(self, stream: Stream, batch: Batch) -> None:
         if batch.events or batch.skips:
-            now = None if self.loading else time()
+            now = None if self.loading or stream.is_past else time()
             fresh = self.store.take(batch, stream.name, now, again=stream.again)
-            delivery = Delivery(batch, fresh, stream.channel)
+            delivery = Delivery(batch, fresh, stream.channel, stream.is_past)
             for listener in self.on_delivery:
                 with self._contained(stream.name):
                     listener(delivery)
@@ -312,7 +330,7 @@ class Intake:
     async def _tidy(self) -> None:
         """Rebuilding and eviction happen here, between batches, so they never overlap."""
         store = self.store
-        over = self._keep is not None and self._keep.exceeded_by(store.journal)
+        over = self.keep is not None and self.keep.exceeded_by(store.journal)
         if store.stale and (over or monotonic() >= self._settle_after):
             began = monotonic()
             self._settle_after = began + 1  # should it fail, it must not be tried without pause
@@ -320,8 +338,8 @@ class Intake:
             # A shuffled input makes sessions stale again at once: bound the share of time spent.
             self._settle_after = monotonic() + (monotonic() - began) * (20 if self.loading else 2)
             self.changed()
-        if self._keep and over:
-            await drive(evict(store, self._keep))
+        if self.keep and over:
+            await drive(evict(store, self.keep))
             self.changed()
             self._secrecy.forget()
             await drive(self.shared.forget())

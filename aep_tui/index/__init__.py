@@ -1,1 +1,1 @@
-"""The totals of a large history: read in independent parts, side by side, and kept in a cache."""
+"""A large history: read in independent parts, side by side, and kept in a cache."""

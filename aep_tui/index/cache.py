@@ -1,4 +1,4 @@
-"""The parts that were read before. It holds numbers and hashes, and can be deleted at any time."""
+"""The parts that were read before. It holds no more words than their lines show."""
 
 import contextlib
 import inspect
@@ -23,10 +23,13 @@ class Cache:
         ours = Path(aep_tui.__file__).parent.rglob("*.py")
         sources = [*ours, *(Path(inspect.getfile(format)) for format in formats())]
         program = sorted(source.stat().st_ctime_ns for source in sources)
+        self._parts: list[Part] | None = None
         self._seed = zlib.crc32(ascii(program).encode())
 
     def load(self) -> list[Part]:
         """None of them, if it is missing, damaged or another program's."""
+        if self._parts is not None:
+            return self._parts
         with contextlib.suppress(OSError, msgspec.DecodeError):
             saved = memoryview(self._path.read_bytes())
             if saved[:4] == self._checksum(saved[4:]):
@@ -35,8 +38,8 @@ class Cache:
 
     def save(self, parts: list[Part]) -> None:
         """All at once, so that of two programs that save, one wins whole."""
-        folder = self._path.parent
-        with contextlib.suppress(OSError, OverflowError):
+        self._parts, folder = parts, self._path.parent
+        with contextlib.suppress(OSError, OverflowError, UnicodeError):
             body = msgspec.msgpack.encode(parts)
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=folder) as file:

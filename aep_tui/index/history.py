@@ -1,13 +1,14 @@
-"""A history's totals, from parts that share no id and no session name, and so can be added up.
+"""A history, in parts that share no id and no session name, and so can be added up.
 
 Each transcript begins as a part of its own, with its side files. Parts that prove to share a name,
 as a fork and its original do, are read again as one.
 """
 
+import math
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 
 from aep_tui.feeds.files.feed import Files
@@ -16,48 +17,74 @@ from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.index.cache import Cache
 from aep_tui.index.part import Part
 from aep_tui.index.workers import read_all
-from aep_tui.query.totals import Totals
 
 _NAMES_AT_ONCE = 100_000
 _SETTLED_NS = 2 * 10**9
 """A file that changed more lately may change again without its times showing it."""
 
 
-def totals_of(feeds: list[Files]) -> list[Totals]:
-    """Raises OSError if a file or a folder cannot be read."""
-    began, side_files = time.time_ns(), SideFiles()
-    files: dict[bytes, Found] = {}
-    older: dict[bytes, Found] = {}
-    for feed in feeds:
-        for found, is_new in feed.listing():
-            file = found
-            (files if is_new else older)[file.stamp] = file
-    cache = Cache([feed.name for feed in feeds])
-    known = cache.load()
-    parts = [part for part in known if all(stamp in files for stamp in part.stamps)]
+class History:
+    """The files that some feeds name, as they are now."""
 
-    families = defaultdict[str, list[bytes]](list)
-    for stamp in files.keys() - {stamp for part in parts for stamp in part.stamps}:
-        path = files[stamp].path
-        families[side_files.parent(path) or path].append(stamp)
-    if not (due := list(families.values())):
-        return [part.totals for part in parts]
+    def __init__(self, feeds: list[Files], others: Sequence[Files] = ()) -> None:
+        """What is cached of `others` is kept, though it is not wanted."""
+        self.files: dict[bytes, Found] = {}
+        """By their stamps."""
+        self.is_whole = True
+        """Whether every folder could be listed."""
+        self._feeds, self._others = feeds, others
+        self._older: set[bytes] = set()
+        self._side_files = SideFiles()
+        self._cache = Cache(sorted(feed.name for feed in (*feeds, *others)))
+        self.look()
 
-    def order(file: Found) -> tuple[bool, int, str]:
-        return side_files.includes(file.path), file.status.st_mtime_ns, file.path
+    def look(self, is_wanted: Callable[[Found], bool] = lambda file: True) -> None:
+        self._began, self.files, self._older = time.time_ns(), {}, set()
+        for feed in (*self._feeds, *self._others):
+            walk, oldest = feed.walk(), feed.newer_than if feed in self._feeds else math.inf
+            for found in {found.inode: found for found in walk}.values():
+                if found.status.st_mtime >= oldest and is_wanted(found):
+                    self.files[found.stamp] = found
+                else:
+                    self._older.add(found.stamp)
+            self.is_whole &= not walk.errors
 
-    others = [part for part in known if all(stamp in older for stamp in part.stamps)]
-    while due:
-        groups = [sorted((files[stamp] for stamp in group), key=order) for group in due]
-        fresh = list(read_all(groups))
-        parts, others, due = _regroup(fresh, parts, others)
+    def _families(self, stamps: Iterable[bytes]) -> list[list[Found]]:
+        """Each transcript with its side files, the newest first."""
+        families = defaultdict[str, list[Found]](list)
+        for file in map(self.files.__getitem__, stamps):
+            families[self._side_files.parent(file.path) or file.path].append(file)
+        return sorted(families.values(), key=_changed_at, reverse=True)
 
-    def is_lasting(part: Part) -> bool:
-        changed = max(files[stamp].status.st_ctime_ns for stamp in part.stamps)
-        return changed < began - _SETTLED_NS and not part.totals.waiting  # which holds their words
+    def parts(self) -> Generator[Part, None, list[Part]]:
+        """Yields each as soon as it is known. It replaces any earlier one that has one of its
+        files, and those that stand are returned."""
+        files, cache = self.files, self._cache
+        known = cache.load()
+        parts = [part for part in known if all(stamp in files for stamp in part.stamps)]
+        yield from sorted(parts, key=lambda part: -files[part.stamps[0]].status.st_mtime)
+        due = self._families(files.keys() - {stamp for part in parts for stamp in part.stamps})
+        if not due:
+            return parts
+        others = [part for part in known if self._older.issuperset(part.stamps)]
+        while due:
+            fresh = []
+            for part in read_all([self._side_files.in_order(group) for group in due]):
+                fresh.append(part)
+                yield part
+            parts, others, groups = _regroup(fresh, parts, others)
+            due = [[files[stamp] for stamp in group] for group in groups]
+        cache.save([*filter(self._is_lasting, parts), *others])
+        return parts
 
-    cache.save([*filter(is_lasting, parts), *others])
-    return [part.totals for part in parts]
+    def _is_lasting(self, part: Part) -> bool:
+        changed = max(self.files[stamp].status.st_ctime_ns for stamp in part.stamps)
+        has_words = bool(part.totals.waiting)  # more of them than a line shows
+        return changed < self._began - _SETTLED_NS and part.is_whole and not has_words
+
+
+def _changed_at(files: list[Found]) -> float:
+    return max(file.status.st_mtime for file in files)
 
 
 def _regroup(

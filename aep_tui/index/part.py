@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from aep_tui.feeds.files.found import Found
 from aep_tui.index.reading import read_into
+from aep_tui.model.brief import Brief
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.store import Store
 from aep_tui.query.totals import Totals
@@ -20,6 +21,10 @@ class Part(Struct, eq=False, gc=False):
     packed_names: bytes
     relatives: list[int]
     """Sessions that it only speaks of. They tie it to a part that has them among its `names`."""
+    briefs: list[Brief]
+    """Of the sessions that are under no other."""
+    is_whole: bool = True
+    """Whether every file could be read."""
 
     @property
     def names(self) -> Sequence[int]:
@@ -28,15 +33,19 @@ class Part(Struct, eq=False, gc=False):
 
 
 def read(files: list[Found]) -> Part:
-    """Raises OSError."""
-    store = Store()
+    store, stamps = Store(), [file.stamp for file in files]
     with closing(store.journal):
-        names = read_into(store, files)
-        (moment := Moment(store)).update_for_totals()
-        relatives = {name for one in store.sessions for name in moment.summary(one).relatives}
+        try:
+            names = read_into(store, files)
+        except OSError:
+            return Part(stamps, Totals({}, [], []), b"", [], [], is_whole=False)
+        (moment := Moment(store)).update(store.sessions)
+        summaries = list(map(moment.summary, store.sessions))
+        relatives = {name for summary in summaries for name in summary.relatives}
+        briefs = [s.brief() for s in summaries if s.session not in moment.hierarchy.parents]
         totals = Totals.of(moment)
     packed = array("Q", _hashes(names)).tobytes()
-    return Part([file.stamp for file in files], totals, packed, _hashes(relatives - names))
+    return Part(stamps, totals, packed, _hashes(relatives - names), briefs)
 
 
 def _hashes(names: set[str]) -> list[int]:

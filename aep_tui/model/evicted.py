@@ -41,6 +41,8 @@ Span = tuple[int, int, int]
 class Evicted:
     def __init__(self) -> None:
         self.events = 0
+        self.put_back = 0
+        """Those among them that can be read again, since the index lists their sessions."""
         self._failures = array("q")
         self._failure_count = 0
         self.totals: Counter[str] = Counter()

@@ -1,7 +1,7 @@
 """Bounded history: the oldest finished work goes first, and a pending request never goes."""
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from aep_tui.model.journal import NEVER, Journal
@@ -24,18 +24,21 @@ _Victims = Iterator[tuple[Session, set[int]]]
 class Keep:
     events: int = 2_000_000
     size: int = 2 * 2**30
+    lent_events: int = 0
+    lent_size: int = 0
+    """What listed sessions hold. They make room for each other, and never at others' cost."""
     _not_before: int = 0
 
     def exceeded_by(self, journal: Journal) -> bool:
         if journal.end < self._not_before:
             return False
-        is_too_many = journal.end > self.events and len(journal) > self.events
-        return is_too_many or journal.size > self.size
+        is_too_many = journal.end > self.events and len(journal) - self.lent_events > self.events
+        return is_too_many or journal.size - self.lent_size > self.size
 
     def surplus(self, journal: Journal) -> int:
         """How many events should go. If they cannot, the next try waits for more to arrive."""
-        held = len(journal)
-        fitting = min(self.events, held * self.size // max(journal.size, 1))
+        held = len(journal) - self.lent_events
+        fitting = min(self.events, held * self.size // max(journal.size - self.lent_size, 1))
         self._not_before = journal.end + fitting // 10
         return held - int(fitting * _SHARE_KEPT)
 
@@ -47,9 +50,35 @@ def evict(store: Store, keep: Keep) -> Job:
     for session, going in _victims(store, dropped, surplus):
         yield from _remove(store, session, going)
         dropped |= going
+    yield from _drop(store, dropped)
+
+
+def put_back(store: Store, sessions: Iterable[Session]) -> Job:
+    """Leave listed sessions as if they had never been read. No event may be taken in meanwhile."""
+    dropped: set[int] = set()
+    for session in sessions:
+        if (brief := session.brief) and (indices := session.events):
+            events = yield from _read(store.journal, indices)
+            dropped.update(indices)
+            store.evicted.events += len(indices)
+            store.evicted.put_back += len(indices)
+            session.clear(brief)
+            store.forget(session, events)
+    yield from _drop(store, dropped)
+
+
+def _drop(store: Store, dropped: set[int]) -> Job:
     store.sessions = [session for session in store.sessions if session.events]
     store.collisions -= dropped
     yield from store.journal.drop(dropped)
+
+
+def _read(journal: Journal, indices: Sequence[int]) -> Generator[float, None, list[Event]]:
+    events: list[Event] = []
+    for start in range(0, len(indices), _STEP):
+        events += map(journal.event, indices[start : start + _STEP])
+        yield 0.0
+    return events
 
 
 def _victims(store: Store, dropped: set[int], surplus: int) -> _Victims:
@@ -57,7 +86,9 @@ def _victims(store: Store, dropped: set[int], surplus: int) -> _Victims:
     left open. Only after that, recent finished work. Each kind goes oldest first."""
     journal = store.journal
     old = journal.nth(max(surplus, len(journal) // 2))
-    by_age = sorted(store.sessions, key=lambda session: session.events[-1])
+    by_age = sorted(
+        (s for s in store.sessions if not s.brief), key=lambda session: session.events[-1]
+    )
     quiet = [session for session in by_age if session.events[-1] < old]
     asking = {session.name for session in by_age if _is_asking(session.timeline)}
 
@@ -174,11 +205,7 @@ def _carry(earlier: Timeline, timeline: Timeline) -> None:
 
 def _remove(store: Store, session: Session, going: set[int]) -> Job:
     journal, evicted = store.journal, store.evicted
-    events: list[Event] = []
-    indices = sorted(going)
-    for start in range(0, len(indices), _STEP):
-        events += map(journal.event, indices[start : start + _STEP])
-        yield 0.0
+    events = yield from _read(journal, sorted(going))
     staying = array("q", (index for index in session.events if index not in going))
     order = yield from sort_by_position(journal, staying)
     timeline = (yield from build(journal, order, staying[0])) if staying else None

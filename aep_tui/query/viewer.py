@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.moment import Moment
-from aep_tui.model.reading.summary import Summary
 from aep_tui.model.session import Session
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
@@ -17,12 +16,16 @@ from aep_tui.query.tree.caption import Captions
 from aep_tui.query.tree.outline import Outline
 from aep_tui.query.tree.row_filter import RowFilter
 
-ORDERS: dict[str, Callable[[Moment, Summary], tuple[object, ...]]] = {
-    "first seen": lambda moment, s: (s.session.events[0],),
-    "most urgent": lambda moment, s: (not s.waiting, s.session not in moment.live, -s.failures),
-    "last active": lambda moment, s: (-(moment.headline(s.latest).time or 0),),
-    "agent": lambda moment, s: (s.session.agent.casefold(),),
-    "tokens": lambda moment, s: (-s.usage.tokens,),
+ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
+    "first seen": lambda moment, s: (-1, s.brief.last or 0) if s.brief else (s.born,),
+    "most urgent": lambda moment, s: (
+        s in moment.unread or not moment.summary(s).waiting,
+        s not in moment.live,
+        -(moment.unread.get(s) or moment.summary(s)).failures,
+    ),
+    "last active": lambda moment, s: (-(moment.last_time(s) or 0),),
+    "agent": lambda moment, s: (s.agent.casefold(),),
+    "tokens": lambda moment, s: (-(moment.unread.get(s) or moment.summary(s)).usage.tokens,),
 }
 
 _STEP = 250
@@ -63,7 +66,10 @@ class Viewer:
         """Bring the moment up to date with the store and the playhead. This is quick."""
         moment, changed = self.moment, self._changes.take()
         if moment.upto != self.playhead.upto:
-            changed.update(moment.move(self.playhead.upto))
+            is_filtered = bool(self.filter) or self.is_refiltering
+            changed.update(moment.move(self.playhead.upto, thorough=is_filtered))
+            changed.update(() if is_filtered else self.outline.move())
+            self.version += 1
         if changed:
             changed |= moment.update(changed)
             self.version += 1
@@ -92,7 +98,7 @@ class Viewer:
     def set_filter(self, chosen: Filter | None) -> None:
         self.filter = chosen
         self.outline.layout.row_filter = RowFilter(chosen, self.moment) if chosen else None
-        self._to_lay_out.update(self.store.sessions)
+        self._to_lay_out.update(self.store.sessions, self.moment.unread)
         self.is_refiltering = True
         self.version += 1
 
@@ -107,5 +113,6 @@ class Viewer:
     def sort(self, order: str) -> None:
         moment, key = self.moment, ORDERS[order]
         self.order = order
-        summary = moment.summary
-        self.outline.sort(lambda s: (0, *key(moment, summary(s))) if moment.exists(s) else (1,))
+        self.outline.sort(
+            lambda s: (0, *key(moment, s)) if moment.exists(s) or s in moment.unread else (1,)
+        )

@@ -99,6 +99,7 @@ class AepApp(DrawingApp, inherit_bindings=False):
         intake.store = await drive(merge_by_time(intake.store), partial(setattr, loading, "merged"))
         viewer = Viewer(intake.store)
         viewer.playhead.speed, viewer.playhead.is_merged = replay.speed, True
+        viewer.catch_up()  # with the end, so that no seek has to meet every session
         viewer.playhead.go(0)
         spare_the_collector()
         if replay.at:

@@ -45,7 +45,7 @@ class TopLine(Canvas):
         ]
         name = [(" aep-tui  ", "accent bold")] if width >= 72 else []
         start = [*name, (" ", ""), *cells.joined(counts)]
-        end = [(f"  {count(moment.events, 'event')}  ", "text"), self._mode(), (" ", "")]
+        end = [(f"  {count(moment.all_events, 'event')}  ", "text"), self._mode(), (" ", "")]
         room = width - cells.width_of(start) - cells.width_of(end) - 2
         self.show([cells.spread(start, [*self._activity(room), *end], width)])
 
@@ -78,7 +78,7 @@ class TopLine(Canvas):
         return [(sparks, "accent"), (f" {compact(rates[-1]):>3}/s", "dim")]
 
     def _count(self, delivery: Delivery) -> None:
-        if not self._setup.intake.starting:
+        if not (self._setup.intake.starting or delivery.is_past):
             second, events = int(monotonic()), len(delivery.fresh.events)
             if self._arrivals and self._arrivals[-1][0] == second:
                 events += self._arrivals.pop()[1]
@@ -91,9 +91,10 @@ class ViewRule(Canvas):
         self.progress: float | None = None
         self._viewer = viewer
 
-    def redraw(self, view: View, cycled: list[str]) -> None:
+    def redraw(self, view: View, cycled: list[str], history: str) -> None:
         viewer, width = self._viewer, self.app.size.width
-        only, dropped = viewer.outline.only, viewer.store.evicted.events
+        only, evicted = viewer.outline.only, viewer.store.evicted
+        dropped = evicted.events - evicted.put_back
         notes = cells.joined(
             [
                 [] if self.progress is None else cells.bar(self.progress, 12),
@@ -101,6 +102,7 @@ class ViewRule(Canvas):
                 [(f"search {one_line(viewer.sought, 20)}", "accent")] if viewer.sought else [],
                 [(f"only {one_line(only.name, 24)}", "accent")] if only else [],
                 [(view.status, "dim")] if view.progress is None and view.status else [],
+                [(history, "running")] if history else [],
                 [(f"{dropped:,} oldest dropped", "stopped")] if dropped else [],
             ]
         )

@@ -8,25 +8,30 @@ from itertools import chain
 from aep_tui.config import Config
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
+from aep_tui.model.session import Session
 from aep_tui.pacing import Job
 from aep_tui.query.finding import causality
 from aep_tui.query.finding.search import Matches
 from aep_tui.query.tree.failures import failures_from
 from aep_tui.query.tree.visibility import ShownMatches, is_shown
 from aep_tui.ui.footer import Footer
+from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
 from aep_tui.ui.views.view import EventView
 
 
 class Finder:
-    def __init__(self, panes: Panes, footer: Footer, config: Config) -> None:
+    def __init__(self, panes: Panes, footer: Footer, config: Config, listed: Listed) -> None:
         self.jump: Job | None = None
         """A jump to be made in the next frame: a filter can hide a great many candidates."""
         self._panes = panes
         self._footer = footer
         self._config = config
         self._viewer = panes.viewer
+        self._listed = listed
         self._match: int | None = None
+        self._awaited: Matches | None = None
+        """A search that has found nothing yet, while history is still being searched."""
         self._shown = ShownMatches()
         self._came_from: list[tuple[Row, Row]] = []
         """Each step taken to a cause, so that the way forward retraces it."""
@@ -41,9 +46,19 @@ class Finder:
         elif viewer.filter:
             viewer.set_filter(None)
 
+    def try_again(self) -> None:
+        search = self._awaited
+        if (
+            search
+            and search is self._viewer.search
+            and (search.indices or not self._listed.is_busy)
+        ):
+            self.jump = self.jump or self._to_match(forwards=True)
+
     def action_search(self) -> None:
         def accept(text: str) -> None:
             self._viewer.set_search(text)
+            self._listed.update()
             self._match, self.jump = None, self._to_match(forwards=True) if text else None
 
         self._footer.ask("/", accept, hint="text in any id or payload")
@@ -98,7 +113,7 @@ class Finder:
         view, tree = self._panes.view, self._panes.tree_view
         if isinstance(view, EventView):
             failures = set(self._viewer.playhead.landmarks("failure"))
-            candidates: Iterable[int] = filter(
+            candidates: Iterable[int | Session] = filter(
                 failures.__contains__, view.from_cursor(forwards=forwards)
             )
         else:  # while following, the cursor is nowhere that the person chose
@@ -135,12 +150,16 @@ class Finder:
                 else bisect_left(indices, self._match) - 1
             )
         places = ((start + (n if forwards else -n)) % total for n in range(total))
-        if (found := (yield from self._go(indices[place] for place in places))) is None:
+        found = yield from self._go(indices[place] for place in places)
+        self._awaited = search if found is None and self._listed.is_busy else None
+        if found is not None:
+            self._match, more = found, " so far" * self._listed.is_busy
+            self._footer.say(f"{bisect_left(indices, found) + 1:,} of {total:,}{more}")
+        elif self._awaited:
+            self._footer.say("nothing so far")
+        else:
             hidden = search.count(self._viewer.moment.upto)
             self._footer.say(f"no match in view; {hidden:,} hidden" if hidden else "no match")
-        else:
-            self._match = found
-            self._footer.say(f"{bisect_left(indices, found) + 1:,} of {total:,}")
 
     def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
         """The matches that the filter and the narrowing leave, and how many they are."""
@@ -164,10 +183,13 @@ class Finder:
         return self._shown.indices, len(self._shown.indices)
 
     def _go(
-        self, indices: Iterable[int], away_from: Row | None = None
+        self, indices: Iterable[int | Session], away_from: Row | None = None
     ) -> Generator[float, None, int | None]:
         """Go to the first of these events that the filter and the narrowing let be shown."""
         for index in indices:
+            if isinstance(index, Session):
+                yield from self._listed.reading(index) if self._viewer.is_present else ()
+                continue
             row = self._viewer.moment.row_of(index)
             if row and row != away_from and self._panes.go_to(row, index):
                 return index

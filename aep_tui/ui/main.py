@@ -28,6 +28,7 @@ from aep_tui.ui.drawing.canvas import Canvas, Drawn
 from aep_tui.ui.finder import Finder
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.keymap import Keymap, spelled
+from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import SIDE_BY_SIDE, Panes
 from aep_tui.ui.saver import Saver
 from aep_tui.ui.scrubber import Scrubber
@@ -74,12 +75,13 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._steering = Steering(panes, footer, outbox) if isinstance(outbox, Outbox) else None
         self._panel = AttentionPanel(panes, footer, self.answering, intake)
         self._scrubber = Scrubber(panes, footer, is_replay=self._is_replay)
-        self._finder = Finder(panes, footer, setup.config)
-        self._saver = Saver(panes, footer)
+        self._listed = Listed(panes, setup.recall)
+        self._finder = Finder(panes, footer, setup.config, self._listed)
+        self._saver = Saver(panes, footer, self._listed)
         self._top = TopLine(viewer, setup)
         self._rule = ViewRule(viewer)
         self._computed_for: object = None
-        self._milestones = False, False
+        self._milestones = False, False, False
         self._waiting: int | None = None
 
     def compose(self) -> ComposeResult:
@@ -212,6 +214,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             return
         with guard(str(panes.view.id)):
             panes.redraw()
+            self._listed.update()
         with guard("attention"):
             self._panel.redraw()
         if cards.selected and self.focused is not self._panel:
@@ -222,7 +225,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             self._scrubber.redraw()
         with guard("top"):
             self._top.redraw(cards.waiting)
-            self._rule.redraw(panes.view, panes.cycled)
+            self._rule.redraw(panes.view, panes.cycled, self._listed.status)
         with guard("footer"):
             self.footer.redraw(
                 hints.suggest(panes, cards, self._steering, is_replay=self._is_replay)
@@ -249,9 +252,10 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             self.viewer.catch_up()
 
     def _intake_changed(self) -> None:
-        """The first rows, and the end of a load, are not kept waiting for the next frame."""
-        intake = self._intake
-        milestones = bool(intake.store.journal.end), intake.starting
+        """The first rows, the end of a load, and a session that has been opened, are not kept
+        waiting for the next frame."""
+        intake, store = self._intake, self._intake.store
+        milestones = bool(store.journal.end or store.listed), intake.starting, self._listed.is_busy
         (self.frames.request if milestones == self._milestones else self.frames.hurry)()
         self._milestones = milestones
 
@@ -263,7 +267,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     def _tempo(self) -> Tempo:
         if self.viewer.playhead.is_playing:
             return Tempo.PLAYING
-        if self._intake.starting:
+        if self._intake.starting or self._listed.is_busy:
             return Tempo.LOADING
         if self._top.is_flooded:
             return Tempo.FLOODED
@@ -282,6 +286,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         if state != self._computed_for or view.progress is not None:
             await self._work(takewhile(lambda _: panes.view is view, view.compute()), view)
             self._computed_for = state if panes.view is view else None
+        finder.try_again()
         if jump := finder.jump:
             await self._work(takewhile(lambda _: finder.jump is jump, jump), panes.view)
             finder.jump = None if finder.jump is jump else finder.jump

@@ -1,19 +1,22 @@
 """The keys that copy events and save them to files."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from aep_tui.errors import UserError
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import drive
 from aep_tui.query import export
 from aep_tui.text import count
 from aep_tui.ui.footer import Footer
+from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
 
 _CLIPBOARD_BYTES = 700_000  # tmux drops an escape sequence of more than a megabyte
 
 
 class Saver:
-    def __init__(self, panes: Panes, footer: Footer) -> None:
+    def __init__(self, panes: Panes, footer: Footer, listed: Listed) -> None:
+        self._listed = listed
         self._panes = panes
         self._footer = footer
         self._viewer = panes.viewer
@@ -32,31 +35,45 @@ class Saver:
     def action_save(self) -> None:
         events = self._events()
         name = self._viewer.moment.headline(events[0]).event.id
-        self._panes.run_worker(self._write(events, name, exact=True))
+        self._start(self._write(events, name, exact=True))
 
     def action_export(self) -> None:
-        row = self._panes.selected_row()
-        name = f"{row.session.name}-{row.run or ''}"
-        self._panes.run_worker(self._write(export.under(self._viewer.moment, row), name))
+        self._start(self._write_under(self._panes.selected_row()))
 
     def action_export_filtered(self) -> None:
-        self._panes.run_worker(self._write_shown())
+        self._start(self._write_shown())
 
     def _events(self) -> list[int]:
         if events := self._panes.selected_events():
             return events
         raise UserError("This line has no event of its own.")
 
-    async def _write_shown(self) -> None:
-        indices: set[int] = set()
-        await drive(export.shown(self._viewer.outline, indices))
-        await self._write(sorted(indices), "filtered")
+    def _start(self, writing: Awaitable[str]) -> None:
+        async def tell() -> None:
+            try:
+                self._footer.say(await writing)
+            except UserError as error:
+                self._footer.say(str(error))
 
-    async def _write(self, indices: Sequence[int], name: str, *, exact: bool = False) -> None:
-        try:
-            journal = self._viewer.store.journal
-            path, secrets = await export.save(journal, indices, name, exact=exact)
-            masked = "" if exact else f", with {count(secrets, 'secret')} masked,"
-            self._footer.say(f"Saved {count(len(indices), 'event')}{masked} to {path}")
-        except UserError as error:
-            self._footer.say(str(error))
+        self._panes.run_worker(tell())
+
+    async def _write_under(self, row: Row) -> str:
+        await self._listed.read([row.session])
+        indices = export.under(self._viewer.moment, row)
+        return await self._write(indices, f"{row.session.name}-{row.run or ''}")
+
+    async def _write_shown(self) -> str:
+        outline, indices = self._viewer.outline, set[int]()
+        row_filter = outline.layout.by_rows
+        everyone = row_filter and not outline.only
+        listed = [s for s in (outline.order.sessions if everyone else outline.tops()) if s.brief]
+        await self._listed.read(listed)
+        await drive(row_filter.scan() if row_filter else iter(()))
+        outline.update(listed)
+        await drive(export.shown(outline, indices))
+        return await self._write(sorted(indices), "filtered")
+
+    async def _write(self, indices: Sequence[int], name: str, *, exact: bool = False) -> str:
+        path, secrets = await export.save(self._viewer.store.journal, indices, name, exact=exact)
+        masked = "" if exact else f", with {count(secrets, 'secret')} masked,"
+        return f"Saved {count(len(indices), 'event')}{masked} to {path}"

@@ -8,6 +8,7 @@ from aep_tui.control.outbox import Outbox
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
+from aep_tui.index.recall import Recall
 from aep_tui.query.finding.filter import Filter
 
 
@@ -26,6 +27,7 @@ class Setup:
     alerts: Alerts | None = None
     recorder: Recorder | None = None
     replay: Replay | None = None
+    recall: Recall | None = None
     filter: Filter | None = None
     ascii: bool = False
     utc: bool = False

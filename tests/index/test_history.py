@@ -4,14 +4,13 @@ import json
 import os
 import random
 import shutil
-import time
 from pathlib import Path
 
 import pytest
-from support.events import Agent, jsonl
+from support.events import Agent
 from support.running import cli, summary
 from support.shared import ROOT
-from support.transcripts import ClaudeTranscript, rollout
+from support.transcripts import conversation, rollout, write
 
 from aep_tui.cli import summary as command
 from aep_tui.cli.inputs import Inputs
@@ -20,12 +19,6 @@ from aep_tui.index import history, workers
 from aep_tui.model.store import Store
 
 CASES = sorted((ROOT / "tests/cases").rglob("*.jsonl"))
-
-
-@pytest.fixture
-def project(home):
-    (folder := home / ".claude/projects/p").mkdir(parents=True)
-    return folder
 
 
 @pytest.fixture
@@ -46,20 +39,6 @@ def indexed(since="all"):
 
 def together(since="all"):
     return command._from_intake(Intake(Store(), Inputs(since=since).usual_places()), strict=False)
-
-
-def conversation(name, words="Go", tokens=1):
-    transcript = ClaudeTranscript(name)
-    transcript.prompt(words)
-    transcript.use("t", "Bash", {"command": "ls"}, tokens)
-    transcript.result("t", "mugs")
-    return [record | {"uuid": f"{name}-{record['uuid']}"} for record in transcript.records]
-
-
-def write(folder, name, records, age=0):
-    (path := folder / f"{name}.jsonl").write_bytes(jsonl(records))
-    os.utime(path, (time.time() - age,) * 2)
-    return path
 
 
 def scatter(paths, folder, seed):
@@ -159,15 +138,17 @@ def test_a_shorter_look_back_keeps_what_is_older_unless_they_share(project, read
     assert (indexed(), set(read)) == (together(), {"a", "fork"})
 
 
-def test_the_cache_is_private_and_holds_no_words(home, project, read):
-    write(project, "a", conversation("quetzal", "quetzal"))
+def test_the_cache_is_private_and_holds_only_a_line_of_each_session(home, project, read):
+    key = "sk-ant-api03-" + "Quetzal9" * 12
+    write(project, "a", conversation("a", f"Try {key} then {'wait ' * 30} quetzal"))
     (logs := home / ".aep/logs").mkdir(parents=True)
     write(logs, "asking", [Agent().ask(prompt="quetzal?")])
     (logs / "notes.txt").write_text("Not events\n")
     assert indexed() == indexed() == together()
     assert indexed()["waiting"][0]["prompt"] == "quetzal?"
     (cache,) = (home / ".cache/aep-tui").iterdir()
-    assert (cache.stat().st_mode & 0o77, b"quetzal" in cache.read_bytes()) == (0, False)
+    held = [word in cache.read_bytes().lower() for word in (b"try ", b"quetzal", b"mugs")]
+    assert (cache.stat().st_mode & 0o77, held) == (0, [True, False, False])
 
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(home, project, read):

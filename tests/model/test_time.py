@@ -12,6 +12,7 @@ from aep_tui.errors import UserError
 from aep_tui.model import journal
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.merge import merge_by_time
+from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import parse_time
 from aep_tui.query.attention import decision
@@ -76,6 +77,49 @@ def test_the_view_at_any_position_is_a_fresh_view_of_the_events_before_it(seed):
         assert everything_shown(whole, position) == everything_shown(
             viewer_of(events[:position]), position
         )
+
+
+def short_sessions(chance):
+    """Most of them end. Some name each other, or are sent a command, before or after they live."""
+    timed = []
+    for number in range(14):
+        agent, other = (
+            Agent(f"s{number % 12}", f"h{number}"),
+            {"session": f"s{chance.randrange(12)}"},
+        )
+        agent.emit("session.started", {"parent": other} if chance.random() < 0.15 else {})
+        if chance.random() < 0.15:
+            agent.emit("delegation.subagent.started", {"child": other})
+        agent.call()
+        agent.end(chance.choice(["completed", "failed"]))
+        if chance.random() < 0.3:
+            request = agent.ask()
+            if chance.random() < 0.7:
+                agent.follow("resolved", request)
+        if chance.random() < 0.9:
+            agent.emit("session.ended")
+        if chance.random() < 0.2:
+            agent.emit("control.cancel", seq=None, **other)
+        timed += [(number * 3 + place, event) for place, event in enumerate(agent.events)]
+    return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_seek_that_passes_whole_sessions_leaves_them_as_if_played(seed):
+    chance = random.Random(seed)
+    events = short_sessions(chance)
+
+    def viewer_of(some):
+        viewer = view(some)
+        viewer.set_search("bash")
+        for session in viewer.store.named("s4"):
+            viewer.outline.set_open(Row(session), True)
+        return viewer
+
+    whole = viewer_of(events)
+    for position in [0, len(events), 0, *chance.sample(range(len(events)), 12)]:
+        fresh = viewer_of(events[:position])
+        assert everything_shown(whole, position) == everything_shown(fresh, position)
 
 
 def test_a_replay_is_merged_by_time_and_each_session_keeps_its_order():

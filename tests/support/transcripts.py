@@ -1,15 +1,18 @@
 """Small transcripts in the two agents' formats."""
 
 import json
+import os
 import time
 
 from aep_tui.formats.translator import Translator
 from aep_tui.protocol.event import format_time
 from aep_tui.protocol.faults import faults
+from support.events import jsonl
 
 
 class ClaudeTranscript:
-    def __init__(self, session="s1"):
+    def __init__(self, session="s1", ago=100):
+        self._began = time.time() - ago
         self.session, self.records, self._message = session, [], ""
 
     def prompt(self, words):
@@ -34,7 +37,7 @@ class ClaudeTranscript:
 
     def _add(self, kind, message):
         place = {"sessionId": self.session, "uuid": f"00000000-uuid-{len(self.records):04}"}
-        when = format_time(time.time() - 100 + len(self.records))
+        when = format_time(self._began + len(self.records))
         self.records.append({"type": kind, **place, "timestamp": when, "message": message})
 
 
@@ -87,3 +90,17 @@ def faults_in_translating(records):
     translate = Translator()
     events = [event for record in records for event in translate(record) or ()]
     return [fault for event in events for fault in faults(event)]
+
+
+def conversation(name, words="Go", tokens=1):
+    transcript = ClaudeTranscript(name)
+    transcript.prompt(words)
+    transcript.use("t", "Bash", {"command": "ls"}, tokens)
+    transcript.result("t", "mugs")
+    return [record | {"uuid": f"{name}-{record['uuid']}"} for record in transcript.records]
+
+
+def write(folder, name, records, age=0):
+    (path := folder / f"{name}.jsonl").write_bytes(jsonl(records))
+    os.utime(path, (time.time() - age,) * 2)
+    return path

@@ -10,18 +10,17 @@ import contextlib
 import glob
 import math
 import os
-import re
-import stat
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 from pathlib import Path
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.files.found import Found
+from aep_tui.feeds.files.found import Found, Inode
 from aep_tui.feeds.files.notifications import Notifications
 from aep_tui.feeds.files.side_files import SideFiles
 from aep_tui.feeds.files.tail import Tail
+from aep_tui.feeds.files.walk import Walk
 from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.pacing import Pacer
 from aep_tui.text import count
@@ -32,9 +31,6 @@ _WARM_SECONDS = 600
 _REWRITES_TOLD = 3
 _BUSY_POLL, _WARM_POLL, _COLD_POLL = 0.05, 0.02, 0.1
 _SHORTEST_PAUSE, _LONG_PAUSE, _LONGEST_PAUSE = 0.25, 0.5, 3
-_LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-].*)?$|\.(gz|zst)$", re.IGNORECASE)
-
-Inode = tuple[int, int]
 
 
 class Files(Feed):
@@ -56,7 +52,9 @@ class Files(Feed):
         name = _name(patterns)
         super().__init__(name, label or os.path.basename(name.rstrip("/")))
         self._patterns = patterns
-        self._newer_than = newer_than
+        self.newer_than = newer_than
+        self.listed: Callable[[Iterable[Found]], Awaitable[Container[str]]] | None = None
+        """Says which of the files that are not followed yet an index stands for."""
         self._excluded = excluded
         self._only_jsonl = only_jsonl
         self._tails: dict[Inode, Tail] = {}
@@ -78,12 +76,11 @@ class Files(Feed):
         read = sum(min(tail.offset, size) for tail, size in self._backlog)
         return read / sum(size for _, size in self._backlog)
 
-    def listing(self) -> Iterable[tuple[Found, bool]]:
-        """Each file that is there now, and whether it is new enough to be read. Raises OSError."""
-        found = {(one[1].st_dev, one[1].st_ino): one for one in self._find(set(), set())}
-        if self._unreadable:
-            raise OSError
-        return ((one, one[1].st_mtime >= self._newer_than) for one in found.values())
+    def walk(self) -> Walk:
+        return Walk(self._patterns, self._side_files, self._only_jsonl)
+
+    def look_soon(self) -> None:
+        self._pause = 0.0
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         self._intake = intake
@@ -130,19 +127,25 @@ class Files(Feed):
         excluded = _inode_at(self._excluded)
         present: dict[Inode, os.stat_result] = {}
         new_paths, self._too_old = set(), set()
-        trees: set[str] = set()
-        parents: set[str] = set()
-        for path, status, sniff in self._find(trees, parents):
-            inode = status.st_dev, status.st_ino
-            if inode in self._tails:
-                self._tails[inode].path, present[inode] = path, status
-            elif status.st_mtime < self._newer_than:
+        walk, unknown = self.walk(), dict[Inode, Found]()
+        for found in walk:
+            if (inode := found.inode) in self._tails:
+                self._tails[inode].path, present[inode] = found.path, found.status
+            elif found.status.st_mtime < self.newer_than:
                 self._too_old.add(inode)
             elif inode != excluded:
+                unknown[inode] = found
+            await pacer.breathe()
+        for path, error in walk.errors.items():
+            self._complain(path, error)
+        listed = await self.listed(unknown.values()) if self.listed else ()
+        for inode, (path, status, sniff) in unknown.items():
+            if path in listed:
+                self._too_old.add(inode)
+            else:
                 self._tails[inode] = Tail(path, status.st_ino, self._intake, self._rewritten, sniff)
                 present[inode] = status
                 new_paths.add(path)
-            await pacer.breathe()
         cost = time.thread_time() - began
         for inode in self._tails.keys() - present.keys():
             tail = self._tails[inode]
@@ -164,8 +167,8 @@ class Files(Feed):
         self._pause = min(max(cost * 100, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         self._is_watching |= self._pause > _LONG_PAUSE
         if self._is_watching:
-            self._trees.watch(trees)
-            self._parents.watch(parents)
+            self._trees.watch(walk.trees)
+            self._parents.watch(walk.parents)
 
     async def _read(self, changed: list[tuple[Inode, os.stat_result]]) -> None:
         sizes = [(self._tails[inode], status.st_size) for inode, status in changed]
@@ -197,8 +200,7 @@ class Files(Feed):
     def _complain(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError) and path not in self._unreadable:
             self._unreadable[path] = f"Cannot read {path}: {error.strerror}."
-            if self.state is not FeedState.CONNECTING:  # as it stays while only listed
-                self._intake.notice(self._unreadable[path])
+            self._intake.notice(self._unreadable[path])
 
     def _rewritten(self, path: str) -> None:
         self._rewrites[path] += 1
@@ -208,44 +210,6 @@ class Files(Feed):
             self._intake.notice(
                 f"{path} was rewritten again, as by rotation. No more will be said of it."
             )
-
-    def _find(self, trees: set[str], parents: set[str]) -> Iterator[Found]:
-        """Also adds the folders that are read whole, and those that only hold a named file."""
-
-        def walk(top: str, *, sniff: bool) -> Iterator[Found]:
-            folders = len(seen)
-            yield from self._walk(top, seen, sniff=sniff)
-            if len(seen) > folders:
-                trees.add(top)
-            else:
-                parents.add(os.path.dirname(top) or ".")
-
-        seen: set[Inode] = set()
-        named: list[str] = []
-        for pattern in self._patterns:
-            is_literal = os.path.lexists(pattern)
-            for path in [pattern] if is_literal else glob.iglob(pattern, recursive=True):
-                yield from walk(path, sniff=not is_literal)
-                named.append(path)
-        for side in self._side_files.of(named):
-            walked = walk(side, sniff=False)
-            yield from (found for found in walked if self._side_files.includes(found[0]))
-
-    def _walk(self, path: str, seen: set[Inode], *, sniff: bool) -> Iterator[Found]:
-        try:
-            status = os.stat(path)
-            if stat.S_ISREG(status.st_mode):
-                if path.endswith((".jsonl", ".jsonl.zst")):
-                    yield Found(path, status, False)
-                elif not self._only_jsonl:
-                    yield Found(path, status, sniff and not _LOG_NAME.search(path))
-            elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in seen:
-                seen.add((status.st_dev, status.st_ino))  # symlinks can make a loop
-                for name in sorted(os.listdir(path)):
-                    if not name.startswith("."):
-                        yield from self._walk(f"{path.rstrip('/')}/{name}", seen, sniff=True)
-        except OSError as error:
-            self._complain(path, error)
 
 
 def _name(patterns: Sequence[str]) -> str:

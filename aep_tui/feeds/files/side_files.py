@@ -5,6 +5,7 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 
+from aep_tui.feeds.files.found import Found
 from aep_tui.formats import formats
 
 _FIRST_LINE = 2**20
@@ -17,6 +18,10 @@ class SideFiles:
 
     def includes(self, path: str) -> bool:
         return any(layout.is_side_file(path) for layout in self._layouts)
+
+    def in_order(self, files: Iterable[Found]) -> list[Found]:
+        """As they are read: the oldest first, and side files last."""
+        return sorted(files, key=lambda f: (self.includes(f.path), f.status.st_mtime_ns, f.path))
 
     def of(self, transcripts: Iterable[str]) -> Iterator[str]:
         """The files and folders that belong to these, which need not all be transcripts."""

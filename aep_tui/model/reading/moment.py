@@ -3,7 +3,10 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
+from itertools import repeat
+from operator import attrgetter
 
+from aep_tui.model.brief import Brief
 from aep_tui.model.evicted import RUNS
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.history import History
@@ -18,23 +21,50 @@ Item = Summary | Run | Leaf
 """What a `Row` is the key of."""
 
 _BACKGROUND_SHOWN = 20
+_born = attrgetter("born")
 
 
 class Moment(History):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self.live: set[Session] = set()
-        self.failures: dict[Session, int] = {}
+        self.settled: set[Session] = set()
+        """Those that end and speak of no other, so that a move right past one need not visit it."""
+        self.unread: dict[Session, Brief] = {}
+        """Those that are known only from the index."""
+        self._unsettled: set[Session] = set()
+        self._longest = 0
+        """The most events that came during the life of a settled session."""
+        self._failures: dict[Session, list[int]] = {}
 
     @property
     def failed(self) -> int:
-        return sum(self.failures.values()) + self.store.evicted.failures(self.upto)
+        read = sum(map(bisect_left, self._failures.values(), repeat(self.upto)))
+        unread = sum(brief.failures for brief in self.unread.values())
+        return read + unread + self.store.evicted.failures(self.upto)
 
-    def move(self, upto: int) -> list[Session]:
-        """Go to another moment, and return the sessions to `update`."""
+    @property
+    def all_events(self) -> int:
+        """With those of the unread, and counting once any that were read and put back."""
+        unread = sum(brief.events for brief in self.unread.values())
+        return max(self.events - self.store.evicted.put_back, 0) + unread
+
+    def move(self, upto: int, *, thorough: bool = False) -> list[Session]:
+        """Go to another moment, and return the sessions to `update`. Unless it is `thorough`,
+        that leaves out the settled ones that it passes whole, and that nothing speaks of."""
         low, high = sorted((self.upto, upto))
-        self.upto = upto
-        return [s for s in self.store.sessions if (e := s.events) and e[0] < high and e[-1] >= low]
+        self.upto, sessions = upto, self.store.sessions
+        if not thorough:
+            due, by_name = list(self._unsettled), self.store.by_name
+            names = {name for s in due for name in (s.name, *Summary(self, s).relatives)}
+            due += (namesake for name in names for namesake in by_name.get(name, ()))
+            for end in (low, high):
+                start, stop = (
+                    bisect_left(sessions, end - n, key=_born) for n in (self._longest, 0)
+                )
+                due += [s for s in sessions[start:stop] if s.events and s.events[-1] >= end]
+            sessions = due
+        return [s for s in sessions if (e := s.events) and e[0] < high and e[-1] >= low]
 
     def update(self, sessions: Iterable[Session]) -> set[Session]:
         """Take in what has changed in these sessions, and return any others that it has moved."""
@@ -42,25 +72,45 @@ class Moment(History):
         moved = self.hierarchy.update(sessions, upto)
         sessions |= moved
         self.live -= sessions
+        self.settled -= sessions
+        self._unsettled -= sessions
         self._by_call, self._commands = {}, {}
         self.prompts = Prompts(self.store, self.hierarchy, upto)
-        for known in (self.asking, self.failures):
-            for session in sessions.intersection(known):
-                del known[session]
-        # A long seek comes here with every session, so the usual ones are kept cheap.
         for session in sessions:
-            if not (events := session.events) or events[0] >= upto:
-                continue
-            timeline = session.timeline if events[-1] < upto else self.timeline(session)
-            if timeline.failures and (failures := bisect_left(timeline.failures, upto)):
-                self.failures[session] = failures
-            for request in timeline.requests.values() if timeline.requests else ():
-                if upto <= request.closed and request.waits(upto):
-                    self.asking.setdefault(session, []).append(request)
-            is_over = timeline.own.end < upto and not timeline.periods
-            if not is_over and session.kind is Kind.SESSION and Summary(self, session).is_live:
-                self.live.add(session)
+            for known in (self.asking, self._failures, self.unread):
+                known.pop(session, None)
+            if session.events:
+                self._update(session)
+            if session.brief and not self.exists(session):
+                self.unread[session] = session.brief
         return moved
+
+    def _update(self, session: Session) -> None:
+        upto, timeline = self.upto, self.timeline(session)
+        if timeline.failures:
+            self._failures[session] = timeline.failures
+        if self._is_settled(session):
+            self.settled.add(session)
+            self._longest = max(self._longest, session.events[-1] + 1 - session.born)
+            if session.events[-1] < upto:
+                return
+        else:
+            self._unsettled.add(session)
+        if self.exists(session):
+            for request in timeline.requests.values():
+                if request.waits(upto):
+                    self.asking.setdefault(session, []).append(request)
+            if session.kind is Kind.SESSION and Summary(self, session).is_live:
+                self.live.add(session)
+
+    def _is_settled(self, session: Session) -> bool:
+        timeline = session.timeline
+        return (
+            session.has_ended
+            and session.kind is Kind.SESSION
+            and not (timeline.parent or timeline.children or session.brief)
+            and not any(request.waits(NEVER) for request in timeline.requests.values())
+        )
 
     def update_for_totals(self) -> None:
         """Take in only the sessions that bear on `totals` and `open_requests`."""
@@ -86,15 +136,20 @@ class Moment(History):
     def summary(self, session: Session) -> Summary:
         return Summary(self, session)
 
+    def last_time(self, session: Session) -> float | None:
+        if brief := self.unread.get(session):
+            return brief.last
+        return self.headline(Summary(self, session).latest).time
+
     def rows(self, session: Session) -> Rows:
         return rows_of(self, session)
 
     def item(self, row: Row) -> Item | None:
         """None if it does not exist at this moment."""
+        if row == Row(row.session) and (self.exists(row.session) or row.session in self.unread):
+            return Summary(self, row.session)
         if not self.exists(row.session):
             return None
-        if row.run is None and row.head is None:
-            return Summary(self, row.session)
         run = self.rows(row.session).run(row.run)
         if run is None or row.head is None:
             return run

@@ -1,9 +1,12 @@
 """A session in brief: all that a list of sessions needs, and none of its rows."""
 
 from bisect import bisect_left
+from pathlib import PurePath
 
 from msgspec import Struct
 
+from aep_tui.masking import mask_text
+from aep_tui.model.brief import Brief
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.history import History
@@ -11,6 +14,9 @@ from aep_tui.model.reading.rows import Row, Run, rows_of
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
 from aep_tui.model.usage import Usage
+from aep_tui.text import one_line
+
+_LONGEST_TITLE = 120
 
 
 class Summary(Struct, frozen=True):
@@ -61,9 +67,32 @@ class Summary(Struct, frozen=True):
         return next((start.summary for start in starts if start and start.summary), "")
 
     @property
+    def project(self) -> str:
+        start = self.start
+        return one_line(PurePath(start.event.data.cwd or "").name, 60) if start else ""
+
+    def brief(self) -> Brief:
+        """Its words are cut to what a line can show, and their secrets masked."""
+        session, history = self.session, self.history
+        subagents = history.hierarchy.children.get(session, ())
+        return Brief(
+            *(session.source, session.agent, session.name),
+            is_subagent=session in history.hierarchy.parents,
+            title=mask_text(self.title)[0][:_LONGEST_TITLE],
+            project=self.project,
+            state=self.state,
+            started=(self.start or history.headline(self.first)).time,
+            last=session.last_time,
+            usage=self.usage,
+            events=len(session.events),
+            failures=self.failures,
+            subagents=tuple(Summary(history, subagent).brief() for subagent in subagents),
+        )
+
+    @property
     def relatives(self) -> list[str]:
-        """The names that it gives its parent and its children."""
-        timeline = self.history.timeline(self.session)
+        """The names that it gives its parent and its children, at any moment."""
+        timeline = self.session.timeline
         parent = timeline.parent.session if timeline.parent else None
         return [*timeline.children, *filter(None, [parent])]
 

@@ -29,8 +29,11 @@ class Needle:
         self._lowers = self._ignores_case and plain.upper() != plain
 
     def is_in(self, line: bytes) -> bool:
-        haystack = line.lower() if self._lowers else line
-        return any(clue in haystack for clue in self._clues) and self._confirm(line)
+        return self.may_be_in(line) and self._confirm(line)
+
+    def may_be_in(self, json: bytes) -> bool:
+        haystack = json.lower() if self._lowers else json
+        return any(clue in haystack for clue in self._clues)
 
     def find(self, block: Block) -> list[int]:
         """The indices of the events that hold the text."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import PurePath
 
 from aep_tui.formats.thread import TRANSCRIPT_HOST
+from aep_tui.model.brief import Brief
 from aep_tui.model.reading.headline import Headline, main_argument
 from aep_tui.model.reading.moment import Item, Moment
 from aep_tui.model.reading.rows import Call, Leaf, Note, Request, Run
@@ -78,6 +78,8 @@ class Captions:
 
     def of(self, item: Item) -> Caption:
         if isinstance(item, Summary):
+            if brief := self.moment.unread.get(item.session):
+                return self._unread(brief)
             is_work = item.session.kind in (Kind.SESSION, Kind.PROMPT)
             return self._session(item) if is_work else self._bystander(item.session)
         if isinstance(item, Run):
@@ -85,8 +87,7 @@ class Captions:
         return self._request(item) if isinstance(item, Request) else self._leaf(item)
 
     def project(self, session: Session) -> str:
-        start = self.moment.summary(session).start
-        return one_line(PurePath(start.event.data.cwd or "").name, 60) if start else ""
+        return self.moment.summary(session).project
 
     def whereabouts(self, session: Session) -> str:
         """Its project and its host, as far as they are known and worth saying."""
@@ -135,6 +136,16 @@ class Captions:
             caption.outcome = _words(summary.end)
         caption.usage = summary.usage
         self._roll_up(caption, [session, *moment.hierarchy.descendants(session)])
+        return caption
+
+    def _unread(self, brief: Brief) -> Caption:
+        name = one_line(brief.name, 60)
+        caption = Caption(brief.state, one_line(brief.agent, 60), brief.title or name)
+        caption.aside, caption.place = name if brief.title else "", brief.project
+        if brief.started and brief.last:
+            caption.outcome = f"quiet for {age(self.now - brief.last)}"
+            caption.seconds = brief.last - brief.started
+        caption.usage, caption.failures = brief.usage, sum(b.failures for b in brief.family())
         return caption
 
     def _run(self, run: Run) -> Caption:

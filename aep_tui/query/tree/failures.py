@@ -1,32 +1,42 @@
 """Walking from one failure to the next, down the tree or up it."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row, Run
 from aep_tui.model.reading.summary import Summary
+from aep_tui.model.session import Session
 from aep_tui.query.tree.outline import Outline
 
 
-def failures_from(outline: Outline, row: Row | None, *, forwards: bool) -> Iterator[int]:
-    """Every failure after a row, or before it, and then round again from the other end."""
+def failures_from(outline: Outline, row: Row | None, *, forwards: bool) -> Iterator[int | Session]:
+    """Every failure after a row, or before it, and then round again from the other end.
+
+    A session among them is one to be read before going on.
+    """
     moment, step = outline.moment, 1 if forwards else -1
-    hierarchy, only = moment.hierarchy, outline.only
-    tops = [only] if only else [s for s in outline.order if s not in hierarchy.parents]
-    sessions = [
-        session
-        for top in tops
-        for session in (top, *hierarchy.descendants(top))
-        if session in moment.failures or (row and session is row.session)
-    ][::step]
+    tops = outline.tops()[::step]
+    here = outline.only or (moment.hierarchy.root(row.session) if row else None)
+
+    def family(top: Session) -> list[Session]:
+        return [top, *moment.hierarchy.descendants(top)][::step]
+
+    def within(sessions: list[Session]) -> Iterator[int]:
+        return (index for s in sessions for index in moment.rows(s).failures[::step])
+
     passed: list[int] = []
-    if row and row.session in sessions:
-        place, here = sessions.index(row.session), moment.rows(row.session).failures[::step]
-        split = _passed(moment, row, here, forwards)
-        sessions, passed = sessions[place + 1 :] + sessions[:place], here[:split]
-        yield from here[split:]
-    for session in sessions:
-        yield from moment.rows(session).failures[::step]
+    if row and here in tops:
+        tops = tops[(first := tops.index(here)) :] + tops[:first]
+        if moment.exists(here) and row.session in (kin := family(here)):
+            place, own = kin.index(row.session), list(within([row.session]))
+            split = _passed(moment, row, own, forwards)
+            yield from chain(own[split:], within(kin[place + 1 :]))
+            tops, passed = tops[1:], [*within(kin[:place]), *own[:split]]
+    for top in tops:
+        if (brief := moment.unread.get(top)) and any(one.failures for one in brief.family()):
+            yield top
+        yield from within(family(top))
     yield from passed
 
 

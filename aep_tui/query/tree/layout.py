@@ -41,7 +41,7 @@ class Layout:
         if self.row_filter:
             return None
         opened = {row.session for row, is_open in self.chosen.items() if is_open}
-        return opened.union((row.session for row in self.held_open), self.moment.hierarchy.parents)
+        return opened.union(row.session for row in self.held_open)
 
     def stretches(self, session: Session, depth: int = 0) -> list[Stretch]:
         """Empty if the filter leaves nothing of it."""
@@ -49,6 +49,9 @@ class Layout:
         is_open = self._is_open(summary)
         if row_filter is None and not is_open:
             return [Stretch(depth, summary, None, False)]
+        if brief := moment.unread.get(session):
+            is_kept = row_filter is None or row_filter.keeps_unread(brief)
+            return [Stretch(depth, summary, None, is_open)] if is_kept else []
 
         rows, children = moment.rows(session), moment.hierarchy.children.get(session, [])
         is_kept = row_filter is None or row_filter.keeps_session(session)
@@ -78,6 +81,8 @@ class Layout:
         moment, session = self.moment, summary.session
         if (chosen := self._choice(summary)) is not None or self.by_rows:
             return chosen is not False
+        if session.brief:
+            return False
         if session in moment.hierarchy.parents:  # a subagent between runs has done its job
             return session in moment.live
         return session.kind in (Kind.SESSION, Kind.PROMPT) and not summary.has_ended

@@ -1,16 +1,18 @@
-"""The tree as numbered lines: a height for each session, and a bisection of their running sum."""
+"""The tree as numbered lines."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, compress
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
+from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.moment import Item, Moment
 from aep_tui.model.reading.rows import Leaf, Row, Run
 from aep_tui.model.session import Kind, Session
 from aep_tui.query.tree.layout import Layout, Stretch
+from aep_tui.query.tree.order import Key, Order
 
 
 class Line(NamedTuple):
@@ -33,57 +35,71 @@ class Outline:
         self.layout = Layout(moment)
         self.only: Session | None = None
         """The one session to show, with its subagents."""
-        self.order: list[Session] = []
+        self.order = Order()
         """Every session. One that is not at the top of the tree has no height here."""
-        self._places: dict[Session, int] = {}
-        self._heights: list[int] = []
-        self._starts = [0]
+        self._ranks: dict[Session, int] = {}
+        self._watched: set[Session] = set()
+        """Settled sessions whose height a move may change to other than one line or none."""
         self._stretches: dict[Session, tuple[list[Stretch], list[int]]] = {}
-        self._known: list[Session] = moment.store.sessions
 
     def __len__(self) -> int:
-        return self._starts[-1]
+        return len(self.extent(self.only)) if self.only else self.order.lines
 
     @property
     def hidden(self) -> int:
         """How many sessions the filter or the narrowing leaves out."""
         moment, store = self.moment, self.moment.store
         there = bisect_left(store.sessions, moment.upto, key=lambda session: session.born)
-        shown = len(self.order) - self._heights.count(0) if self.only is None else bool(self)
+        there += sum(not brief.is_subagent for brief in moment.unread.values())
+        shown = self.order.shown if self.only is None else bool(self)
         placed = sum(moment.exists(s) and not self._is_top(s) for s in store.commands_and_prompts)
         return max(there - len(moment.hierarchy.parents) - placed - shown, 0)
 
+    def tops(self) -> list[Session]:
+        """Those that the filter and the narrowing leave."""
+        return [self.only] if self.only else list(self.order)
+
     def sessions_shown(self) -> list[Session]:
-        """Those that the filter and the narrowing leave, with their subagents."""
-        tops = [self.only] if self.only else compress(self.order, self._heights)
-        return [s for top in tops for s in (top, *self.moment.hierarchy.descendants(top))]
+        """The same with their subagents."""
+        return [s for top in self.tops() for s in (top, *self.moment.hierarchy.descendants(top))]
 
     def update(self, sessions: Iterable[Session]) -> None:
         """Lay these sessions out again."""
-        self._admit_newcomers()
-        hierarchy, layout, tops = self.moment.hierarchy, self.layout, set(sessions)
-        if hierarchy.parents:
-            tops |= {hierarchy.root(session) for session in tops}
+        moment, layout, order, tops = self.moment, self.layout, self.order, set(sessions)
+        if moment.hierarchy.parents:
+            tops |= {moment.hierarchy.root(session) for session in tops}
         if self.only:
             tops.add(self.only)
-        upto, special, heights = self.moment.upto, layout.special_sessions(), self._heights
-        places, laid_out, ordinary = self._places, self._stretches, Kind.SESSION
+        special, gone = layout.special_sessions(), set()
+        upto, parents = moment.upto, moment.hierarchy.parents
         for session in tops:
-            if (place := places.get(session)) is None:
-                continue
-            laid_out.pop(session, None)
-            is_plain = special is not None and session not in special and session.kind is ordinary
-            if not (events := session.events) or events[0] >= upto:
-                heights[place] = 0
-            elif is_plain and events[-1] < upto and session.has_ended:
-                heights[place] = 1  # as most of a long history is
-            elif not (self._is_top(session) or session is self.only):
-                heights[place] = 0
-            else:
+            self._stretches.pop(session, None)
+            self._watched.discard(session)
+            key, events = self._key(session), session.events
+            if session in moment.settled:
+                is_folded = special is not None and session not in special
+                if is_folded and session not in parents and not events[0] < upto <= events[-1]:
+                    order.put(session, key, events[-1] < upto, events[-1])  # as most of a history
+                    continue
+                self._watched.add(session)
+            if not (events or session.brief):
+                order.remove(session)
+                gone.add(session)
+            elif self._is_top(session) or (session is self.only and moment.exists(session)):
                 stretches = layout.stretches(session)
                 starts = list(accumulate((stretch.height for stretch in stretches), initial=0))
-                laid_out[session], heights[place] = (stretches, starts), starts[-1]
-        self._sum()
+                self._stretches[session] = stretches, starts
+                order.put(session, key, starts[-1])
+            else:
+                order.put(session, key, 0)
+        if gone:
+            layout.chosen = {row: o for row, o in layout.chosen.items() if row.session not in gone}
+            self._ranks = {s: rank for s, rank in self._ranks.items() if s not in gone}
+
+    def move(self) -> set[Session]:
+        """Follow the moment's move, and return those to `update` besides the ones that it names."""
+        self.order.move(self.moment.upto)
+        return set(self._watched)
 
     def narrow(self, session: Session | None) -> None:
         """Every other session keeps its height meanwhile, so that widening is instant too."""
@@ -94,16 +110,14 @@ class Outline:
 
     def sort(self, key: Callable[[Session], Any]) -> None:
         """Once: rows do not move again until they are asked to."""
-        self._admit_newcomers()
-        self._arrange(sorted(self.order, key=key))
+        self._ranks = {s: rank for rank, s in enumerate(sorted(self.order.sessions, key=key))}
+        self.order.sort(self._key)
 
     def line(self, number: int) -> Line:
-        place = bisect_right(self._starts, number) - 1
-        top = self.order[place]
+        top, within = (self.only, number) if self.only else self.order.at(number)
         if top not in self._stretches:
             return Line(0, self.moment.summary(top), False)
         stretches, starts = self._stretches[top]
-        within = number - self._starts[place]
         which = bisect_right(starts, within) - 1
         depth, item, positions, is_open = astuple(stretches[which])
         if positions is not None and isinstance(item, Run):
@@ -112,17 +126,16 @@ class Outline:
 
     def find(self, row: Row) -> int | None:
         """The line of this row; if it is folded away, of the nearest row above it that shows."""
-        top = self.only or self.moment.hierarchy.root(row.session)
-        place = self._places.get(top)
-        if place is None or not self._heights[place] or (self.only and not self._holds(row)):
+        top, extent = self.only or self.moment.hierarchy.root(row.session), self.extent(row.session)
+        if not extent or (self.only and not self._holds(row)):
             return None
         if top not in self._stretches:
-            return self._starts[place]
+            return extent.start
         stretches, starts = self._stretches[top]
         for wanted in (row, *self.ancestors(row)):
             for stretch, start in zip(stretches, starts, strict=False):
                 if (within := _within(stretch, wanted)) is not None:
-                    return self._starts[place] + start + within
+                    return extent.start + start + within
         return None
 
     def ancestors(self, row: Row) -> Iterator[Row]:
@@ -152,16 +165,13 @@ class Outline:
 
     def extent(self, session: Session) -> range:
         """The lines of the top-level session that this one is, or is under."""
-        place = self._places.get(self.only or self.moment.hierarchy.root(session))
-        return range(0) if place is None else range(self._starts[place], self._starts[place + 1])
+        extent = self.order.extent(self.only or self.moment.hierarchy.root(session))
+        return range(len(extent)) if self.only else extent
 
-    def _sum(self) -> None:
-        heights = self._heights
-        if self.only:
-            heights = [0] * len(heights)
-            if (place := self._places.get(self.only)) is not None:
-                heights[place] = self._heights[place]
-        self._starts = list(accumulate(heights, initial=0))
+    def _key(self, session: Session) -> Key:
+        """History from the index is older than whatever is read."""
+        rank, brief = self._ranks.get(session, NEVER), session.brief
+        return (rank, -1, brief.last or 0) if brief else (rank, session.born)
 
     def _may_show(self, row: Row) -> bool:
         """A quick no for most rows that are hidden, before anything is laid out again."""
@@ -175,28 +185,13 @@ class Outline:
 
     def _is_top(self, session: Session) -> bool:
         hierarchy = self.moment.hierarchy
+        if session.brief:
+            return not session.brief.is_subagent
         if not self.moment.exists(session) or session in hierarchy.parents:
             return False
         if session.kind is Kind.PROMPT:
             return self.moment.prompts.host(session) is session
         return session.kind is not Kind.COMMANDS or not hierarchy.is_attached(session)
-
-    def _admit_newcomers(self) -> None:
-        sessions = self.moment.store.sessions
-        if sessions is not self._known:  # eviction has replaced the list
-            self._known, kept = sessions, set(sessions)
-            self._arrange([session for session in self.order if session in kept])
-            self._stretches = {s: its for s, its in self._stretches.items() if s in kept}
-            self.layout.chosen = {r: o for r, o in self.layout.chosen.items() if r.session in kept}
-        for session in sessions[len(self.order) :]:
-            self._places[session] = len(self.order)
-            self.order.append(session)
-            self._heights.append(0)
-
-    def _arrange(self, order: list[Session]) -> None:
-        self._heights = [self._heights[self._places[session]] for session in order]
-        self.order, self._places = order, {session: place for place, session in enumerate(order)}
-        self._sum()
 
 
 def _within(stretch: Stretch, row: Row) -> int | None:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, field
 
+from aep_tui.model.brief import Brief
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Leaf, Run
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
+from aep_tui.protocol import codec
 from aep_tui.query.finding.filter import Filter
 
 
@@ -35,6 +37,11 @@ class RowFilter(Struct, eq=False):
         summary = moment.summary(session)
         events = *summary.bounds, *moment.rows(session).background
         return self._pass(events) and summary.state in self.filter.states
+
+    def keeps_unread(self, brief: Brief) -> bool:
+        """Only names can be judged without its events."""
+        names = ({"source": b.source, "agent": b.agent, "session": b.name} for b in brief.family())
+        return self.filter.picks_sessions and any(map(self.filter.admits, map(codec.encode, names)))
 
     def keeps_run(self, run: Run) -> bool:
         return self._pass(run.events) and run.state in self.filter.states

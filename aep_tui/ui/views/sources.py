@@ -8,6 +8,8 @@ from aep_tui.ui.views.view import Context, View, register
 
 @register("sources", key="i", help="Sources and their state", order=60)
 class SourcesView(View):
+    reads_everything = False
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._lines: list[Line] = []

@@ -1,8 +1,11 @@
 """The session → run → tool tree."""
 
+from contextlib import suppress
 from time import monotonic
 
+from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState
+from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.rows import Leaf, Row, Run
 from aep_tui.model.session import Session
 from aep_tui.query.tree.caption import Interval
@@ -19,7 +22,7 @@ _LOYALTY_SECONDS = 3.0
 
 @register("tree", order=10)
 class TreeView(View):
-    inspects = True
+    inspects, reads_everything = True, False
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -91,7 +94,7 @@ class TreeView(View):
 
     def when_empty(self) -> list[Line]:
         viewer, key = self.viewer, self.context.key_for
-        if viewer.moment.events:
+        if viewer.moment.all_events:
             return [
                 [("Nothing matches.", "bold")],
                 [(f"{key('back')} shows everything again.", "dim")],
@@ -124,7 +127,8 @@ class TreeView(View):
 
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         message.stop()
-        self.action_fold()
+        with suppress(UserError):
+            self.action_fold()
         self.post_message(self.Changed())
 
     def action_fold(self) -> None:
@@ -151,7 +155,7 @@ class TreeView(View):
                 self.action_down()
 
     def action_fold_all(self) -> None:
-        self._fold_as({Row(session): False for session in self._outline.order})
+        self._fold_as({Row(session): False for session in self._outline.order.sessions})
 
     def action_fold_auto(self) -> None:
         self._fold_as({})
@@ -167,13 +171,16 @@ class TreeView(View):
         self._outline.layout.held_open.clear()
 
     def _set_open(self, row: Row, is_open: bool) -> None:
+        if is_open and row.session in self.viewer.moment.unread and not self.viewer.is_present:
+            key = self.context.key_for("freeze")
+            raise UserError(f"It had not been read by this moment: {key} returns to the present.")
         self._outline.set_open(row, is_open)
         self.move(self._outline.find(row) or 0)
 
     def _fold_as(self, chosen: dict[Row, bool]) -> None:
         row, layout = self.row, self._outline.layout
         layout.chosen, layout.held_open = chosen, set()
-        self._outline.update(self._outline.order)
+        self._outline.update(self._outline.order.sessions)
         self.move((row and self._outline.find(row)) or 0, centre=True)
 
     def _newest_line(self) -> int:
@@ -184,10 +191,10 @@ class TreeView(View):
         last = moment.hierarchy.root(outline.line(len(outline) - 1).row.session)
         session, seen, since = self._followed or (last, moment.events, monotonic())
         is_loading = any(feed.state is FeedState.LOADING for feed in self.context.feeds)
-        if is_loading or last.events[0] >= seen or not outline.extent(session):
+        if is_loading or seen <= last.born < NEVER or not outline.extent(session):
             session, since = last, monotonic()
         elif any(
-            moment.summary(s).latest >= seen
+            s.events and moment.summary(s).latest >= seen
             for s in (session, *moment.hierarchy.descendants(session))
         ):
             since = monotonic()

@@ -42,6 +42,8 @@ class View(Scroller, can_focus=True):
     """These two are set by `register`."""
     inspects: ClassVar[bool] = False
     """Whether Enter opens the inspector here, rather than going to the row in the tree."""
+    reads_everything: ClassVar[bool] = True
+    """Whether sessions that are only listed are to be read while it shows."""
 
     class Opened(Message):
         """The person has double-clicked a line."""

@@ -1,0 +1,173 @@
+"""The viewer's list of the transcripts that it does not follow.
+
+A part stays listed for as long as nothing else bears on it. Once one of its files changes, or one
+of its sessions is heard of, it is left to the feeds, which read it with everything else.
+"""
+
+import asyncio
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+
+from aep_tui.feeds.files.feed import Files
+from aep_tui.feeds.files.found import Found
+from aep_tui.feeds.intake import Delivery, Feed, Intake
+from aep_tui.index.indexer import Indexer, Listing, Versions
+from aep_tui.model.eviction import Keep, put_back
+from aep_tui.model.session import Session
+from aep_tui.pacing import Pacer
+
+_SMALL_BYTES = 32 * 2**20
+_BYTES_AN_EVENT = 500
+_NEW = (0,)
+"""In place of the version of a file that the indexer has been asked about."""
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    listing: Listing
+    sessions: list[Session]
+    last: float
+    events: int
+    held: tuple[int, int] | None = None
+    """The events and bytes that it has in the store, from when it begins to be read."""
+
+
+class Catalog(Feed):
+    def __init__(self, intake: Intake, feeds: list[Files], others: list[Files]) -> None:
+        """It stands for the files of `feeds`. Make it before any thread, and close it."""
+        super().__init__("history")
+        self.keep = keep = intake.keep or Keep()
+        self.entries: dict[str, Entry] = {}
+        """By the name of each of their sessions."""
+        self.changed = asyncio.Event()
+        self.is_complete = False
+        self._intake, self._store, self._feeds = intake, intake.store, feeds
+        self._left: Versions = {}
+        self._by_path: dict[str, Entry] = {}
+        self._met: set[str] = set()
+        self._has_begun, self._has_ended = asyncio.Event(), False
+        small = min(_SMALL_BYTES, keep.size // 2, keep.events * _BYTES_AN_EVENT // 2)
+        self._indexer = Indexer(feeds, others, small)
+        for feed in feeds:
+            feed.listed = self._stands_for
+
+    @property
+    def progress(self) -> float | None:
+        return None if self.is_complete or not self._left else len(self._by_path) / len(self._left)
+
+    def close(self) -> None:
+        self._indexer.close()
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        intake.on_delivery.append(self._notice_sessions)
+        try:
+            async for message in self._indexer.messages():
+                if isinstance(message, dict):
+                    self._left, self._met = message, set(message)
+                    self._has_begun.set()
+                elif isinstance(message, set):
+                    self.is_complete = True
+                    self._leave(message)
+                else:
+                    pacer = Pacer()
+                    for listing in message:
+                        await self._add(listing)
+                        await pacer.breathe()
+                self._tell()
+        finally:  # whatever has not been listed by now is read
+            self._has_ended = True
+            self._leave(self._left.keys() - self._by_path.keys())
+            self.is_complete = True
+            self._has_begun.set()
+            self._tell()
+
+    def is_listed(self, entry: Entry) -> bool:
+        return self._by_path.get(entry.listing.paths[0]) is entry
+
+    def lend(self, entry: Entry, held: tuple[int, int] | None) -> None:
+        (events, size), (had_events, had_size) = held or (0, 0), entry.held or (0, 0)
+        self.keep.lent_events += events - had_events
+        self.keep.lent_size += size - had_size
+        entry.held = held
+
+    async def put_back(self, entries: Iterable[Entry]) -> None:
+        if held := [entry for entry in entries if entry.held]:
+            sessions = (session for entry in held for session in entry.sessions)
+            await self._intake.between_batches(put_back(self._store, sessions))
+            for entry in held:
+                self.lend(entry, None)
+
+    async def _add(self, listing: Listing) -> None:
+        replaced = {self._by_path[path] for path in listing.paths if path in self._by_path}
+        await self.put_back(replaced)
+        for entry in filter(self.is_listed, replaced):
+            self._withdraw(entry)
+        briefs = [brief for top in listing.briefs for brief in top.family()]
+        is_ours = listing.is_whole and all(map(self._is_left, listing.paths))
+        if not is_ours or any(brief.name in self._store.by_name for brief in briefs):
+            self._leave(path for path in listing.paths if self._left.get(path) is not _NEW)
+            return
+        last = max((brief.last or 0 for brief in briefs), default=0)
+        entry = Entry(listing, [], last, sum(brief.events for brief in briefs))
+        for brief in briefs:
+            key = brief.source, brief.name
+            session = self._store.listed.setdefault(key, Session.listed(brief))
+            session.brief, self.entries[brief.name] = brief, entry
+            entry.sessions.append(session)
+        self._by_path.update(dict.fromkeys(listing.paths, entry))
+        self._store.touch(entry.sessions)
+
+    def _is_left(self, path: str) -> bool:
+        return self._left.get(path, _NEW) is not _NEW
+
+    def _withdraw(self, entry: Entry) -> None:
+        """Its sessions stay known to the store, so that each is the same one when it returns."""
+        for path in entry.listing.paths:
+            del self._by_path[path]
+        for session in entry.sessions:
+            session.brief = None
+            if self.entries.get(session.name) is entry:
+                del self.entries[session.name]
+            if session.events:
+                del self._store.listed[session.source, session.name]
+        self.lend(entry, None)
+        self._store.touch(entry.sessions)
+
+    def _leave(self, paths: Iterable[str]) -> None:
+        """To the feeds, with all that must be read with them."""
+        for path in paths:
+            if entry := self._by_path.get(path):
+                self._withdraw(entry)
+                self._leave(entry.listing.paths)
+            elif self._left.pop(path, None):
+                for feed in self._feeds:
+                    feed.look_soon()
+
+    async def _stands_for(self, files: Iterable[Found]) -> Container[str]:
+        await self._has_begun.wait()
+        changed = {file.path for file in files if self._left.get(file.path) != file.version}
+        if self._left and (new := changed - self._met) and not self._has_ended:
+            self._met |= new
+            self._indexer.look_at(new)
+            # A fork must be read after its original, so it waits for the answer if that is quick.
+            self._left.update(dict.fromkeys(new, _NEW) if self.is_complete else ())
+        if changed := set(filter(self._is_left, changed)):
+            await self.put_back({self._by_path[path] for path in changed if path in self._by_path})
+            self._leave(changed)
+            self._tell()
+        return self._left
+
+    def _notice_sessions(self, delivery: Delivery) -> None:
+        store = self._store
+        first = store.journal.end - len(delivery.fresh.events)
+        for session in reversed(store.sessions):
+            if session.born < first:
+                break
+            if not delivery.is_past and (entry := self.entries.get(session.name)):
+                self._leave(entry.listing.paths)
+            if not session.brief:
+                store.listed.pop((session.source, session.name), None)
+
+    def _tell(self) -> None:
+        self.changed.set()
+        self._intake.changed()
