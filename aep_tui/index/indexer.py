@@ -13,7 +13,7 @@ from typing import NamedTuple
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.files.found import Found
 from aep_tui.index.history import History
-from aep_tui.index.workers import _end_with_parent as end_with_parent
+from aep_tui.index.workers import end_with_parent
 from aep_tui.model.brief import Brief
 
 _FIRST_BATCH, _LARGEST_BATCH = 64, 512

@@ -28,7 +28,7 @@ def read_all(groups: list[list[Found]]) -> Generator[Part, None, None]:
     from multiprocessing import get_context
 
     # Forked, so that they know the formats that were registered from outside the package.
-    pool = ProcessPoolExecutor(processes, get_context("fork"), _end_with_parent)
+    pool = ProcessPoolExecutor(processes, get_context("fork"), end_with_parent)
     try:
         for done in as_completed(pool.submit(_read, task) for task in _tasks(groups, processes)):
             yield from done.result()
@@ -61,7 +61,7 @@ def _size(files: list[Found]) -> int:
     return sum(file.status.st_size for file in files)
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
     from multiprocessing import parent_process
 
     def wait() -> None:

@@ -1,4 +1,4 @@
-"""A gigabyte of transcripts: `summary` with and without its cache, beside ccusage."""
+"""A gigabyte of transcripts: `summary` and the viewer, with and without the cache, beside ccusage."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from support.shared import AEP_TUI, SHARED, run_tool
+from support.terminal import Terminal
 
 from benchmarks import harness
 
@@ -32,6 +33,21 @@ def measure(command):
     return time.perf_counter() - began, sum(peaks.values()), json.loads(output.read_text())
 
 
+def view(newest, events):
+    """Seconds to the newest session, to all of them, to open an old one, and to search all."""
+    with Terminal(AEP_TUI, "--since", "all") as terminal:
+        first = terminal.wait_for(newest) - terminal.started
+        whole = terminal.wait_for(f"{events:,} events", 120) - terminal.started
+        harness.wait_until_idle(terminal)
+        terminal.type(harness.PAGE_UP, harness.PAGE_DOWN)
+        harness.wait_until_idle(terminal)
+        sent = terminal.write("k ")
+        opened = terminal.wait_for(" run 1 ") - sent
+        terminal.type("/", *"no such words")
+        sent = terminal.write("\r")
+        return first, whole, opened, terminal.wait_for("no match", 120) - sent
+
+
 def main(seed, ccusage):
     home, seeds = Path.home(), sorted(SHARED.glob("transcripts/claude-code/*.jsonl"))
     run_tool("make_history.py", home, "--seed", seed, *seeds)
@@ -49,6 +65,11 @@ def main(seed, ccusage):
                 file.write(b"\n")
         warm.append(measure(SUMMARY))
         assert cold[-1][2]["tokens"] == warm[-1][2]["tokens"] == truth
+    views = {"nothing cached": [], "cached": []}
+    for _ in range(3):
+        shutil.rmtree(home / ".cache")
+        for seen in views.values():
+            seen.append(view("▸ . claude", warm[-1][2]["events"]))
     shutil.rmtree(home / ".claude")
     figures = {name: [median(run[n] for run in runs[name]) for n in (0, 1)] for name in runs}
     seconds, size = figures["ccusage"]
@@ -57,5 +78,13 @@ def main(seed, ccusage):
         [
             [name, f"{s:.2f} s", f"{s / seconds:.2f}×", f"{mb:.0f} MB", f"{mb / size:.2f}×"]
             for name, (s, mb) in figures.items()
+        ],
+    )
+    rows = {name: list(map(median, zip(*seen, strict=True))) for name, seen in views.items()}
+    harness.print_table(
+        ["The viewer", "Newest sessions", "Of ccusage's", "All listed", "One opened", "Searched"],
+        [
+            [name, f"{first:.2f} s", f"{first / seconds:.2f}×", *(f"{s:.2f} s" for s in others)]
+            for name, (first, *others) in rows.items()
         ],
     )
