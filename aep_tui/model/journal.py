@@ -22,6 +22,8 @@ NEVER = 2**62
 
 _SEGMENT_BYTES = 32 * 2**20
 _BLOCK_BYTES = 256 * 2**10
+_WORTH_A_BLOCK = 50
+_SPARSEST = 4
 # Stands in for an evicted event, for whatever is still drawing it.
 _DROPPED = b'{"aep":"0.1","id":"","type":"history dropped","time":"","source":"","agent":""}'
 
@@ -49,7 +51,7 @@ class _Segment:
     def __init__(self, first: int) -> None:
         self.first = first
         self.indices: Sequence[int] = range(first, first)
-        self.offsets = array("q", [0])
+        self.offsets = array("I", [0])
         self._file: IO[bytes] | None = None
 
     @property
@@ -67,6 +69,14 @@ class _Segment:
         if type(file) is io.FileIO:
             return os.pread(file.fileno(), stop - start, start)
         return bytes(file.getbuffer()[start:stop]) if isinstance(file, io.BytesIO) else b""
+
+    def line(self, index: int) -> bytes:
+        held, slot, offsets = self.indices, index - self.first, self.offsets
+        if type(held) is range and index in held and type(file := self._file) is io.FileIO:
+            start = offsets[slot]  # the usual case, which a rebuild meets for every event
+            return os.pread(file.fileno(), offsets[slot + 1] - start - 1, start)
+        slot = self.slot(index)
+        return self.read(slot, slot + 1)[:-1] if index in held[slot : slot + 1] else _DROPPED
 
     def slot(self, index: int) -> int:
         """Where `index` is, or else the next index that is here."""
@@ -119,15 +129,26 @@ class Journal:
         segment.indices = range(segment.first, self.end)
 
     def line(self, index: int) -> bytes:
-        segment = self._segment_at(index)
-        held, slot = segment.indices, index - segment.first
-        if type(held) is not range:  # some of it has been dropped
-            slot = bisect_left(held, index)
-        is_held = slot < len(held) and held[slot] == index
-        return segment.read(slot, slot + 1)[:-1] if is_held else _DROPPED
+        return self._segments[bisect_right(self._firsts, index) - 1].line(index)
 
     def event(self, index: int) -> Event:
         return codec.decode(self.line(index))
+
+    def events(self, indices: Sequence[int]) -> list[Event]:
+        lines = self.lines(indices)
+        try:
+            return list(map(codec.decode_strictly, lines))
+        except codec.REFUSALS:
+            return list(map(codec.decode, lines))
+
+    def lines(self, indices: Sequence[int]) -> list[bytes]:
+        """Where many of them lie together, one read is far quicker than one for each."""
+        if len(indices) < _WORTH_A_BLOCK or max(indices) - min(indices) > _SPARSEST * len(indices):
+            return list(map(self.line, indices))
+        near: dict[int, bytes] = {}
+        for block in self.blocks(min(indices), max(indices) + 1):
+            near.update(zip(block.indices, block.lines(), strict=True))
+        return [near.get(index, _DROPPED) for index in indices]
 
     def record(self, index: int) -> Record:
         record: Record = codec.parse(self.line(index))

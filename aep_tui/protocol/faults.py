@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Raw, defstruct
@@ -31,13 +32,15 @@ _VENDOR_TYPE = r"x\.[a-z0-9_-]+(\.[a-z0-9_]+){2,}"
 _TYPE = re.compile(rf"({_CATEGORIES})(\.[a-z0-9_]+)+|{_VENDOR_TYPE}")
 _ANY_TYPE = re.compile(rf"(?!x\.)[a-z0-9_]+(\.[a-z0-9_]+)+|{_VENDOR_TYPE}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
-_ORDINARY_TIME = re.compile(
-    r"2[0-9]{3}-(?!02-29|02-3|(?:0[469]|11)-31)(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
-    r"T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?(?:Z|[+-][01][0-9]:[0-5][0-9])"
+_ORDINARY_TIMES = re.compile(
+    r"(?:2[0-9]{3}-(?!02-29|02-3|(?:0[469]|11)-31)(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
+    r"T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?(?:Z|[+-][01][0-9]:[0-5][0-9])\n)*+"
 )
 _TYPE_IN_LINE = re.compile(rb'"type": ?"([a-z0-9_.-]{1,100})"')
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*:"
+_URI = re.compile(rf"{_SCHEME}\S*")
+_MOST_SHAPES = 200
 
 
 class Rule(NamedTuple):
@@ -45,7 +48,7 @@ class Rule(NamedTuple):
     """What a value should be."""
     holds: Callable[[Any], object]
     sure: Any
-    """A type whose values all pass, for `is_surely_sound`."""
+    """A type whose values all pass, for the `Sieve`."""
 
 
 def _one_of(*allowed: str) -> Rule:
@@ -70,18 +73,14 @@ _NUMBER = Rule(
 _OBJECT = Rule("an object", lambda v: isinstance(v, dict), defstruct("Object", []))
 _LIST = Rule("a list", lambda v: isinstance(v, list), list[Raw])
 _SCALAR = Rule("text, an integer or a boolean", lambda v: isinstance(v, str | int), str | int)
-_DATE = Rule(
-    "RFC 3339",
-    lambda v: _TIME.fullmatch(str(v)) and parse_time(v) is not None,
-    _matching("", _ORDINARY_TIME).sure,
-)
+_DATE = Rule("RFC 3339", lambda v: _TIME.fullmatch(str(v)) and parse_time(v) is not None, None)
 
 _ENVELOPE: dict[str, Rule] = {
     **dict.fromkeys(["id", "agent", "session", "run", "step", "subject", "cause"], _NAME),
     "aep": _one_of(VERSION),
     "type": _matching("a core or vendor type", _TYPE),
     "time": _DATE,
-    "source": _matching("a URI", re.compile(rf"{_SCHEME}\S*")),
+    "source": _matching("a URI", _URI),
     "seq": _COUNT,
     "epoch": _COUNT,
     "traceparent": _matching("a W3C trace context", _TRACEPARENT),
@@ -136,23 +135,55 @@ def faults(event: Record) -> Iterator[str]:
         yield from _payload_faults(event, data)
 
 
-def is_surely_sound(line: bytes) -> bool:
-    """Whether `faults` can be spared the look, which takes five times as long as this."""
-    found = _TYPE_IN_LINE.search(line)  # only a guess, which the decoder checks
-    try:
-        return bool(found and (decode := _sound_decoder(found[1])) and decode(line))
-    except codec.REFUSALS:
-        return False
+class Sieve:
+    """Passes events that surely have no fault, in a tenth of the time that `faults` takes.
+
+    The rules for each type that it meets become a struct, and all of them one decoder.
+    """
+
+    def __init__(self, held_back: Collection[str] = ()) -> None:
+        self._held_back = held_back
+        self._shapes = {name: _shape(name) for name in ("tool.requested", "tool.completed")}
+        self._decoder = Decoder(reduce(or_, self._shapes.values()))
+
+    def doubtful(self, text: bytes) -> list[int]:
+        """The places of the lines that it cannot vouch for. Each ends with a line feed."""
+        try:
+            if _match_patterns(self._decoder.decode_lines(text)):
+                return []
+        except codec.REFUSALS:
+            pass
+        events = list(map(self._decode, text.split(b"\n")[:-1]))
+        all_match = _match_patterns(list(filter(None, events)))
+        return [n for n, e in enumerate(events) if not (e and (all_match or _match_patterns([e])))]
+
+    def _decode(self, line: bytes) -> Any:
+        try:
+            return self._decoder.decode(line)
+        except codec.REFUSALS:
+            found = _TYPE_IN_LINE.search(line)  # only a guess, which the decoder checks
+        name, shapes = found[1].decode() if found else "", self._shapes
+        is_new = name not in shapes and name not in self._held_back
+        if not (is_new and _TYPE.fullmatch(name) and len(shapes) < _MOST_SHAPES):
+            return None
+        shapes[name] = _shape(name)
+        self._decoder = Decoder(reduce(or_, shapes.values()))
+        return self._decode(line)
 
 
-@lru_cache(1024)
-def _sound_decoder(guess: bytes) -> Callable[[bytes], object] | None:
+def _match_patterns(events: list[Any]) -> bool:
+    """Matching event by event would take longer than all the rest."""
+    times = "\n".join([*[event.time for event in events], ""])
+    is_timed = times.count("\n") == len(events) and _ORDINARY_TIMES.fullmatch(times)
+    return bool(is_timed) and all(map(_URI.fullmatch, {event.source for event in events}))
+
+
+def _shape(event_type: str) -> Any:
     """The rules for one type of event, as a struct. Extensions and forms are left to `faults`."""
-    if not _TYPE.fullmatch(event_type := guess.decode()):
-        return None
     required, forbidden = _attributes(event_type)
     envelope = {name: rule.sure for name, rule in _ENVELOPE.items() if name not in forbidden}
-    envelope["type"] = _one_of(event_type).sure
+    del envelope["type"]
+    envelope["time"] = envelope["source"] = str  # left to `_match_patterns`
     if not event_type.startswith("x."):
         data = {name: rule.sure for name, rule in _SHARED_FIELDS.items()}
         data["cost"] = _struct({name: rule.sure for name, rule in _COST.items()}, ["currency"])
@@ -162,17 +193,16 @@ def _sound_decoder(guess: bytes) -> Callable[[bytes], object] | None:
             data[name] = _struct({inner[0]: rule.sure}, inner) if inner else rule.sure
             needed.append(name)
         envelope["data"] = _struct(data, needed)
-    return Decoder(_struct(envelope, required, is_closed=True)).decode
+    return _struct(envelope, required, forbid_unknown_fields=True, tag_field="type", tag=event_type)
 
 
-def _struct(types: dict[str, Any], required: list[str], *, is_closed: bool = False) -> Any:
-    names = {f"_{number}": name for number, name in enumerate(types)}
+def _struct(types: dict[str, Any], required: list[str], **options: Any) -> Any:
+    names = {name.replace(".", "_"): name for name in types}
     fields: list[Any] = [
         (key, types[name]) if name in required else (key, types[name], None)
         for key, name in names.items()
     ]
-    options: Record = {"kw_only": True, "gc": False, "forbid_unknown_fields": is_closed}
-    return defstruct("Sound", fields, rename=names, **options)
+    return defstruct("Sound", fields, rename=names, kw_only=True, gc=False, **options)
 
 
 def _attributes(event_type: str) -> tuple[list[str], list[str]]:

@@ -14,7 +14,7 @@ from aep_tui.model.state import Oddity
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import dig
-from aep_tui.protocol.faults import faults, is_surely_sound
+from aep_tui.protocol.faults import Sieve, faults
 from aep_tui.protocol.question import Question
 from aep_tui.text import one_line
 
@@ -36,6 +36,7 @@ class Problems:
         self._moment = moment
         self._by_session: dict[Session, tuple[object, list[Problem]]] = {}
         self._scanned = self._evicted = 0
+        self._sieve = Sieve(held_back=_ACKS)
         self._wrong: dict[Session | None, dict[str, int]] = {}
         """The first event with each fault. An emitter that errs once does so every time."""
         self._acknowledged: set[tuple[Session | None, str]] = set()
@@ -76,10 +77,11 @@ class Problems:
             self._evicted, self._scanned = store.evicted.events, 0
             self._wrong, self._acknowledged = {}, set()
         for block in store.journal.blocks(self._scanned, end):
-            is_text, has_control = _is_utf8(block.text), b"control." in block.text
-            for index, line in zip(block.indices, block.lines(), strict=True):
-                if not (is_text and is_surely_sound(line)) or (has_control and b"control." in line):
-                    self._check(index, line)
+            indices = [block.indices[place] for place in self._sieve.doubtful(block.text)]
+            if not _is_utf8(block.text):
+                indices = list(block.indices)
+            for index, line in zip(indices, store.journal.lines(indices), strict=True):
+                self._check(index, line)
             self._scanned = block.indices[-1] + 1
             yield self._scanned / end
 
@@ -145,4 +147,8 @@ class Problems:
 
 
 def _is_utf8(text: bytes) -> bool:
-    return text.isascii() or text.decode(errors="replace").encode() == text
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

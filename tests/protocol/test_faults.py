@@ -6,8 +6,9 @@ from itertools import product
 
 from support.strategies import SAMPLES, places
 
-from aep_tui.protocol.faults import faults, is_surely_sound
+from aep_tui.protocol.faults import Sieve, faults
 
+SIEVE = Sieve()
 ODD = [None, True, -1, 1.5, "", "x y\n", "a:b", [], [{"id": "a", "type": "select"}], {}, 10**400]
 ADDED = [
     *(
@@ -34,7 +35,7 @@ def variants(event):
 
 
 def is_sure(event):
-    return is_surely_sound(json.dumps(event).encode())
+    return not SIEVE.doubtful(json.dumps(event).encode() + b"\n")
 
 
 def test_whatever_is_sure_has_no_fault():
@@ -54,3 +55,12 @@ def test_only_a_time_that_exists_is_sure():
     events = [SAMPLES[0] | {"time": f"{day}T{clock}"} for day, clock in product(days, clocks)]
     sure = list(filter(is_sure, events))
     assert (len(sure), [fault for event in sure for fault in faults(event)]) == (365, [])
+
+
+def test_each_line_of_a_block_is_judged_by_itself():
+    good = SAMPLES[0]
+    odd = [{"time": f"{good['time']}\n{good['time']}"}, {"source": "a b"}, {"Bad": 1}]
+    retyped = json.dumps(good)[:-1] + ', "type": "Bad"}'
+    for line in (*(json.dumps(good | change) for change in odd), retyped):
+        text = "".join(f"{one}\n" for one in (json.dumps(good), line, json.dumps(good)))
+        assert SIEVE.doubtful(text.encode()) == [1]
