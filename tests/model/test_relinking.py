@@ -56,3 +56,22 @@ def test_a_new_subagent_leaves_other_families_alone(monkeypatch):
     viewer.catch_up()
     assert [child.name for child in linked] == ["c-child"]
     assert len(viewer.moment.hierarchy.parents) == 3
+
+
+def test_a_new_subagent_leaves_its_siblings_alone(monkeypatch):
+    def subagent(name):
+        delegation = {"child": {"session": name}}
+        yield parent.emit("delegation.subagent.started", delegation)
+        yield Agent(name).emit("session.started", {"parent": {"session": parent.session}})
+        yield Agent(f"{name}'s").emit("session.started", {"parent": {"session": name}})
+        yield parent.emit("delegation.subagent.stopped", delegation)
+
+    parent, linked, link = Agent(), set(), Hierarchy._link
+    viewer = view([event for name in "abc" for event in subagent(name)])
+    monkeypatch.setattr(Hierarchy, "_link", lambda *given: linked.add(given[1]) or link(*given))
+    for event in subagent("d"):
+        load([event], viewer.store)
+        viewer.catch_up()
+    assert {child.name for child in linked if child} == {"d", "d's"}
+    children = viewer.moment.hierarchy.children[viewer.store.sessions[0]]
+    assert [child.name for child in children] == list("abcd")

@@ -4,18 +4,37 @@ Both are said by session name alone, and names repeat. So a link is made by `cau
 else by a name that is unique, and otherwise not at all.
 """
 
+from bisect import bisect_left, insort
 from collections.abc import Iterator
+from operator import attrgetter
+
+from msgspec import Struct
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
+from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.storage.spans import Stop
+from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import Event, Relative
 
 _DEEPEST = 12
+_PRECEDENCE = attrgetter("source", "name")
+"""Whose claim is heard first."""
+_NOTHING_SAID = Timeline(StoredRun(None, NEVER))
 
-_Claims = tuple[Relative | None, tuple[tuple[str, str | None, tuple[Stop, ...]], ...]]
-"""The parent that a session names; and the children, each with its run and its stops."""
+_Link = tuple[Session, tuple[Session, str | None]]
+
+
+class _Claims(Struct):
+    """What one session says of its relatives."""
+
+    parent: Relative | None = None
+    children: dict[str, tuple[str | None, tuple[Stop, ...]]] = {}
+    """Each with its run and its stops."""
+    mentions: list[tuple[int, str]] = []
+    read: int = 0
+    """How many of those had happened."""
 
 
 class Hierarchy:
@@ -28,9 +47,12 @@ class Hierarchy:
         self._store = store
         self._upto = NEVER
         self._claims: dict[Session, _Claims] = {}
-        self._claimants: dict[str | None, set[Session]] = {}
-        """Who names each name, as its parent or as a child."""
+        self._claimants: dict[str, set[Session]] = {}
+        """Who names each name as a child."""
+        self._wards: dict[str, set[Session]] = {}
+        """Who names each name as its parent."""
         self._candidates: set[Session] = set()
+        """Those that were there when their name was last looked up."""
         self._undecided: set[Session] = set()
         """Those whose `cause` has yet to tell their parent from its namesakes."""
 
@@ -41,13 +63,14 @@ class Hierarchy:
         changed = {evicted for evicted in sessions & self._candidates if not evicted.events}
         related = [s for s in sessions if s.timeline.parent or s.timeline.children or s in known]
         for session in related:
-            if (claims := self._claims_of(session)) != known.get(session):
-                changed.update(self._replace(session, claims))
-        for session in [s for s in sessions if s.name in self._claimants] if known else ():
+            changed.update(self._review(session))
+        claimants, wards = self._claimants, self._wards
+        named = [s for s in sessions if s.name in claimants or s.name in wards] if known else []
+        for session in named:
             namesakes = self._named(session.name)
             if (session in namesakes) != (session in self._candidates) or (
                 len(namesakes) > 1
-                and (is_rewound or self._undecided & self._claimants[session.name])
+                and (is_rewound or self._undecided & wards.get(session.name, set()))
             ):
                 changed.add(session)
         names = {session.name for session in sessions} if store.commands_and_prompts else ()
@@ -99,83 +122,93 @@ class Hierarchy:
         said = (index for index in sender.events if index < self._upto)
         return all(self.target(self._store.journal.event(index)) for index in said)
 
-    def _claims_of(self, session: Session) -> _Claims | None:
-        upto = self._upto
-        if not session.events or session.events[0] >= upto:
-            return None
-        timeline = session.timeline_at(upto, self._store.journal)
-        begun = (
-            (name, run.name, tuple(s for s in timeline.stops.get(name, ()) if s.event < upto))
-            for name, (index, run) in timeline.children.items()
-            if index < upto
-        )
-        return timeline.parent if timeline.own.start < upto else None, tuple(begun)
-
-    def _replace(self, session: Session, claims: _Claims | None) -> Iterator[Session]:
-        """Yields it, and those that it no longer names."""
-        before, now = _names_in(self._claims.pop(session, None)), _names_in(claims)
-        if claims:
+    def _review(self, session: Session) -> Iterator[Session]:
+        """Bring its claims up to date. Yields those whose place that may change."""
+        upto, claims = self._upto, self._claims.pop(session, None) or _Claims()
+        timeline = _NOTHING_SAID
+        if session.events and session.events[0] < upto:
+            timeline = session.timeline_at(upto, self._store.journal)
             self._claims[session] = claims
-        for name in now - before:
-            self._claimants.setdefault(name, set()).add(session)
-        for name in before - now:
-            self._claimants[name].remove(session)
-            if not self._claimants[name]:
-                del self._claimants[name]
-            yield from self._store.named(name or "")
-        yield session
+        if (parent := timeline.parent if timeline.own.start < upto else None) != claims.parent:
+            for relative, is_named in ((claims.parent, False), (parent, True)):
+                if relative:
+                    _file(self._wards, relative.session or "", session, is_named)
+            claims.parent = parent
+            yield session
+        mentions, read = timeline.mentions, bisect_left(timeline.mentions, (upto,))
+        if mentions is claims.mentions:
+            names = {name for _, name in mentions[min(read, claims.read) : max(read, claims.read)]}
+        else:
+            names = {*claims.children, *timeline.children}
+        claims.mentions, claims.read = mentions, read
+        for name in names:
+            before = claims.children.pop(name, None)
+            if (begun := timeline.children.get(name)) and begun[0] < upto:
+                stops = tuple(stop for stop in timeline.stops.get(name, ()) if stop.event < upto)
+                claims.children[name] = begun[1].name, stops
+            if claims.children.get(name) != before:
+                _file(self._claimants, name, session, name in claims.children)
+                yield from self._store.named(name)
 
     def _family(self, sessions: set[Session]) -> set[Session]:
-        """These, and all that a chain of claims joins them to. No link leads out of it."""
-        family, followed = set(sessions), set[str | None]()
+        """These, their namesakes, and all that may be under them. No other's place depends on
+        theirs, so a new subagent costs nothing for its siblings."""
+        family, followed = set(sessions), set[str]()
         while sessions:
-            names = {name for s in sessions for name in (s.name, *_names_in(self._claims.get(s)))}
+            names = {session.name for session in sessions}
+            names.update(*(self._claims[s].children for s in sessions if s in self._claims))
             sessions = set()
             for name in names - followed:
-                sessions.update(
-                    self._store.by_name.get(name or "", ()), self._claimants.get(name, ())
-                )
+                sessions.update(self._store.named(name), self._wards.get(name, ()))
             followed |= names
             sessions -= family
             family |= sessions
         return family
 
     def _relink(self, family: set[Session]) -> set[Session]:
-        journal = self._store.journal
         self._undecided -= family
+        self._candidates -= family
         before = {(s, self.parents.pop(s)) for s in family if s in self.parents}
         stopped = {(s, self.stops.pop(s)) for s in family if s in self.stops}
-        claims = [(s, self._claims[s]) for s in family if s in self._claims]
-        claims.sort(key=lambda item: (item[0].source, item[0].name))
-        for session, (parent, _) in claims:
-            if parent and session.events:
-                is_shared = len(self._store.by_name.get(parent.session or "", ())) > 1
-                cause = journal.event(session.timeline.own.start).cause if is_shared else None
-                self._link(session, chosen := self.choose(parent.session, cause), parent.run)
-                if cause and not chosen:
-                    self._undecided.add(session)
-        for session, (_, children) in claims:
-            for name, run, stops in children:
-                child = self.choose(name)
-                self._link(child, session, run)
-                if child and stops and self.parents.get(child, (None,))[0] is session:
-                    self.stops[child] = stops
+        names = {session.name for session in family}
+        claims = [(s, name) for name in names for s in self._claimants.get(name, ())]
+        for session in sorted(filter(self._claims.__contains__, family), key=_PRECEDENCE):
+            if parent := self._claims[session].parent:
+                self._link(session, self._parent_of(session, parent), parent.run)
+                names.add(parent.session or "")
+        for session, name in sorted(claims, key=lambda claim: _PRECEDENCE(claim[0])):
+            child, (run, stops) = self.choose(name), self._claims[session].children[name]
+            self._link(child, session, run)
+            if child and stops and self.parents.get(child, (None,))[0] is session:
+                self.stops[child] = stops
         for child in [s for s in family if s in self.parents and self._depth(s) % _DEEPEST == 0]:
             del self.parents[child]  # an endless chain of agents starts again at the margin
-        for _, (above, _) in before:
-            self.children.pop(above, None)
-        linked = sorted(filter(self.parents.__contains__, family), key=lambda s: s.events[0])
-        for child in linked:
-            self.children.setdefault(self.parents[child][0], []).append(child)
-        self._candidates -= family
-        self._candidates.update(s for s in family if s.events and s.events[0] < self._upto)
-        changes = before ^ {(child, self.parents[child]) for child in linked}
+        for name in names:
+            self._candidates.difference_update(self._store.named(name))
+            self._candidates.update(self._named(name))
+        after = {(s, self.parents[s]) for s in family if s in self.parents}
+        self._move(before - after, after - before)
         stopped ^= {(s, self.stops[s]) for s in family if s in self.stops}
-        moved = {session for child, (parent, _) in changes for session in (child, parent)}
+        moved = {session for child, (parent, _) in before ^ after for session in (child, parent)}
         return moved | {child for child, _ in stopped}
 
+    def _parent_of(self, session: Session, parent: Relative) -> Session | None:
+        is_shared = len(self._store.by_name.get(parent.session or "", ())) > 1
+        cause = self._store.journal.event(session.timeline.own.start).cause if is_shared else None
+        if (chosen := self.choose(parent.session, cause)) is None and cause:
+            self._undecided.add(session)
+        return chosen
+
+    def _move(self, undone: set[_Link], made: set[_Link]) -> None:
+        gone = {child for child, _ in undone}
+        for parent in {parent for _, (parent, _) in undone}:
+            if staying := [child for child in self.children.pop(parent) if child not in gone]:
+                self.children[parent] = staying
+        for child, (parent, _) in made:
+            insort(self.children.setdefault(parent, []), child, key=attrgetter("born"))
+
     def _link(self, child: Session | None, parent: Session | None, run: str | None) -> None:
-        if not (child and parent and parent.events) or child is parent:
+        if not (child and child.events and parent and parent.events) or child is parent:
             return
         is_free = self.parents.get(child, (parent, None)) == (parent, None)
         if is_free and self.root(parent) is not child:
@@ -201,6 +234,10 @@ class Hierarchy:
         return index is not None and index < self._upto
 
 
-def _names_in(claims: _Claims | None) -> set[str | None]:
-    parent, children = claims or (None, ())
-    return {name for name, _, _ in children} | ({parent.session} if parent else set())
+def _file(table: dict[str, set[Session]], name: str, session: Session, is_named: bool) -> None:
+    if is_named:
+        table.setdefault(name, set()).add(session)
+    else:
+        table[name].remove(session)
+        if not table[name]:
+            del table[name]

@@ -36,7 +36,7 @@ class StoredCall(Struct, eq=False, gc=False):
         return end.type != "tool.denied" and self.is_named(request.tool_name)
 
 
-class Pairing(Struct):
+class Pairing(Struct, gc=False):
     """The calls of one session, told in `(epoch, seq)` order."""
 
     by_call_id: dict[str | None, StoredCall] = {}

@@ -19,7 +19,7 @@ OPEN_CALL, COMPLETED, FAILED, DENIED, SPAN, REQUEST, ERROR, NOTE = range(8)
 _ENDED = {COMPLETED: State.DONE, FAILED: State.FAILED, DENIED: State.DENIED, SPAN: State.DONE}
 
 
-class StoredRun(Struct, eq=False):
+class StoredRun(Struct, eq=False, gc=False):
     """One run; or, with no name, whatever a session did outside its runs."""
 
     name: str | None

@@ -53,7 +53,7 @@ class _Scope(Struct):
         return None
 
 
-class Spans(Struct):
+class Spans(Struct, gc=False):
     """The open steps and subagents of one session, told in `(epoch, seq)` order."""
 
     _open: dict[StoredRun | None, _Scope] = {}

@@ -13,7 +13,7 @@ _CONTEXT_SIZE = "session.compacted"
 _REPEATING = frozenset({_CONTEXT_SIZE, *RUNNING_TOTALS, *TWINS, *REVISIONS})
 
 
-class Spending(Struct):
+class Spending(Struct, gc=False):
     """The usage of one session, told in `(epoch, seq)` order."""
 
     _counted: dict[Hashable, Usage] = {}

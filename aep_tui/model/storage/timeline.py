@@ -4,6 +4,7 @@ It is always given events in `(epoch, seq)` order, so its rules are simple (the 
 and its result cannot depend on the order in which they arrived.
 """
 
+from array import array
 from collections.abc import Callable
 
 from msgspec import Struct, field
@@ -25,7 +26,9 @@ ENDS_WITH_TOTALS = {*RUN_ENDS, "session.ended"}
 _REPLIES = ("attention.answered", "attention.resolved", "attention.timeout")
 _ROWLESS = ("control.accepted", "agent.heartbeat", "x.aep-tui.usage.reported", CALL_FOUND)
 _NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
+_CALLS = {"tool.requested", *_CALL_ENDS}
 _NEARBY = 64
+_UNUSED = Pairing(), Spans(), Spending()
 
 
 class Period(Struct, gc=False):
@@ -40,7 +43,7 @@ class Period(Struct, gc=False):
     """What the session's other events had spent when it was resumed."""
 
 
-class Timeline(Struct, eq=False):
+class Timeline(Struct, eq=False, gc=False):
     own: StoredRun
     """The session's start and end, and the rows that belong to no run."""
     periods: list[Period] = []
@@ -51,7 +54,7 @@ class Timeline(Struct, eq=False):
     asks: dict[int, StoredRequest] = {}
     """The same requests, by the event that heads their row."""
     failures: list[int] = []
-    rowless: list[int] = []
+    rowless: "array[int]" = field(default_factory=array("q").__copy__)
     """Heartbeats, acknowledgements and token counts, which would only clutter the tree."""
     oddities: list[tuple[int, Oddity]] = []
     parent: Relative | None = None
@@ -59,6 +62,8 @@ class Timeline(Struct, eq=False):
     """The sessions it says it delegated to, with the event and the run that did."""
     stops: dict[str, tuple[Stop, ...]] = {}
     """When it says that each of them stopped."""
+    mentions: list[tuple[int, str]] = []
+    """Each event that added to those two, with the name, so that a reader need not go over all."""
     rewritten: bool = False
     """Whether a row was changed in a way that its past cannot be read from."""
     resumptions: tuple[int, ...] = ()
@@ -82,6 +87,10 @@ class Timeline(Struct, eq=False):
         if states_usage and event.type not in ENDS_WITH_TOTALS:
             run.spend(index, self._spending.spent_by(event))
             run.is_itemised |= event.type in ITEMS
+
+    def rest(self) -> None:
+        """It will take no more events, so what only they would look up can go."""
+        self.pairing, self._spans, self._spending = _UNUSED
 
     def cut_at(self, run: StoredRun, slot: int) -> int:
         """The event that ended a row's run or its period of the session, or NEVER. A run's end
@@ -177,7 +186,7 @@ class Timeline(Struct, eq=False):
         run = self.runs.get(event.run)
         if run and run.abandoned != NEVER and (run.end == NEVER or event.type == "run.started"):
             self.resumptions, self.rewritten = (*self.resumptions, run.end, index), True
-            self.rowless += {run.end} - {NEVER}
+            self.rowless.extend({run.end} - {NEVER})
             run.reopen(index)
 
     def _resume(self, index: int) -> int:
@@ -280,7 +289,7 @@ class Timeline(Struct, eq=False):
     def _span_started(self, event: Event, index: int, run: StoredRun) -> None:
         self._spans.begin(event, run, run.add(marks.SPAN, index))
         if child := event.data.child and event.data.child.session:
-            self.children.setdefault(child, (index, run))
+            self._mention(child, index, run)
 
     def _span_ended(self, event: Event, index: int, run: StoredRun) -> None:
         span, outcome = self._spans.finish(event, run), outcome_of(event)
@@ -292,8 +301,12 @@ class Timeline(Struct, eq=False):
             self.failures.append(index)
         child = event.data.child and event.data.child.session
         if child and event.type == "delegation.subagent.stopped":
-            self.children.setdefault(child, (index, run))
+            self._mention(child, index, run)
             self.stops[child] = *self.stops.get(child, ()), Stop(index, event.timestamp, outcome)
+
+    def _mention(self, child: str, index: int, run: StoredRun) -> None:
+        self.children.setdefault(child, (index, run))
+        self.mentions.append((index, child))
 
     def _verdict(self, event: Event, index: int, run: StoredRun) -> None:
         (self._error if event.data.failed else self._note)(event, index, run)
@@ -323,6 +336,16 @@ class Timeline(Struct, eq=False):
                 request.answered = index
         elif request.closed == NEVER:
             request.closed, request.outcome = index, DECLARED[event.type]
+
+
+class Unpaired(Timeline):
+    """For where nobody reads rows: a call's events are only listed, so that they can be evicted."""
+
+    def take(self, event: Event, index: int) -> None:
+        if event.type in _CALLS:
+            self.rowless.append(index)
+        else:
+            super().take(event, index)
 
 
 _NOTE = Timeline._note
