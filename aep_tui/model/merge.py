@@ -35,7 +35,7 @@ def merge_by_time(store: Store) -> Generator[float, None, Store]:
     order = array("q", sorted(order, key=times.__getitem__))
     merged = Store()
     for start in range(0, len(order), _STEP):
-        lines = [journal.line(index) for index in order[start : start + _STEP]]
+        lines = journal.lines(order[start : start + _STEP])
         merged.take(Batch(lines, list(map(codec.decode, lines))))
         yield 0.5 + start / len(order) / 2
     yield from merged.settle()

@@ -9,11 +9,9 @@ from itertools import pairwise
 
 from aep_tui.model.brief import Brief
 from aep_tui.model.journal import NEVER, Journal
-from aep_tui.model.storage.pairing import Pairing
 from aep_tui.model.storage.run import StoredRequest, StoredRun
 from aep_tui.model.storage.timeline import ENDS_WITH_TOTALS, Timeline
 from aep_tui.pacing import Job, finish
-from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
 
 _STEP = 500
@@ -21,6 +19,7 @@ _MOST_KEPT = 20_000
 _MOST_SKEW_SECONDS = 3600
 """Beyond this, an event is taken to be old rather than its clock wrong."""
 _EVERYTHING = ""
+_ALL_IN_DOUBT: set[str | None] = {_EVERYTHING}
 
 Report = Callable[[Exception], object]
 
@@ -128,7 +127,8 @@ class Session:
 
     def rest(self) -> None:
         """Let go of what it takes to continue the timeline. A further event has it rebuilt."""
-        self._rested_at, self.last, self.timeline.pairing = self.last_time, None, Pairing()
+        self._rested_at, self.last = self.last_time, None
+        self.timeline.rest()
 
     def clear(self, brief: Brief) -> None:
         """Let go of every event, so as to take them again from the first."""
@@ -138,9 +138,11 @@ class Session:
 
     def _put_off(self, event: Event, index: int) -> None:
         self.late.append(index)
+        if self._doubts is _ALL_IN_DOUBT:
+            return
         doubts = self._doubts = self._doubts or set()
         if event.type in ("session.started", "session.ended"):
-            doubts.add(_EVERYTHING)
+            self._doubts = _ALL_IN_DOUBT
         elif event.type in ENDS_WITH_TOTALS:
             doubts.add(event.run)
         elif event.type in ("tool.requested", "attention.requested"):
@@ -155,7 +157,7 @@ class Session:
         order = yield from self._ordered(journal, arrived, read)
         timeline = yield from build(journal, order, arrived[0], report, read)
         since = self.events[len(arrived) :]
-        self.adopt(timeline, arrived, order, journal)
+        self.adopt(timeline, arrived, order, journal, read)
         for index in since:
             try:
                 self.take(journal.event(index), index)
@@ -166,9 +168,9 @@ class Session:
         self, journal: Journal, arrived: Sequence[int], read: dict[int, Event]
     ) -> Generator[float, None, list[int]]:
         """The others are in order already, so a few late events are placed by bisection."""
-        late = set(self.late)
-        if len(late) * len(arrived).bit_length() > len(arrived):
+        if len(self.late) * len(arrived).bit_length() > len(arrived):
             return (yield from sort_by_position(journal, arrived, read))
+        late = set(self.late)
         order = [*self._order, *(i for i in arrived[len(self._order) :] if i not in late)]
         for index in late:
             insort(order, index, key=lambda other: journal.event(other).order)
@@ -176,15 +178,20 @@ class Session:
         return order
 
     def adopt(
-        self, timeline: Timeline, events: "array[int]", order: list[int], journal: Journal
+        self,
+        timeline: Timeline,
+        events: "array[int]",
+        order: list[int],
+        journal: Journal,
+        read: dict[int, Event] | None = None,
     ) -> None:
         """Replace the timeline with one made of `events`, taken in `order`."""
         timeline.inherit(self.timeline)
         self.events, self.timeline, self._past = events, timeline, None
         self.late, self._doubts, self._order = [], None, array("q", order)
         self.in_order = list(events) == order
-        self.last = journal.event(order[-1])
-        self.agent = journal.event(order[0]).agent
+        event = read.__getitem__ if read else journal.event
+        self.last, self.agent = event(order[-1]), event(order[0]).agent
 
     def timeline_at(self, upto: int, journal: Journal) -> Timeline:
         """A timeline that can be read at the moment `upto`, which must be after its first event."""
@@ -202,25 +209,35 @@ def sort_by_position(
     journal: Journal, indices: Sequence[int], read: dict[int, Event] | None = None
 ) -> Generator[float, None, list[int]]:
     """Unless they are many, the events are left in `read`, to save `build` reading them again."""
-    keyed = []
+    seqs: list[int] = []
+    epochs: list[int] = []
     for start in range(0, len(indices), _STEP):
-        events = _read(journal, indices[start : start + _STEP])
-        keyed += [(e.epoch, -1 if e.seq is None else e.seq, i) for i, e in events.items()]
+        events = journal.events(part := indices[start : start + _STEP])
+        seqs += [-1 if event.seq is None else event.seq for event in events]
+        epochs += [event.epoch for event in events]
         if read is not None and len(indices) <= _MOST_KEPT:
-            read.update(events)
-        yield start / len(indices)
-    keyed.sort()
-    order = [index for _, _, index in keyed]
-    ties = [n for n, (a, b) in enumerate(pairwise(keyed)) if a[1] == b[1] and a[0] == b[0]]
-    # Only events that share a position need their times parsed.
+            read.update(zip(part, events, strict=True))
+        if start:
+            yield start / len(indices)
+    # Two sorts by a number are quicker than one by a pair.
+    places = sorted(range(len(indices)), key=seqs.__getitem__)
+    places.sort(key=epochs.__getitem__)
+    order = [indices[place] for place in places]
+    if len(set(seqs)) < len(seqs):
+        yield from _break_ties(journal, order, [(epochs[n], seqs[n]) for n in places])
+    return order
+
+
+def _break_ties(journal: Journal, order: list[int], positions: list[tuple[int, int]]) -> Job:
+    """Only events that share a position need their times parsed."""
+    ties = [n for n, (a, b) in enumerate(pairwise(positions)) if a == b]
     places, tied = sorted({*ties, *(n + 1 for n in ties)}), []
     for start in range(0, len(places), _STEP):
-        events = _read(journal, [order[place] for place in places[start : start + _STEP]])
-        tied += [(event.order, index) for index, event in events.items()]
+        part = [order[place] for place in places[start : start + _STEP]]
+        tied += [(e.order, index) for e, index in zip(journal.events(part), part, strict=True)]
         yield 1.0
     for place, (_, index) in zip(places, sorted(tied), strict=True):
         order[place] = index
-    return order
 
 
 def build(
@@ -233,22 +250,11 @@ def build(
     timeline = Timeline(StoredRun(None, first))
     for start in range(0, len(order), _STEP):
         part = order[start : start + _STEP]
-        events = read or _read(journal, part)
-        for index in part:
+        events = map(read.__getitem__, part) if read else journal.events(part)
+        for event, index in zip(events, part, strict=True):
             try:
-                timeline.take(events[index], index)
+                timeline.take(event, index)
             except Exception as error:  # it costs only this event's row
                 report(error)
         yield start / len(order)
     return timeline
-
-
-def _read(journal: Journal, indices: Sequence[int]) -> dict[int, Event]:
-    """Where most of them lie together, one read is far quicker than one for each."""
-    lines: dict[int, bytes] = {}
-    low = min(indices)
-    near = [index for index in indices if index < low + 4 * len(indices)]
-    if len(near) > _STEP // 2:
-        for block in journal.blocks(low, max(near) + 1):
-            lines.update(zip(block.indices, block.lines(), strict=True))
-    return {index: codec.decode(lines.get(index) or journal.line(index)) for index in indices}

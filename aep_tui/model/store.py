@@ -12,12 +12,13 @@ from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.skipped import Skipped
 from aep_tui.model.storage.run import StoredRun
-from aep_tui.model.storage.timeline import Timeline
-from aep_tui.pacing import Job
+from aep_tui.model.storage.timeline import Timeline, Unpaired
+from aep_tui.pacing import Job, spare_the_collector
 from aep_tui.protocol.event import PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch
 
 _QUICK_TO_WAKE = 20_000
+_SPARE_EVERY = 1000
 # Payloads are not compared: a relay may have stripped one copy of its own.
 _identity = attrgetter("type", "session", "epoch", "seq", "time")
 
@@ -45,7 +46,9 @@ class Emitter:
 
 
 class Store:
-    def __init__(self) -> None:
+    def __init__(self, *, pairs_calls: bool = True) -> None:
+        """Without `pairs_calls` it is quicker, but good only for telling which events are new."""
+        self._timeline = Timeline if pairs_calls else Unpaired
         self.journal = Journal()
         self.sessions: list[Session] = []
         """In the order in which they appeared."""
@@ -124,7 +127,13 @@ class Store:
                     yield done / len(stale)
             if not session.is_stale:
                 self.stale.discard(session)
+                # While there are gaps, more is likely to come.
+                last = session.last
+                if session.has_ended and last and (last.seq or 0) <= len(session.events):
+                    self._rest(session)
             self.touch([session])
+            if done % _SPARE_EVERY == _SPARE_EVERY - 1:
+                spare_the_collector()
 
     def session_of(self, event: Event) -> Session | None:
         emitter = self._emitters.get(event.source)
@@ -190,7 +199,7 @@ class Store:
         if session := self.session_of(event):
             return session
         kind = _kind_of(event)
-        name, timeline = event.session or "", Timeline(StoredRun(None, index))
+        name, timeline = event.session or "", self._timeline(StoredRun(None, index))
         if self.listed and kind is Kind.SESSION and (event.source, name) in self.listed:
             session = self.listed[event.source, name]
             session.born, session.timeline = index, timeline
