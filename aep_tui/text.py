@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime
+from functools import cache
 
 import orjson
 
@@ -32,8 +33,9 @@ _FLAG_LETTERS = {0x1F1E6 + place: ord("A") + place for place in range(26)}
 _STRING_OR_NO_NUMBER = re.compile(r'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
 
 
-def _is_plain(text: str) -> bool:
-    return not re.search(_NOT_PLAIN, text)
+@cache
+def _not_plain() -> re.Pattern[str]:
+    return re.compile(_NOT_PLAIN)
 
 
 def _spell(match: re.Match[str]) -> str:
@@ -53,7 +55,8 @@ def one_line(text: str, limit: int = 400) -> str:
 
     An emoji is reduced to its plain parts, and a flag to its letters.
     """
-    if len(text) <= limit and (text.isprintable() if text.isascii() else _is_plain(text)):
+    is_short = len(text) <= limit
+    if is_short and (text.isprintable() if text.isascii() else not _not_plain().search(text)):
         return text
     plain = re.sub(_ORNAMENT, "", text[:limit].strip("\n")).translate(_FLAG_LETTERS)
     line = safe(plain).replace("\n", " ↵ ")

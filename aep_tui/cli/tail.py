@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import sys
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import click
@@ -14,9 +14,9 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, FeedState, Intake
 from aep_tui.model.eviction import Keep
-from aep_tui.model.reading.headline import Headline
+from aep_tui.model.reading.headline import summary_of
 from aep_tui.model.store import Store
-from aep_tui.protocol.event import Event
+from aep_tui.protocol.event import Event, parse_time
 from aep_tui.query.finding.filter import Filter
 from aep_tui.text import clock, one_line, safe_json, valid_json
 
@@ -31,7 +31,7 @@ def tail(filter_text: str, as_json: bool, no_follow: bool, utc: bool, **given: A
     """Print one plain line for each event, without duplicates."""
     inputs = Inputs(**given)
     chosen = inputs.config.filter(filter_text)
-    intake = Intake(Store(), inputs.feeds(), Keep())
+    intake = Intake(Store(pairs_calls=False), inputs.feeds(), Keep())
     print_events(intake, chosen, as_json=as_json, follow=not no_follow, utc=utc)
 
 
@@ -113,8 +113,24 @@ def _report_outages(intake: Intake, reported: set[str]) -> None:
 
 
 def _plain(line: bytes, event: Event, utc: bool) -> bytes:
-    headline = Headline.of(line, event)
     tool = event.tool_name if event.type.startswith("tool.") else ""
     names = one_line(f"{event.agent} {event.session or '-'} {event.run or '-'} {event.type} {tool}")
-    when = clock(headline.time, utc=utc, date=True)
-    return f"{when} {names.rstrip()} {headline.summary}".rstrip().encode()
+    return f"{_when(event.time, utc)} {names.rstrip()} {summary_of(line, event)}".rstrip().encode()
+
+
+def _when(time: str, utc: bool) -> str:
+    """A busy stream has many events in a second, so each second is worked out once."""
+    milliseconds, zone = time[20:23], time[23:].lstrip("0123456789")
+    is_usual = zone and time.isascii() and milliseconds.isdigit()
+    if is_usual and (around := _around(time[:20], zone, utc)):
+        return milliseconds.join(around)
+    return clock(parse_time(time), utc=utc, date=True)
+
+
+@lru_cache(64)
+def _around(second: str, zone: str, utc: bool) -> tuple[str, str] | None:
+    """What goes before and after the milliseconds, if `second` ends where they begin."""
+    if not second.endswith(".") or (seconds := parse_time(f"{second}000{zone}")) is None:
+        return None
+    text = clock(seconds, utc=utc, date=True)
+    return text[:20], text[23:]

@@ -1,7 +1,10 @@
 """One event in one safe line, for a row, the log or a pipe."""
 
+from collections.abc import Callable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+from msgspec.json import Decoder
 
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event, Record, dig
@@ -30,7 +33,31 @@ _TELLING = [
     *("name", "agent_type", "role", "task.title", "artifact.name", "query", "message", "text"),
     *("state", "status", "resolution", "scope", "reason", "detail", "label", "comment"),
 ]
+_PATHS = {kind: [path.split(".") for path in paths] for kind, paths in _FIELDS.items()}
+_TELLING_PATHS = [path.split(".") for path in _TELLING]
 _BRIEF = 200
+
+
+class _Envelope(TypedDict, total=False):
+    """As much of one as a headline needs."""
+
+    severity: Any
+    capture: Any
+    step: Any
+    subject: Any
+    data: Any
+
+
+class _Request(TypedDict, total=False):
+    data: "_Arguments"
+
+
+class _Arguments(TypedDict, total=False):
+    args: Any
+    args_redacted: Any
+
+
+_decode_envelope, _decode_request = Decoder(_Envelope).decode, Decoder(_Request).decode
 
 
 class Headline(NamedTuple):
@@ -42,12 +69,28 @@ class Headline(NamedTuple):
     """Whether the capture level keeps arguments, results and prompts out of the event."""
 
     @classmethod
-    def of(cls, line: bytes, event: Event | None = None) -> "Headline":
-        event, record = event or codec.decode(line), codec.parse(line)
+    def of(cls, line: bytes) -> "Headline":
+        event, record = codec.decode(line), _read(line, _decode_envelope)
         summary = one_line(_summarize(event.type, record))
         severity = record.get("severity")
         level = severity if isinstance(severity, str) else "info"
         return cls(event, event.timestamp, summary, level, is_withheld(record))
+
+
+def summary_of(line: bytes, event: Event) -> str:
+    """A headline's summary alone. Most events are a call's, so little of those is read."""
+    if event.type == "tool.completed" and event.data.status is None and b'"status"' not in line:
+        return ""
+    decode = _decode_request if event.type == "tool.requested" else _decode_envelope
+    return one_line(_summarize(event.type, _read(line, decode)))
+
+
+def _read(line: bytes, decode: Callable[[bytes], Any]) -> Any:
+    """Its depth is not limited, but `_brief` does not go deep."""
+    try:
+        return decode(line)
+    except codec.REFUSALS:
+        return codec.parse(line)
 
 
 def is_withheld(event: Record) -> bool:
@@ -56,17 +99,21 @@ def is_withheld(event: Record) -> bool:
 
 def content(event: Record, name: str) -> Any:
     """`args` or `result`, in whichever form was captured."""
-    value = dig(event, "data", name)
-    return dig(event, "data", f"{name}_redacted") if value is None else value
+    if not isinstance(data := event.get("data"), dict):
+        return None
+    return data.get(f"{name}_redacted") if (value := data.get(name)) is None else value
 
 
 def main_argument(arguments: object) -> str:
-    named = map(arguments.get, _MAIN_ARGUMENTS) if isinstance(arguments, dict) else ()
-    return _brief(next(filter(None, named), arguments))
+    if isinstance(arguments, dict):
+        for name in _MAIN_ARGUMENTS:
+            if value := arguments.get(name):
+                return _brief(value)
+    return _brief(arguments)
 
 
 def _summarize(event_type: str, event: Record) -> str:
-    data = event.get("data")
+    data: Any = event.get("data")
     if event_type == "tool.requested":
         return main_argument(content(event, "args"))
     if event_type == "tool.completed":
@@ -80,8 +127,8 @@ def _summarize(event_type: str, event: Record) -> str:
         return ": ".join(_brief(part) for part in answer.values())
     if isinstance(error := dig(data, "error"), str):
         return error
-    paths = _FIELDS.get(event_type, _TELLING)
-    parts = [_brief(value) for path in paths if (value := dig(data, *path.split(".")))]
+    paths = _PATHS.get(event_type, _TELLING_PATHS) if isinstance(data, dict) else []
+    parts = [_brief(value) for path in paths if path[0] in data and (value := dig(data, *path))]
     if type(percent := dig(data, "percent")) in (int, float):
         return f"{': '.join(parts)} {percent}%".strip()
     return ": ".join(parts) if parts or event_type in _FIELDS else _brief(data)
