@@ -16,7 +16,7 @@ _TASK_BYTES = 2 * 2**20
 
 
 def read_all(groups: list[list[Found]]) -> Generator[Part, None, None]:
-    """Each as soon as it is read, roughly in the order given. Raises OSError."""
+    """Each as soon as it is read, roughly in the order given."""
     gc.freeze()
     size = sum(map(_size, groups))
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(groups), size // _WORTH_A_PROCESS)

@@ -1,4 +1,4 @@
-"""A gigabyte of transcripts: `summary` and the viewer, with and without the cache, beside ccusage."""
+"""A gigabyte of transcripts: `summary` and the viewer, cached or not, beside ccusage."""
 
 import json
 import os

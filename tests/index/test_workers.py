@@ -18,11 +18,10 @@ def groups(tmp_path, monkeypatch):
 
 
 def test_a_part_comes_before_the_next_is_read(groups, tmp_path):
-    (tmp_path / "1.jsonl").unlink()
     parts = workers.read_all(groups)
     assert next(parts).stamps == [groups[0][0].stamp]
-    with pytest.raises(FileNotFoundError):
-        next(parts)
+    (tmp_path / "1.jsonl").unlink()
+    assert not next(parts).is_whole
 
 
 def test_a_large_group_is_not_left_till_last(groups):
