@@ -17,6 +17,7 @@ from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep, evict
+from aep_tui.model.signs import Signs
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job, Pacer, drive, spare_the_collector
 from aep_tui.protocol.reader import Batch, Reader
@@ -110,6 +111,7 @@ class Intake:
         self.background: list[Feed] = []
         """Feeds that the person did not ask for, whose state is not shown."""
         self.shared = Shared()
+        self.signs = Signs(store, self.changed)
         self.behind = 0
         """Bytes queued and not yet taken in."""
         self.notices: deque[str] = deque(maxlen=100)
