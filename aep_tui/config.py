@@ -12,9 +12,12 @@ import platformdirs
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
+from aep_tui.model.cost import prices
+from aep_tui.model.cost.rates import Listing, Rates
 from aep_tui.query.finding.filter import Filter
 
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
+_RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Config:
     sources: dict[str, NamedSource] = field(default_factory=dict)
     filters: dict[str, str] = field(default_factory=dict)
     unattended_seconds: float = UNATTENDED_SECONDS
+    prices: dict[str, Listing] = field(default_factory=dict)
 
     @property
     def themes_folder(self) -> Path:
@@ -59,6 +63,13 @@ class Config:
 
 
 def load() -> Config:
+    """Its prices hold from then on."""
+    config = _read()
+    prices.configure(config.prices)
+    return config
+
+
+def _read() -> Config:
     chosen = os.environ.get("AEP_TUI_CONFIG")
     path = Path(chosen) if chosen else platformdirs.user_config_path("aep-tui") / "config.toml"
     config = Config(path)
@@ -68,7 +79,7 @@ def load() -> Config:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    config.only(table, ("theme", "keys", "sources", "filters", "hooks"), "")
+    config.only(table, ("theme", "keys", "sources", "filters", "hooks", "prices"), "")
     if "theme" in table:
         config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]
     config.keys = _texts(config, table.get("keys", {}), "keys.")
@@ -90,7 +101,33 @@ def load() -> Config:
         if "address" not in given:
             raise config.fault(f"{prefix}address", "is missing")
         config.sources[name] = NamedSource(**given)
+    for name, model in _table(config, table.get("prices", {}), "prices.").items():
+        config.prices[name] = _listing(config, model, f'prices."{name}".')
     return config
+
+
+def _listing(config: Config, table: object, prefix: str) -> Listing:
+    given = dict(_table(config, table, prefix))
+    if any(isinstance(value, dict) for value in given.values()):
+        raise config.fault(
+            prefix[:-1], 'holds a table; quote a name with a dot: [prices."gpt-5.5"]'
+        )
+    config.only(given, (*_RATES, "window"), prefix)
+    window = given.pop("window", None)
+    if window is not None and not (type(window) is int and window > 0):
+        raise config.fault(f"{prefix}window", "must be a whole number of tokens")
+    if window and not given:
+        return Listing(window, ())
+    for key in ("input", "output", *given):
+        if key not in given:
+            raise config.fault(prefix + key, "is missing")
+        if type(given[key]) not in (int, float) or not 0 <= given[key] < 1e9:
+            raise config.fault(
+                prefix + key, "must be a number from 0: dollars for a million tokens"
+            )
+    read, write = (given.get(key, given["input"]) for key in ("cache_read", "cache_write"))
+    rates = Rates(given["input"], given["output"], read, write, given.get("cache_write_1h", write))
+    return Listing(window, (("", "", (rates,)),))
 
 
 def _table(config: Config, table: object, prefix: str) -> dict[str, Any]:

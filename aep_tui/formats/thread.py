@@ -8,27 +8,43 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from aep_tui.formats.plans import Step, present_step
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.emit import Draft, SessionWriter
-from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, dig, format_time
+from aep_tui.protocol.event import (
+    BRANCH,
+    BRANCH_CHANGED,
+    CACHE_READ_TOKENS,
+    CACHE_WRITE_TOKENS,
+    CONTEXT_MEASURED,
+    INPUT_TOKENS,
+    MODEL,
+    OUTPUT_TOKENS,
+    PLAN_UPDATED,
+    REQUEST,
+    TITLED,
+    USAGE_REPORTED,
+    Record,
+    dig,
+    format_time,
+)
 
-CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
-CACHE_WRITE_TOKENS = "gen_ai.usage.cache_creation.input_tokens"
 TRANSCRIPT_HOST = "transcript"
 
 Tokens = tuple[int, ...]
 """Input (cached or not), output, and how much input was read from and written to cache."""
 
-_TOKEN_KEYS = INPUT_TOKENS, OUTPUT_TOKENS, CACHE_READ_TOKENS, CACHE_WRITE_TOKENS
 _SEVERITIES = {
     "run.failed": "error",
     "tool.failed": "error",
     "tool.denied": "warning",
     "progress.status": "warning",
     "attention.requested": "notice",
-    "x.aep-tui.usage.reported": "debug",
+    **dict.fromkeys(
+        (USAGE_REPORTED, CONTEXT_MEASURED, PLAN_UPDATED, BRANCH_CHANGED, TITLED), "debug"
+    ),
 }
 
 
@@ -85,6 +101,11 @@ class Thread:
         """How many of those ids there have been."""
         self.open_calls: list[Call] = []
         """Those of the last run, oldest first."""
+        self.model: str | None = None
+        self.windows: dict[str | None, int] = {}
+        """By model, where the transcript shows them."""
+        self.branch: str | None = None
+        self._title = ""
         self.shared = shared
         self._is_retrying = False
         self._active_at = time
@@ -130,9 +151,17 @@ class Thread:
             self.shared.out.append(Draft(event, data, _SEVERITIES.get(event_type)))
             self._is_retrying = event_type == "progress.status"
 
-    def start(self, version: object, cwd: object, parent: Record | None) -> None:
+    def start(
+        self, version: object, cwd: object, parent: Record | None, branch: object = ""
+    ) -> None:
+        self.branch = text(branch) or None
         client = {"name": self._writer.agent} | ({"version": v} if (v := text(version)) else {})
-        started = {"client": client, "cwd": text(cwd) or None, "parent": parent}
+        started = {
+            "client": client,
+            "cwd": text(cwd) or None,
+            "parent": parent,
+            BRANCH: self.branch,
+        }
         is_first = self.shared.claim(f"{self.name}/start", self.identity)
         self.emit(f"{self.name if is_first else self.identity}/start", "session.started", started)
 
@@ -141,7 +170,8 @@ class Thread:
             # Not every version marks the end of a turn.
             self.leave_run(is_finished=not (self.open_calls or self._is_retrying))
             self.run, self.last_run, self.open_calls = name, name, []
-            self.emit(f"{name}/start", "run.started", {"trigger": trigger, "prompt": prompt})
+            started = {"trigger": trigger, "prompt": prompt, MODEL: self.model}
+            self.emit(f"{name}/start", "run.started", started)
 
     def leave_run(self, *, is_finished: bool) -> None:
         """End a run that has no end of its own, at the time when it last did something."""
@@ -230,10 +260,41 @@ class Thread:
                 end.event.type, end.severity = kind, _SEVERITIES[kind]
                 end.data = {"tool": end.data["tool"]} | data
 
-    def spend(self, event_id: str, tokens: Tokens) -> None:
+    def spend(
+        self, event_id: str, tokens: Tokens, model: str | None = None, request: Record | None = None
+    ) -> None:
+        """`request` is as in `ModelRequest`."""
         if any(tokens):
-            data = dict(zip(_TOKEN_KEYS, tokens, strict=False))
-            self.emit(event_id, "x.aep-tui.usage.reported", data, run=self.last_run)
+            data = {
+                INPUT_TOKENS: tokens[0],
+                OUTPUT_TOKENS: tokens[1],
+                CACHE_READ_TOKENS: tokens[2],
+                CACHE_WRITE_TOKENS: tokens[3],
+                MODEL: model,
+                REQUEST: request or None,
+            }
+            self.emit(event_id, USAGE_REPORTED, data, run=self.last_run)
+
+    def plan(self, call: Call, steps: list[Step]) -> None:
+        self._record(f"{call.key}/plan", PLAN_UPDATED, {"task": present_step(steps)}, call.run)
+
+    def measure(self, event_id: str, size: int) -> None:
+        self._record(event_id, CONTEXT_MEASURED, {REQUEST: {"size": size}})
+
+    def switch(self, event_id: str, branch: str) -> None:
+        self.branch = branch
+        self._record(event_id, BRANCH_CHANGED, {BRANCH: branch})
+
+    def entitle(self, title: str) -> None:
+        if title != self._title:
+            self._title = title
+            self._record(f"{self.identity}/title/{self._writer.seq}", TITLED, {"label": title})
+
+    def _record(self, event_id: str, kind: str, data: Record, run: str | None = None) -> None:
+        """Bookkeeping is no sign of life, so it has the time of the event before it."""
+        now, self.time, was_retrying = self.time, self._active_at, self._is_retrying
+        self.emit(event_id, kind, data, run)
+        self.time, self._is_retrying = now, was_retrying
 
     def _resolve(self, call: Call, answer: str | None) -> None:
         if call.is_asking:

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from aep_tui.model.cost import bills
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.session import Session, build, sort_by_position
 from aep_tui.model.state import Oddity, State
@@ -195,6 +196,7 @@ def _spare(store: Store, session: Session, before: int, *, open_too: bool) -> li
 
 def _carry(earlier: Timeline, timeline: Timeline) -> None:
     """Leave in the earlier timeline, for the new one to inherit, what the evicted events spent."""
+    bills.carry(earlier, timeline)
     for run in (timeline.own, *timeline.runs.values()):
         before = earlier.runs.get(run.name, earlier.own)
         before.carried = before.spent(NEVER).beyond(run.spent(NEVER))

@@ -10,13 +10,20 @@ import orjson
 
 from aep_tui.protocol import nesting
 from aep_tui.protocol.event import (
+    BRANCH,
+    CACHE_READ_TOKENS,
+    CACHE_WRITE_TOKENS,
     INPUT_TOKENS,
+    MODEL,
     OUTPUT_TOKENS,
+    REQUEST,
     Cost,
     Data,
     Event,
+    ModelRequest,
     Record,
     Relative,
+    Task,
     Tool,
     format_time,
 )
@@ -103,6 +110,7 @@ def coerce(record: Record) -> Event:
 
 def _data(data: Record) -> Data:
     tool, cost = _object(data.get("tool"), "name"), _object(data.get("cost"), "total")
+    task = _object(data.get("task"), "title")
     amounts = (_number(cost.get(part)) for part in Cost.__struct_fields__[1:])
     return Data(
         tool=Tool(_text(tool.get("name")), _text(tool.get("call_id"))) if tool else None,
@@ -113,8 +121,22 @@ def _data(data: Record) -> Data:
         parent=_relative(data.get("parent")),
         child=_relative(data.get("child")),
         failed=data.get("failed") is True,
-        **_texts(data, "kind", "reason", "cwd", "status", "agent_type"),
+        **_texts(data, "kind", "reason", "cwd", "status", "agent_type", "label"),
+        cache_read_tokens=_integer(data.get(CACHE_READ_TOKENS)),
+        cache_write_tokens=_integer(data.get(CACHE_WRITE_TOKENS)),
+        model=_text(data.get(MODEL)),
+        response_model=_text(data.get("gen_ai.response.model")),
+        request=_fitted(data.get(REQUEST), ModelRequest),
+        branch=_text(data.get(BRANCH)),
+        task=_fitted(task, Task) or Task(**_texts(task, "id", "title")) if task else None,
     )
+
+
+def _fitted(value: object, kind: type) -> Any:
+    try:
+        return None if value is None else msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError):
+        return None
 
 
 def _relative(value: object) -> Relative | None:

@@ -13,6 +13,11 @@ VERSION = "0.1"
 SEVERITIES = ("debug", "info", "notice", "warning", "error", "critical")
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
+CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
+CACHE_WRITE_TOKENS = "gen_ai.usage.cache_creation.input_tokens"
+MODEL = "gen_ai.request.model"
+BRANCH = "vcs.ref.head.name"
+REQUEST = "x.aep-tui.request"
 
 RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
 RESPOND = "control.attention.respond"
@@ -23,6 +28,11 @@ PROMPT_MARK = "/aep-tui-prompt/"
 """What sets apart the `source` of our own permission hook."""
 CALL_FOUND = "x.aep-tui.call.found"
 """From that hook: `cause` is the request of the call that its prompt is about."""
+USAGE_REPORTED = "x.aep-tui.usage.reported"
+CONTEXT_MEASURED = "x.aep-tui.context.measured"
+PLAN_UPDATED = "x.aep-tui.plan.updated"
+BRANCH_CHANGED = "x.aep-tui.branch.changed"
+TITLED = "x.aep-tui.session.titled"
 _FOREIGN = frozenset({RESPOND, CANCEL, PAUSE, RESUME, "attention.routed"})
 
 # Breaks ties between events that share a position and a time: starts first, ends last.
@@ -61,6 +71,26 @@ class Relative(Struct, frozen=True, gc=False):
     agent: str | None = None
 
 
+class Task(Struct, frozen=True, gc=False):
+    id: str | None = None
+    title: str | None = None
+    number: int = 1
+    of: int = 1
+
+
+class ModelRequest(Struct, frozen=True, gc=False):
+    """What a transcript says of the request to a model that some tokens belong to."""
+
+    size: int = 0
+    """Its whole input, if that is not the event's."""
+    window: int | None = None
+    cache_write_1h: int = 0
+    service: str = ""
+    """Such as "fast", if it is not the usual one."""
+    is_aside: bool = False
+    """Whether it is an advisor's, and so says nothing of the session's model or context."""
+
+
 class Data(Struct, frozen=True, gc=False):
     tool: Tool | None = None
     duration_ms: float | None = None
@@ -75,6 +105,14 @@ class Data(Struct, frozen=True, gc=False):
     status: str | int | None = None
     agent_type: str | None = None
     failed: bool | int | None = None
+    cache_read_tokens: int | None = field(default=None, name=CACHE_READ_TOKENS)
+    cache_write_tokens: int | None = field(default=None, name=CACHE_WRITE_TOKENS)
+    model: str | None = field(default=None, name=MODEL)
+    response_model: str | None = field(default=None, name="gen_ai.response.model")
+    request: ModelRequest | None = field(default=None, name=REQUEST)
+    branch: str | None = field(default=None, name=BRANCH)
+    label: str | None = None
+    task: Task | str | None = None
 
 
 class Event(Struct, gc=False):

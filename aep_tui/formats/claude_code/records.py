@@ -18,12 +18,21 @@ class Block(Struct, gc=False):
     tool_name: str = ""
 
 
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: Any = 0
+
+
 class Usage(Struct, gc=False):
     input_tokens: Any = 0
     output_tokens: Any = 0
     cache_read_input_tokens: Any = 0
     cache_creation_input_tokens: Any = 0
+    cache_creation: CacheWrites | None = None
+    speed: Any = None
     iterations: "list[Usage] | None" = None
+    type: Any = None
+    model: Any = None
+    """Of an iteration that went to another."""
 
 
 class Message(Struct, frozen=True, gc=False):
@@ -69,6 +78,7 @@ class Entry(Struct, gc=False, rename="camel"):
     timestamp: Any = None
     version: str = ""
     cwd: str = ""
+    git_branch: Any = None
     request_id: Any = None
     request_ref: Any = None
     is_sidechain: Any = None
@@ -88,6 +98,10 @@ class Entry(Struct, gc=False, rename="camel"):
     error: Any = None
     retry_attempt: Any = None
     max_retries: Any = None
+    custom_title: str = ""
+    ai_title: str = ""
+    summary: str = ""
+    leaf_uuid: str = ""
 
     @property
     def result(self) -> Details:

@@ -1,6 +1,7 @@
 """One stream of records, sorted into its sessions and their turns."""
 
 import re
+from collections import defaultdict
 from typing import ClassVar
 
 import msgspec
@@ -8,15 +9,17 @@ import msgspec
 from aep_tui.formats.claude_code import layout, outcomes
 from aep_tui.formats.claude_code.prompt import ClaudePrompt
 from aep_tui.formats.claude_code.records import Block, Entry, Usage, words_of
-from aep_tui.formats.claude_code.responses import Response, billed
+from aep_tui.formats.claude_code.responses import Billed, Response
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
+from aep_tui.formats.claude_code.tasks import PLANNING, Tasks
+from aep_tui.formats.claude_code.titles import TITLES, Titles
 from aep_tui.formats.registry import Format, Layout, register
 from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids, Table, trim
 from aep_tui.formats.thread import Call, Outcome, Thread, identity
 from aep_tui.formats.values import conform, text, whole
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import Record, dig, parse_time
+from aep_tui.protocol.event import REQUEST, Record, dig, parse_time
 
 _BOOKKEEPING = {
     "summary": "leafUuid",
@@ -85,11 +88,13 @@ class ClaudeCode(Format):
         """The run of a slash command that the model has had no part in."""
         self._seen: Ids = set()
         self._has_copies = False
+        self._plans = defaultdict[Thread, Tasks](Tasks)
+        self._titles = Titles(self._threads)
 
     def forget(self, archive: Archive) -> None:
         self._seen = archive.shelve(self._seen)
         self._tasks = {prompt: call for prompt, call in self._tasks.items() if call.is_open}
-        trim(self._responses, self._sidechains)
+        trim(self._responses, self._sidechains, self._titles.awaiting)
         for thread in self._threads.values():
             thread.forget(archive)
         kept = {thread for thread, _ in self._responses}
@@ -119,6 +124,8 @@ class ClaudeCode(Format):
         kind = record.type
         if kind == "queue-operation":  # the first word of a subagent's end, and at times the last
             self._subagents.notified(words_of(record.content), parse_time(record.timestamp))
+        elif kind in TITLES:
+            self._titles.take(record, self._seen)
         elif record.uuid and record.session_id and (uuid := self._name(record)) not in self._seen:
             self._seen.update((uuid, record.uuid))
             if kind not in ("user", "assistant"):
@@ -126,6 +133,8 @@ class ClaudeCode(Format):
             elif thread := self._thread(uuid, record):
                 read = self._user if kind == "user" else self._assistant
                 read(thread, uuid, record)
+            if record.uuid in self._titles.awaiting:
+                self._titles.reach(record)
             if self._early:
                 self._give_up_on_calls()
 
@@ -162,12 +171,15 @@ class ClaudeCode(Format):
             thread = self._threads[name] = Thread(self.name, name, time or 0, self.shared)
             run = self._threads[main].run if is_inline and main in self._threads else None
             parent = None if name == main else {"session": main} | ({"run": run} if run else {})
-            thread.start(record.version, record.cwd, parent)
+            thread.start(record.version, record.cwd, parent, record.git_branch)
+            self._titles.tell(name)
             prompt = words_of(record.message.content)
             if is_inline and (call := self._tasks.pop(prompt, None)):
                 self._inline[call] = thread
             elif name != main and not is_inline:
                 self._subagents.begin((main, prompt), record.agent_id, uuid, thread.time)
+        elif record.git_branch != thread.branch and (branch := text(record.git_branch)):
+            thread.switch(f"{uuid}/branch", branch)
         thread.move_to(time, record.timestamp)
         return thread
 
@@ -192,11 +204,7 @@ class ClaudeCode(Format):
         elif what == "api_error":
             thread.retry(uuid, _retry(record))
         elif what == "compact_boundary":
-            compacted = {
-                "trigger": text(dig(record.compact_metadata, "trigger")) or None,
-                "estimated_token_count": whole(dig(record.compact_metadata, "preTokens")) or None,
-            }
-            thread.emit(uuid, "session.compacted", compacted)
+            thread.emit(uuid, "session.compacted", _compaction(record.compact_metadata))
         elif (words := words_of(attachment.prompt)).startswith(NOTIFICATION):
             self._subagents.notified(words, thread.time)
         else:
@@ -269,6 +277,8 @@ class ClaudeCode(Format):
         self._refused.discard(call.id)
         self._open_calls.pop(call.key, None)
         task = record.session_id, text(dig(call.arguments, "prompt"))
+        if call.name in PLANNING and outcome.is_done:
+            thread.plan(call, self._plans[thread].after(call, record.result))
         # Word of a hook's refusal may follow the result.
         is_sure = outcome.type != "tool.failed" or bool(record.permission_decision)
         thread.end_call(call, outcome, is_sure=is_sure)
@@ -293,10 +303,10 @@ class ClaudeCode(Format):
         blocks = (
             content if content and isinstance(content, list) else [Block("text", words_of(content))]
         )
-        message_id, tokens = message.id or uuid, billed(message.usage or Usage())
+        message_id, bill = message.id or uuid, Billed.of(message.usage or Usage(), message.model)
         request = record.request_id or record.request_ref
         response = self._responses.get((thread, message_id))
-        if not (response and response.goes_on_in(request, thread.last_run, blocks[0], tokens)):
+        if not (response and response.goes_on_in(request, thread.last_run, blocks[0], bill.tokens)):
             if thread.run is None and message.model != "<synthetic>":
                 thread.start_run(uuid, None, "resume")  # as when a Stop hook makes it go on
             if response:  # so that its successor counts among the latest
@@ -311,7 +321,7 @@ class ClaudeCode(Format):
                 self._use(thread, response, f"{uuid}/{number}" if number else uuid, block)
             elif (call := thread.call(block.tool_use_id)) and call.is_open:
                 thread.end_call(call, outcomes.of_server_result(block))
-        response.spend(thread, tokens)
+        response.spend(thread, bill)
         has_returned = thread.time > self._subagents.returned.get(thread.run, thread.time)
         if blocks[-1].type == "text" and (message.stop_reason == "end_turn" or has_returned):
             thread.end_run("run.finished", {})
@@ -342,6 +352,15 @@ class ClaudeCode(Format):
 
 def _refusal(failure: Record) -> Outcome:
     return Outcome.denied(text(dig(failure, "error", "message")), by_person=False)
+
+
+def _compaction(about: object) -> Record:
+    before, after = whole(dig(about, "preTokens")), whole(dig(about, "postTokens"))
+    return {
+        "trigger": text(dig(about, "trigger")) or None,
+        "estimated_token_count": before or None,
+        REQUEST: {"size": after} if after else None,
+    }
 
 
 def _without_notes(words: str) -> str:

@@ -1,6 +1,7 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
 from aep_tui.formats.codex import outcomes
+from aep_tui.formats.plans import steps_in
 from aep_tui.formats.shared import RANDOM_ID
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Call, Outcome, Thread
@@ -63,6 +64,7 @@ class Calls:
         self._inner.clear()
         if name == "request_user_input":
             self._thread.ask_questions(call)
+        self._plan(call)
 
     def output(self, record: Record, place: str) -> None:
         call_id, output = text(record.get("call_id")), record.get("output")
@@ -137,6 +139,10 @@ class Calls:
         call = self._thread.request(self._key(call_id, place), call_id or place, name, arguments)
         self._unnamed = None if call_id else call
         return call
+
+    def _plan(self, call: Call) -> None:
+        if call.name == "update_plan" and (steps := steps_in(dig(call.arguments, "plan"), "step")):
+            self._thread.plan(call, steps)
 
     def _key(self, call_id: str, place: str) -> str:
         is_plain = self.may_be_copies and RANDOM_ID.search(call_id)

@@ -8,14 +8,14 @@ from aep_tui.formats.codex.usage import Usage, digest
 from aep_tui.formats.registry import Format, Home, register
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Thread
-from aep_tui.formats.values import text
+from aep_tui.formats.values import text, whole
 from aep_tui.protocol.event import Record, dig, parse_time
 
 _LINE_TYPES = (
     *("session_meta", "turn_context", "response_item", "event_msg", "compacted"),
     "token_usage_record",
 )
-_UNSHOWN = ("turn_context", "reasoning", "Reasoning", "agent_reasoning")
+_UNSHOWN = ("reasoning", "Reasoning", "agent_reasoning")
 _UNIQUE_LENGTH = 16
 _UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _EDITOR_NOTE = re.compile(r"# Context from my IDE setup:.*?## My request for Codex:\s*", re.DOTALL)
@@ -69,7 +69,8 @@ class Codex(Format):
             rollout.ancestors, rollout.is_named = ancestors, True
             rollout.inherits_count = bool(dig(meta, "history_base"))
             version, cwd = dig(meta, "cli_version"), dig(meta, "cwd")
-            rollout.thread.start(version, cwd, {"session": parent} if parent else None)
+            branch = dig(meta, "git", "branch")
+            rollout.thread.start(version, cwd, {"session": parent} if parent else None, branch)
 
     def _new(self, name: str, time: float) -> "Rollout":
         return Rollout(Thread(self.name, name, time, self.shared))
@@ -109,6 +110,9 @@ class Rollout:
             return
         if self.is_named and payload.get("thread_id") not in (None, self.thread.name):
             return
+        if what == "turn_context":
+            self._usage.configure(payload)
+            return
         place = f"{self.thread.name}/{digest(line)}"
         if place in self._seen and payload is not line:
             return
@@ -117,9 +121,10 @@ class Rollout:
         if turn and len(turn) < _UNIQUE_LENGTH:  # such as `1`, which other threads have too
             turn = f"{self.thread.name}/{turn}"
         if what in ("task_started", "turn_started"):
+            self._usage.configure(payload)
             self._announce(turn, place)
         elif what == "token_count":
-            self._count(payload.get("info"))
+            self._count(payload.get("info"), place)
         elif self._is_replaying:
             pass
         elif kind == "token_usage_record":
@@ -147,7 +152,8 @@ class Rollout:
         self._has_markers, self._is_reviewing, self._calls.may_be_copies = True, False, False
         self._usage.begin_turn()
 
-    def _count(self, info: object) -> None:
+    def _count(self, info: object, place: str) -> None:
+        self._usage.configure(info)
         # Until its model has said something, a fork's count is the last one of its parent's.
         is_inherited = self.inherits_count and not self.thread.call_count
         if (share := self._usage.advance(info)) and not (self._is_replaying or is_inherited):
@@ -155,6 +161,11 @@ class Rollout:
             name = self._open().name
             owner = name if self._has_markers else min(self.ancestors, default=name)
             self._usage.count(share, owner)
+        # After a compaction, what is left is given as the total of a response with no tokens.
+        last = dig(info, "last_token_usage")
+        size = 0 if dig(last, "input_tokens") else whole(dig(last, "total_tokens"))
+        if size and not self._is_replaying:
+            self.thread.measure(place, size)
 
     def _event(self, what: str, item: Record, turn: str, place: str) -> None:
         words = text(item.get("message") or item.get("content") or item.get("text"))

@@ -8,7 +8,7 @@ import hashlib
 
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Thread, Tokens
-from aep_tui.formats.values import whole
+from aep_tui.formats.values import text, whole
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
@@ -24,6 +24,8 @@ class Usage:
         self._by_record: Tokens | None = None
         self._by_count: Tokens | None = None
         self._recorded_total: object = None
+        self._window = 0
+        self._service = ""
 
     def forget(self, archive: Archive) -> None:
         self._recorded = archive.shelve(self._recorded)
@@ -46,7 +48,7 @@ class Usage:
             total = {key: whole(n) + whole(dig(usage, key)) for key, n in self._total.items()}
         event_id = f"{self._thread.name}/usage/{digest(total)}"
         event_id = f"{event_id}/{name}" if event_id in self._thread.event_ids else event_id
-        self._thread.spend(event_id, tokens)
+        self._spend(event_id, tokens)
 
     def advance(self, info: object) -> Tokens | None:
         """Take a count's total, and return its share of that unless it has been counted."""
@@ -65,7 +67,20 @@ class Usage:
         return share
 
     def count(self, share: Tokens, owner: str) -> None:
-        self._thread.spend(f"{owner}/usage/{digest(self._total)}", share)
+        self._spend(f"{owner}/usage/{digest(self._total)}", share)
+
+    def configure(self, settings: object) -> None:
+        """From the start of a turn, its context, or a count."""
+        thread = self._thread
+        if model := text(dig(settings, "model")):
+            thread.model, self._service = model, text(dig(settings, "service_tier"))
+        self._window = whole(dig(settings, "model_context_window")) or self._window
+
+    def _spend(self, event_id: str, tokens: Tokens) -> None:
+        request: Record = {"window": self._window} if self._window else {}
+        if self._service not in ("", "default", "auto"):
+            request["service"] = self._service
+        self._thread.spend(event_id, tokens, self._thread.model, request)
 
 
 def _tokens(usage: object) -> Tokens:

@@ -13,18 +13,19 @@ from aep_tui.formats.emitters import ITEMS, VERDICTS
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
+from aep_tui.model.storage.circumstances import BOOKKEEPING, TELLING, Circumstances
 from aep_tui.model.storage.pairing import Pairing, StoredCall
 from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRequest, StoredRun
 from aep_tui.model.storage.spans import Spans, Stop
 from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import CALL_FOUND, RUN_ENDS, Event, Relative
+from aep_tui.protocol.event import CALL_FOUND, RUN_ENDS, USAGE_REPORTED, Event, Relative
 
 _CALL_ENDS = {"tool.completed": COMPLETED, "tool.failed": FAILED, "tool.denied": DENIED}
 _SESSION_OUTCOMES = {"error": State.FAILED, "timeout": State.TIMEOUT, "killed": State.CANCELLED}
 ENDS_WITH_TOTALS = {*RUN_ENDS, "session.ended"}
 _REPLIES = ("attention.answered", "attention.resolved", "attention.timeout")
-_ROWLESS = ("control.accepted", "agent.heartbeat", "x.aep-tui.usage.reported", CALL_FOUND)
+_ROWLESS = ("control.accepted", "agent.heartbeat", USAGE_REPORTED, CALL_FOUND)
 _NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
 _CALLS = {"tool.requested", *_CALL_ENDS}
 _NEARBY = 64
@@ -69,6 +70,7 @@ class Timeline(Struct, eq=False, gc=False):
     resumptions: tuple[int, ...] = ()
     """Ends, and the events that took up the work again. Without them it would read wrongly."""
     pairing: Pairing = field(default_factory=Pairing)
+    circumstances: Circumstances = field(default_factory=Circumstances)
     _ended_in: int | None = None
     """The epoch of the session's latest end."""
     _spans: Spans = field(default_factory=Spans)
@@ -85,7 +87,8 @@ class Timeline(Struct, eq=False, gc=False):
         data = event.data
         states_usage = data.input_tokens or data.output_tokens or data.cost
         if states_usage and event.type not in ENDS_WITH_TOTALS:
-            run.spend(index, self._spending.spent_by(event))
+            run.spend(index, spent := self._spending.spent_by(event))
+            self.circumstances.spend(event, index, spent)
             run.is_itemised |= event.type in ITEMS
 
     def rest(self) -> None:
@@ -146,6 +149,7 @@ class Timeline(Struct, eq=False, gc=False):
     def inherit(self, earlier: "Timeline") -> None:
         """Take over from an earlier timeline of this session what its events can no longer tell."""
         self.own.carried, self.runs_evicted = earlier.own.carried, earlier.runs_evicted
+        self.circumstances.inherit(earlier.circumstances)
         for name, run in self.runs.items():
             if name in earlier.runs:
                 run.carried = earlier.runs[name].carried
@@ -159,6 +163,10 @@ class Timeline(Struct, eq=False, gc=False):
     def _rowless(self, event: Event, index: int, run: StoredRun) -> None:
         self.rowless.append(index)
 
+    def _circumstance(self, event: Event, index: int, run: StoredRun) -> None:
+        (self._note if event.type in TELLING else self._rowless)(event, index, run)
+        self.circumstances.note(event, index)
+
     def _error(self, event: Event, index: int, run: StoredRun) -> None:
         run.add(marks.ERROR, index)
         self.failures.append(index)
@@ -168,6 +176,7 @@ class Timeline(Struct, eq=False, gc=False):
         run.add(marks.NOTE, index)
 
     def _session_started(self, event: Event, index: int, run: StoredRun) -> None:
+        self.circumstances.start(event, index)
         if self.own.end != NEVER:
             self.own.add(marks.NOTE, index, self._resume(index))  # the row holds the end too
         elif self.own.start != NEVER or self.periods:  # restarted, in a new epoch
@@ -209,6 +218,7 @@ class Timeline(Struct, eq=False, gc=False):
         self._end(self.own, event, index, outcome)
 
     def _run_started(self, event: Event, index: int, run: StoredRun) -> None:
+        self.circumstances.start(event, index)
         if run is self.own or run.start != NEVER:
             self._note(event, index, run)
         else:
@@ -227,6 +237,8 @@ class Timeline(Struct, eq=False, gc=False):
             self._second_end(index, run)
             return
         run.end, run.outcome, run.end_usage = index, outcome, Usage.of(event.data)
+        if run.end_usage is not NOTHING:
+            self.circumstances.end(event, index, run.end_usage, run.name)
         if run is not self.own and self.own.end == NEVER:
             run.cut(index)
         # A session that ends in error after a failure is telling of that same failure.
@@ -363,4 +375,5 @@ _HANDLERS: dict[str, Callable[[Timeline, Event, int, StoredRun], None]] = {
     **dict.fromkeys(("run.step.finished", "delegation.subagent.stopped"), Timeline._span_ended),
     **dict.fromkeys(_REPLIES, Timeline._attention_followed),
     **dict.fromkeys(_ROWLESS, Timeline._rowless),
+    **dict.fromkeys((*BOOKKEEPING, *TELLING), Timeline._circumstance),
 }

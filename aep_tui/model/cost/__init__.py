@@ -1,0 +1,1 @@
+"""What tokens would cost, where their emitter does not say."""

@@ -1,0 +1,60 @@
+"""A model's prices and window: the config's, else the library's, else none."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from aep_tui.model.cost import library
+from aep_tui.model.cost.rates import Listing, Tariff
+
+CURRENCY = "USD"
+
+_LONG_WINDOW = "[1m]"
+_SPELLING = re.compile(r"^(?:anthropic|openai|google|models)/|\[1m\]$")
+_RELEASE = re.compile(r"(?:[-@]20\d{6}|-20\d\d-\d\d-\d\d|-latest)$")
+_configured: dict[str, Listing] = {}
+
+
+def configure(listings: Mapping[str, Listing]) -> None:
+    """Before anything is priced, and before any process is forked to read history."""
+    _configured.clear()
+    _configured.update({name.lower(): listing for name, listing in listings.items()})
+    tariff.cache_clear()
+    window.cache_clear()
+
+
+def version() -> object:
+    """It differs whenever an estimate may."""
+    return library.version(), sorted(_configured.items())
+
+
+@lru_cache(4096)
+def tariff(model: str, service: str, day: str) -> Tariff:
+    """It is empty if the model, or that service of it, is unknown."""
+    for listing in _listings(model):
+        for offered, first_day, rates in listing.tariffs:
+            if offered == service and first_day <= day:
+                return rates
+        if listing.tariffs:
+            break
+    return ()
+
+
+@lru_cache(256)
+def window(model: str, stated: int | None) -> int | None:
+    """`stated` is the agent's own word."""
+    stated = stated or (1_000_000 if model.lower().endswith(_LONG_WINDOW) else None)
+    own = (listing.window for listing in _among(_configured, model))
+    listed = (listing.window for listing in _listings(model))
+    return next(filter(None, own), stated) or next(filter(None, listed), None)
+
+
+def _listings(model: str) -> Iterator[Listing]:
+    yield from _among(_configured, model)
+    yield from _among(library.table(), model)
+
+
+def _among(table: Mapping[str, Listing], model: str) -> list[Listing]:
+    """A name that is only like a known one may be another model, at another price."""
+    plain = _SPELLING.sub("", model := model.lower())
+    return [table[name] for name in (model, plain, _RELEASE.sub("", plain)) if name in table]

@@ -1,0 +1,133 @@
+"""What a session's events say in passing: its model, branch, title, plan and context."""
+
+from bisect import bisect_left, insort
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+
+from aep_tui.formats.emitters import TWINS
+from aep_tui.model.storage.ledger import Charge, Ledger
+from aep_tui.model.usage import Usage
+from aep_tui.protocol.event import (
+    BRANCH_CHANGED,
+    CONTEXT_MEASURED,
+    PLAN_UPDATED,
+    TITLED,
+    USAGE_REPORTED,
+    Event,
+    Task,
+)
+
+BOOKKEEPING = (BRANCH_CHANGED, CONTEXT_MEASURED, PLAN_UPDATED, TITLED)
+TELLING = ("session.compacted", "progress.task.planned", "progress.task.completed")
+"""These have rows too."""
+_ONE_REQUEST = frozenset({USAGE_REPORTED, *TWINS})
+_index = attrgetter("index")
+
+
+class Mark(Struct, gc=False):
+    index: int
+    value: Any
+    about: Any = None
+    """For a step, its run. For the size of the context, the window that was stated."""
+
+
+class Plan(Struct, gc=False):
+    """The standard has no word for the task in hand, so that is the first one still open."""
+
+    open: dict[str | None, str] = {}
+    done: int = 0
+    run: str | None = None
+
+    def take(self, event: Event) -> Task | None:
+        given = event.data.task
+        task = given if isinstance(given, Task) else Task(title=given)
+        key = task.id or event.subject or task.title
+        if event.type == "progress.task.planned":
+            if event.run != self.run or not self.open:
+                self.open, self.done = {}, 0
+            self.open[key or event.id] = task.title or self.open.get(key, "")
+        elif self.open.pop(key, None) is not None:
+            self.done += 1
+        self.run = event.run
+        title = next(iter(self.open.values()), None)
+        return (
+            None if title is None else Task(None, title, self.done + 1, self.done + len(self.open))
+        )
+
+
+class Circumstances(Ledger, gc=False):
+    """Values are kept rather than the events that gave them, so that they outlast eviction."""
+
+    marks: dict[str, list[Mark]] = {}
+    """For each fact, the values that it has had."""
+    model: str | None = None
+    plan: Plan | None = None
+    kept: dict[str, Mark] = {}
+    """The value of each when events were last evicted."""
+
+    def at(self, fact: str, upto: int) -> Mark | None:
+        marks = self.marks.get(fact, ())
+        return marks[count - 1] if (count := bisect_left(marks, upto, key=_index)) else None
+
+    def name_model(self, event: Event, index: int) -> str | None:
+        """Returns the one that its tokens went to."""
+        data = event.data
+        named = data.response_model or data.model
+        if named and named != self.model:
+            if data.request and data.request.is_aside:
+                return named
+            self.model = named
+            self._mark("model", index, named)
+        return self.model
+
+    def spend(self, event: Event, index: int, usage: Usage) -> None:
+        is_one = event.type in _ONE_REQUEST or event.type.startswith("message.")
+        charge = Charge.of(event, index, usage, self.name_model(event, index), is_one)
+        self.accounts[event.run].charges.append(charge)
+        self.entries += 1
+        if (request := charge.request) and charge.input and not request.is_aside:
+            self._mark("context", index, request.size or charge.input, request.window)
+
+    def end(self, event: Event, index: int, usage: Usage, run: str | None) -> None:
+        model = self.name_model(event, index)
+        if run is None and len(self.marks.get("model", ())) > 1:
+            model = None  # the session's total does not say how much went to each
+        self.accounts[run].ends.append(Charge.of(event, index, usage, model, False))
+        self.entries += 1
+
+    def start(self, event: Event, index: int) -> None:
+        self.name_model(event, index)
+        if event.data.branch:
+            self._mark("branch", index, event.data.branch)
+
+    def note(self, event: Event, index: int) -> None:
+        """One of BOOKKEEPING or TELLING."""
+        kind, data = event.type, event.data
+        if kind == TITLED:
+            self._mark("title", index, data.label)
+        elif kind == BRANCH_CHANGED:
+            self._mark("branch", index, data.branch)
+        elif kind == PLAN_UPDATED:
+            self._mark("step", index, data.task if isinstance(data.task, Task) else None, event.run)
+        elif kind.startswith("progress."):
+            self.plan = self.plan or Plan()
+            self._mark("step", index, self.plan.take(event), event.run)
+        elif sizes := self.marks.get("context"):
+            # Where a compaction does not say what is left, that is much as when the session began.
+            first, last = sizes[0], sizes[-1]
+            guess = first.value if (first.value or 0) < (last.value or 0) else None
+            self._mark("context", index, (data.request and data.request.size) or guess, last.about)
+
+    def inherit(self, earlier: "Circumstances") -> None:
+        for name, account in earlier.accounts.items():
+            self.accounts[name].carried = account.carried
+        self.kept = earlier.kept
+        for fact, mark in self.kept.items():
+            insort(self.marks.setdefault(fact, []), mark, key=_index)
+        if models := self.marks.get("model"):
+            self.model = models[-1].value
+
+    def _mark(self, fact: str, index: int, value: object, about: object = None) -> None:
+        self.marks.setdefault(fact, []).append(Mark(index, value, about))
