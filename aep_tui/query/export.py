@@ -1,8 +1,10 @@
 """Events saved to a new private file, in their original bytes or with credentials masked."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from aep_tui import private
 from aep_tui.errors import UserError
@@ -63,20 +65,24 @@ def _of_run(moment: Moment, run: Run) -> Iterable[int]:
 async def save(
     journal: Journal, indices: Sequence[int], name: str, *, exact: bool
 ) -> tuple[Path, int]:
-    """Write a file in the current folder, and count the secrets that were masked in it.
+    """Write a file in the current folder, and count the secrets that were masked in it."""
+    secrets, pacer = 0, Pacer()
+    with new_file(name, "jsonl") as file:
+        for index in indices:
+            line = journal.line(index)
+            line, masked = (line, 0) if exact else mask_json(line)
+            file.write(line + b"\n")
+            secrets += masked
+            await pacer.breathe()
+    return Path(file.name), secrets
 
-    `name` may be anything an emitter chose.
-    """
-    secrets = 0
-    stem, pacer = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60], Pacer()
+
+@contextmanager
+def new_file(name: str, suffix: str) -> Iterator[BinaryIO]:
+    """A private one in the current folder. `name` may be anything an emitter chose."""
+    stem = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60]
     try:
-        with private.create(Path(f"aep-{stem or 'events'}.jsonl")) as file:
-            for index in indices:
-                line = journal.line(index)
-                line, masked = (line, 0) if exact else mask_json(line)
-                file.write(line + b"\n")
-                secrets += masked
-                await pacer.breathe()
+        with private.create(Path(f"aep-{stem or 'events'}.{suffix}")) as file:
+            yield file
     except OSError as error:
         raise UserError(f"Cannot save in the current folder: {error.strerror}.") from None
-    return Path(file.name), secrets

@@ -17,7 +17,7 @@ from aep_tui.query.tree.visibility import ShownMatches, is_shown
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
-from aep_tui.ui.views.view import EventView
+from aep_tui.ui.views.view import EventView, RecordView
 
 
 class Finder:
@@ -32,6 +32,7 @@ class Finder:
         self._match: int | None = None
         self._awaited: Matches | None = None
         """A search that has found nothing yet, while history is still being searched."""
+        self._found_in_records: Matches | None = None
         self._shown = ShownMatches()
         self._came_from: list[tuple[Row, Row]] = []
         """Each step taken to a cause, so that the way forward retraces it."""
@@ -89,8 +90,8 @@ class Finder:
         if self._viewer.outline.only:
             self._viewer.narrow(None)
         elif row:
-            self._viewer.narrow(row.session)
-            self._panes.tree_view.is_following |= row.session in self._viewer.moment.live
+            self._viewer.narrow(session := self._viewer.moment.prompts.host(row.session))
+            self._panes.tree_view.is_following |= session in self._viewer.moment.live
 
     def action_next_failure(self) -> None:
         self.jump = self._to_failure(forwards=True)
@@ -139,6 +140,9 @@ class Finder:
     def _to_match(self, *, forwards: bool) -> Job:
         if (search := self._viewer.search) is None:
             return
+        if isinstance(view := self._panes.view, RecordView):
+            yield from self._to_record(view, search, forwards=forwards)
+            return
         yield from search.scan()
         indices, total = yield from self._in_view(search)
         if self._match is None:
@@ -160,6 +164,19 @@ class Finder:
         else:
             hidden = search.count(self._viewer.moment.upto)
             self._footer.say(f"no match in view; {hidden:,} hidden" if hidden else "no match")
+
+    def _to_record(self, view: RecordView, search: Matches, *, forwards: bool) -> Job:
+        """A new search begins with the cursor's own line."""
+        lines, is_busy = (yield from view.matches(self._viewer.sought)), self._listed.is_busy
+        self._awaited = search if is_busy and not lines else None
+        if not lines:
+            self._footer.say("nothing so far" if is_busy else "no match")
+            return
+        step = (self._found_in_records is search) if forwards else 0
+        place = (bisect_left(lines, view.cursor + step) - (not forwards)) % len(lines)
+        view.move(lines[place], centre=True)
+        self._found_in_records = search
+        self._footer.say(f"{place + 1:,} of {len(lines):,}{' so far' * is_busy}")
 
     def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
         """The matches that the filter and the narrowing leave, and how many they are."""

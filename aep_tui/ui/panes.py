@@ -8,9 +8,26 @@ from aep_tui.model.reading.rows import Row
 from aep_tui.ui.drawing.canvas import Drawn, Scroller
 from aep_tui.ui.inspector import Inspector
 from aep_tui.ui.views.tree import TreeView
-from aep_tui.ui.views.view import Context, EventView, View, registered_views
+from aep_tui.ui.views.view import Context, EventView, RecordView, View, registered_views
 
 SIDE_BY_SIDE = 110
+
+
+class _Inspector(Inspector):
+    """It lets a view give its own account of a row."""
+
+    view: View | None = None
+
+    def show(self, row: Row | None, event: int | None = None) -> None:
+        view, width = self.view, self.size.width
+        is_wanted = row and width and not self.is_raw
+        if not (is_wanted and isinstance(view, RecordView) and (account := view.account())):
+            super().show(row, event)
+            return
+        self._shown, (title, passages) = (row, event), account
+        self._heading.show([title, []])
+        self.document.sought = self._viewer.sought
+        self.document.load((view.id, row), tuple(passages), lambda: passages, width)
 
 
 class Panes(Drawn, Horizontal, inherit_bindings=False):
@@ -20,7 +37,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         self.viewer = context.viewer
         self.tree_view = TreeView(context)
         self.view: View = self.tree_view
-        self.inspector = Inspector(context.viewer)
+        self.inspector = _Inspector(context.viewer)
         self.registered = {view.action.id: view for view in registered_views()}
         self.cycled = [name for name, view in self.registered.items() if not view.action.keys]
         self._views: dict[str, View] = {"tree": self.view}
@@ -65,7 +82,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
             self._views[name] = self.registered[name](self.context)
             self.mount(self._views[name], before=self.inspector)
         self.view.display, self.view = False, self._views[name]
-        self.view.display = True
+        self.view.display, self.inspector.view = True, self.view
         self._inspect(False)
 
     def go_to(self, row: Row, event: int | None = None) -> bool:
@@ -105,6 +122,10 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
             self.screen.set_focus(self.inspector.document)
         else:
             self._inspect(True)
+
+    def action_right(self) -> None:
+        if isinstance(self.view, RecordView):
+            self.locate(self.selected_row())
 
     def action_raw(self) -> None:
         self.inspector.is_raw = not (self.inspector.is_raw and self.inspector.display)

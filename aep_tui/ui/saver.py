@@ -1,4 +1,4 @@
-"""The keys that copy events and save them to files."""
+"""The keys that copy events, and save them or the decisions to files."""
 
 from collections.abc import Awaitable, Sequence
 
@@ -6,10 +6,13 @@ from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import drive
 from aep_tui.query import export
+from aep_tui.query.audit import sheet
+from aep_tui.query.audit.ledger import Ledger
 from aep_tui.text import count
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
+from aep_tui.ui.views.decisions import DecisionsView
 
 _CLIPBOARD_BYTES = 700_000  # tmux drops an escape sequence of more than a megabyte
 
@@ -38,10 +41,14 @@ class Saver:
         self._start(self._write(events, name, exact=True))
 
     def action_export(self) -> None:
-        self._start(self._write_under(self._panes.selected_row()))
+        if isinstance(self._panes.view, DecisionsView):
+            self._start(self._write_decisions("csv"))
+        else:
+            self._start(self._write_under(self._panes.selected_row()))
 
     def action_export_filtered(self) -> None:
-        self._start(self._write_shown())
+        is_decisions = isinstance(self._panes.view, DecisionsView)
+        self._start(self._write_decisions("jsonl") if is_decisions else self._write_shown())
 
     def _events(self) -> list[int]:
         if events := self._panes.selected_events():
@@ -72,6 +79,19 @@ class Saver:
         outline.update(listed)
         await drive(export.shown(outline, indices))
         return await self._write(sorted(indices), "filtered")
+
+    async def _write_decisions(self, form: sheet.Form) -> str:
+        """From a ledger of its own, since the view's goes on changing meanwhile."""
+        viewer, ledger = self._viewer, Ledger(self._viewer)
+        only, listed = viewer.outline.only, viewer.store.listed.values()
+        if viewer.is_present:
+            await self._listed.read([s for s in listed if only in (None, s)])
+        await drive(ledger.update())
+        if not ledger.lines:
+            raise UserError("There is no decision to export.")
+        path, saved, secrets = await sheet.save(filter(None, map(ledger.entry, ledger.lines)), form)
+        masked = f"with {count(secrets, 'secret')} masked"
+        return f"Saved {count(saved, 'decision')}, {masked}, to {path}"
 
     async def _write(self, indices: Sequence[int], name: str, *, exact: bool = False) -> str:
         path, secrets = await export.save(self._viewer.store.journal, indices, name, exact=exact)

@@ -15,7 +15,7 @@ from aep_tui.model.merge import merge_by_time
 from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import parse_time
-from aep_tui.query.attention import decision
+from aep_tui.query.audit.ledger import Ledger
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.inspecting import report
 from aep_tui.query.log import Log
@@ -38,6 +38,7 @@ def everything_shown(viewer, position):
     )
     for job in (statistics.compute(outline.sessions_shown()), log.compute(), problems.compute()):
         finish(job)
+    finish((ledger := Ledger(viewer)).update())
     captions = [viewer.captions.of(line.item) for line in lines]
     return {
         "tree": [(line.depth, line.is_open) for line in lines],
@@ -47,7 +48,7 @@ def everything_shown(viewer, position):
             for n, c in zip(lines, captions, strict=True)
         ][::5],
         "attention": [(p.request.asked, p.is_dead) for p in viewer.queue.pending(viewer.now)],
-        "decisions": [row.head for row in finish(decision.decided(moment))],
+        "decisions": list(map(ledger.entry, ledger.lines)),
         "statistics": {
             name: [figures[:-1] for figures in table] for name, table in statistics.tables.items()
         },

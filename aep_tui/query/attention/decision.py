@@ -1,17 +1,16 @@
 """What came of a request: the answer that counted, who gave it, and any that came too late."""
 
-from collections.abc import Generator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from aep_tui.model.reading.headline import Headline
-from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.prompts import DECIDING
-from aep_tui.model.reading.rows import Call, Request, Row
+from aep_tui.model.reading.rows import Call, Request
 from aep_tui.model.state import State
 from aep_tui.protocol.event import RESPOND, dig
 from aep_tui.text import one_line
 
-_IN_TERMINAL = {
+IN_TERMINAL = {
     State.DONE: "allowed in its terminal",
     State.DENIED: "denied in its terminal",
     State.CANCELLED: "stopped in its terminal",
@@ -25,43 +24,52 @@ class Decision(NamedTuple):
     by: str = ""
 
 
-def decided(moment: Moment) -> Generator[float, None, list[Row]]:
-    """Requests that no longer wait, in the order in which they stopped."""
-    rows: dict[int, Row] = {}
-    sessions = [session for session in moment.store.sessions if moment.exists(session)]
-    for done, session in enumerate(sessions):
-        for request in moment.rows(session).requests:
-            if (settled := min(request.replies)) < moment.upto and not request.is_spare_copy:
-                rows[settled] = request.key
-        yield done / len(sessions)
-    return [rows[settled] for settled in sorted(rows)]
+class Verdict(NamedTuple):
+    """A decision in its parts."""
+
+    state: State
+    outcome: str
+    by: str = ""
+    command: Headline | None = None
+    """The one that the agent acted on, if it says so."""
+    late: tuple[str, ...] = ()
+    is_inferred: bool = False
+    """Whether it is known from what became of the call, since the hook's answer did not count."""
 
 
 def decision(request: Request) -> Decision:
+    state, outcome, by, _, late, _ = verdict(request)
+    if late:
+        outcome = f"{one_line(outcome, 30)}; {too_late(late)}"
+    return Decision(state, outcome, one_line(by, 60))
+
+
+def too_late(answers: Iterable[str]) -> str:
+    return f"{one_line(', '.join(answers), 60)} came too late"
+
+
+def verdict(request: Request) -> Verdict:
     history, state, answer = request.history, request.state, request.answer
     if request.end is None:
-        return Decision(state, "")
+        return Verdict(state, "")
     said, closing = (reply.summary if reply else "" for reply in map(history.at, request.replies))
     sent = [one for one in map(history.headline, request.commands) if one.event.type == RESPOND]
     winner = next((one for one in sent if one.event.id == answer.get("cause")), None)
     by = str(dig(answer, "data", "by") or (winner.event.agent if winner else ""))
     late = [one.summary.partition(":")[0] for one in sent if answer and _lost(one, winner, said)]
-    outcome = "timed out" if state is State.TIMEOUT else said or closing
+    outcome, is_inferred = "timed out" if state is State.TIMEOUT else said or closing, False
     if request.is_prompt:
-        option, shown = request.option, _shown_by(request.call)
+        option, shown = dig(answer, "data", "answer", "option"), _shown_by(request.call)
         heeded = (None, State.DENIED) if option == "deny" else (None, State.DONE, State.CANCELLED)
         if option in DECIDING and shown not in heeded:
             late.append(str(option))
-        if option not in DECIDING or shown not in heeded:
+        if is_inferred := option not in DECIDING or shown not in heeded:
             if shown or dig(answer, "data", "via") == "oob":
                 state = shown or State.ANSWERED
             elif state is not State.TIMEOUT:
                 state = State.CUT_SHORT
-            outcome, by = _IN_TERMINAL.get(state, "not answered here"), ""
-    if late:
-        options = one_line(", ".join(dict.fromkeys(late)), 60)
-        outcome = f"{one_line(outcome, 30)}; {options} came too late"
-    return Decision(state, outcome, one_line(by, 60))
+            outcome, by, winner = IN_TERMINAL.get(state, "not answered here"), "", None
+    return Verdict(state, outcome, by, winner, tuple(dict.fromkeys(late)), is_inferred)
 
 
 def _lost(command: Headline, winner: Headline | None, said: str) -> bool:

@@ -1,7 +1,7 @@
 """What a view is, what it is handed, and the registry of them."""
 
 import pkgutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +14,7 @@ from aep_tui.feeds.intake import Feed
 from aep_tui.keys import Action
 from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import Job
+from aep_tui.query.inspecting.details import Passage
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted, Scroller
@@ -191,6 +192,20 @@ class EventView(View):
 
     def from_cursor(self, *, forwards: bool) -> Iterable[int]:
         """The other events, and round again from the other end."""
+        raise NotImplementedError
+
+
+class RecordView(View):
+    """A view whose lines say more than their rows do. It is searched and inspected by itself."""
+
+    inspects = True
+
+    def matches(self, text: str) -> Generator[float, None, list[int]]:
+        """The numbers of the lines that hold the text, in order."""
+        raise NotImplementedError
+
+    def account(self) -> tuple[Line, list[Passage]] | None:
+        """The whole of the cursor's line, with a title."""
         raise NotImplementedError
 
 

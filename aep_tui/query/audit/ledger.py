@@ -1,0 +1,167 @@
+"""The decisions that the moment, the filter and the narrowing leave, newest first.
+
+Only their order is kept. A decision is read when it is shown, searched or exported, and only the
+sessions that have changed are gone through again.
+"""
+
+from collections.abc import Generator, Iterator
+from functools import reduce
+from itertools import chain
+from operator import or_
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from aep_tui.model.journal import Block
+from aep_tui.model.reading.rows import Call, Request, Row
+from aep_tui.model.session import Session
+from aep_tui.pacing import Job
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import dig
+from aep_tui.query.attention.decision import verdict
+from aep_tui.query.audit.entry import Entry, entry_of, is_transcript
+from aep_tui.query.audit.wording import glance
+from aep_tui.query.finding.search import Matches, Needle
+from aep_tui.query.viewer import Viewer
+from aep_tui.text import clock
+
+_BY_PERSON = "user_setting"
+"""What a transcript's `tool.denied` says of a person. From any other emitter it means a setting."""
+
+
+class Line(NamedTuple):
+    time: float
+    settled: int
+    """The event that settled it."""
+    row: Row
+
+
+class Ledger:
+    def __init__(self, viewer: Viewer) -> None:
+        self.lines: list[Line] = []
+        """As of the last `update`."""
+        self._viewer = viewer
+        self._moment = viewer.moment
+        self._changes = viewer.store.changes()
+        self._choices: object = None
+        self._due: set[Session] = set()
+        self._is_sorted = True
+        self._by_session: dict[Session, list[Line]] = {}
+        self._times: dict[int, float] = {}
+        self._refusals: dict[Session, list[int]] = {}
+        self._scanner = Matches(viewer.store.journal, self._note_refusals)
+        self._evicted = viewer.store.evicted.events
+        self._sought: object = None
+        self._found: dict[Session, set[int]] = {}
+
+    def update(self) -> Job:
+        """It may be put down for good at any step: the next one takes up what is left."""
+        viewer, moment, store = self._viewer, self._moment, self._viewer.store
+        viewer.catch_up()  # so that the moment knows of every change that is taken here
+        changed, only = self._changes.take(), viewer.outline.only
+        within = {only, *moment.hierarchy.descendants(only)} if only else None
+        if self._evicted != store.evicted.events:
+            self._evicted, self._times = store.evicted.events, {}
+            for indices in self._refusals.values():
+                indices[:] = (i for i in indices if store.journal.event(i).id)
+        if self._choices != (choices := (viewer.filter, within, moment.upto)):
+            self._choices = choices
+            self._due.update(self._by_session, self._refusals)
+            self._due.update(session for session in store.sessions if session.requests)
+        # A hook, and whoever answers, speak under the name of the agent's session.
+        names = {session.name for session in changed}
+        self._due.update(changed, *(store.by_name.get(name, ()) for name in names))
+        row_filter = viewer.outline.layout.row_filter
+        yield from row_filter.scan() if row_filter else ()
+        yield from self._scanner.scan()
+        due = list(self._due)
+        for done, session in enumerate(due):
+            lines = []
+            for leaf, settled in self._decided(session, within):
+                if self._passes(leaf):
+                    lines.append(Line(self._time(settled), settled, leaf.key))
+                yield done / len(due)
+            self._is_sorted &= lines == self._by_session.pop(session, [])
+            self._by_session.update({session: lines} if lines else {})
+            self._found.pop(session, None)
+            self._due.discard(session)
+            yield done / len(due)
+        if not self._is_sorted:
+            lines = list(chain.from_iterable(self._by_session.values()))
+            self.lines, self._is_sorted = sorted(lines, key=lambda one: one[:2], reverse=True), True
+
+    def entry(self, line: Line) -> Entry | None:
+        """None if the moment has since moved back, or history has been dropped."""
+        leaf = self._moment.item(line.row)
+        return entry_of(leaf) if isinstance(leaf, Request | Call) and leaf.end else None
+
+    def find(self, text: str) -> Generator[float, None, list[int]]:
+        """The places in `lines` of the decisions that hold the text, on their line or page."""
+        if self._sought != (sought := (text, self._viewer.utc)):
+            self._sought, self._found = sought, {}
+        needle, due = Needle(text), [s for s in self._by_session if s not in self._found]
+        for done, session in enumerate(due):
+            found = set()
+            for line in self._by_session[session]:
+                if (entry := self.entry(line)) and needle.is_in(self._haystack(entry)):
+                    found.add(line.settled)
+                yield done / len(due)
+            self._found[session] = found
+        found = set().union(*self._found.values())
+        return [place for place, line in enumerate(self.lines) if line.settled in found]
+
+    def _haystack(self, entry: Entry) -> bytes:
+        seen, utc = glance(entry), self._viewer.utc
+        phrases = f"{seen.tool} {seen.asked}", seen.answer + seen.who + seen.where + seen.late
+        times = (clock(t, utc=utc, date=True) for t in (entry.asked_at, entry.decided_at) if t)
+        parts = (*astuple(entry), *seen, *phrases, *times)
+        return codec.encode([part for part in parts if part and not isinstance(part, float | bool)])
+
+    def _decided(
+        self, session: Session, within: set[Session] | None
+    ) -> Iterator[tuple[Request | Call, int]]:
+        moment, row_filter = self._moment, self._viewer.outline.layout.row_filter
+        if not (moment.exists(session) and (session.requests or session in self._refusals)):
+            return
+        host = moment.prompts.host(session)
+        if within and host not in within:
+            return
+        if row_filter and row_filter.filter.picks_sessions and not row_filter.keeps_session(host):
+            return
+        for request in moment.rows(session).requests:
+            if (settled := min(request.replies)) < moment.upto and not request.is_spare_copy:
+                yield request, settled
+        for index in moment.seen(*self._refusals.get(session, ())):
+            call = (row := moment.row_of(index)) and moment.item(row)
+            if isinstance(call, Call) and index in call.events:
+                yield from [] if call.requests or call.prompts else [(call, index)]
+
+    def _passes(self, leaf: Request | Call) -> bool:
+        """A decision is judged by its state, and by its events and its call's together."""
+        row_filter = self._viewer.outline.layout.row_filter
+        if row_filter is None or (chosen := row_filter.filter).picks_sessions:
+            return True
+        events, verdicts = leaf.events, row_filter.verdicts
+        if isinstance(leaf, Request):
+            events += [*leaf.commands, *(call.events if (call := leaf.call) else ())]
+        if reduce(or_, (verdicts[i] for i in events if i < len(verdicts)), 0) != chosen.passing:
+            return False
+        if not chosen.picks_states:
+            return True
+        return (verdict(leaf) if isinstance(leaf, Request) else leaf).state in chosen.states
+
+    def _time(self, index: int) -> float:
+        if index not in self._times:
+            self._times[index] = self._moment.journal.event(index).timestamp or 0
+        return self._times[index]
+
+    def _note_refusals(self, block: Block) -> tuple[()]:
+        end, clue = 0, f'"{_BY_PERSON}"'.encode()
+        while (position := block.text.find(clue, end)) >= 0:
+            index, start, end = block.around(position)
+            event = codec.decode(line := block.text[start:end])
+            session = self._viewer.store.session_of(event) if event.type == "tool.denied" else None
+            if session and is_transcript(session):
+                is_by_person = dig(codec.parse(line), "data", "by") == _BY_PERSON
+                self._refusals.setdefault(session, []).extend([index] * is_by_person)
+        return ()
