@@ -84,6 +84,7 @@ class Saver:
         """From a ledger of its own, since the view's goes on changing meanwhile."""
         viewer, ledger = self._viewer, Ledger(self._viewer)
         only, listed = viewer.outline.only, viewer.store.listed.values()
+        self._footer.say("Exporting the decisions…")
         if viewer.is_present:
             await self._listed.read([s for s in listed if only in (None, s)])
         await drive(ledger.update())

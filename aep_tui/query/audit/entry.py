@@ -117,6 +117,8 @@ def _called(entry: Entry, call: Call) -> None:
     if state is State.FAILED:
         error = dig(call.history.record(call.events[-1]), "data", "error")
         entry.call_error = _text(dig(error, "message") or dig(error, "type") or error)
+    elif state is State.DONE and call.end:  # a status other than success
+        entry.call_error = call.end.summary
 
 
 def _asked(entry: Entry, request: Request) -> None:
