@@ -35,6 +35,8 @@ class DecisionsView(RecordView):
         self._widest = dict.fromkeys(["ASKED", "ANSWER", *_OPTIONAL], 0)
         """Of what has been in sight. Columns only ever grow, so that scrolling is calm."""
         self._widths: dict[str, int] = {}
+        self._has_late = False
+        """An answer that came too late needs more room, as it is the one to be noticed."""
 
     @property
     def line_count(self) -> int:
@@ -96,6 +98,7 @@ class DecisionsView(RecordView):
             return super().paint_lines(numbers, width)
         with self.app.guard("decisions"):
             for seen in filter(None, map(self._glance, numbers[1:])):
+                self._has_late |= bool(seen.late)
                 for name, line in _cells(seen).items():
                     if size := cells.width_of(line):
                         self._widest[name] = max(self._widest[name], size, len(name))
@@ -140,9 +143,8 @@ class DecisionsView(RecordView):
         for name, (needs, most) in _OPTIONAL.items():
             widths[name] = min(widest[name], most) * (width >= needs)
         room = width - sum(size + len(_GAP) for size in widths.values() if size) + 1
-        widths["ANSWER"] = max(
-            min(widest["ANSWER"], max(room - widest["ASKED"], room * 9 // 20)), 1
-        )
+        share = room * 2 // 3 if self._has_late else room * 9 // 20
+        widths["ANSWER"] = max(min(widest["ANSWER"], max(room - widest["ASKED"], share)), 1)
         widths["ASKED"] = max(min(widest["ASKED"], room - widths["ANSWER"]), 1)
         spare = room - widths["ASKED"] - widths["ANSWER"]
         for name in ("THEN", "SESSION"):
