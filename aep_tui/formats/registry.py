@@ -2,7 +2,9 @@
 
 import os
 import pkgutil
+import re
 from abc import ABC, abstractmethod
+from enum import Enum, auto
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -44,6 +46,43 @@ class Layout(Protocol):
     def parent_by_content(self, sibling: str, first_line: bytes) -> str | None: ...
 
 
+class Process(NamedTuple):
+    pid: int
+    start: str
+    """As /proc gives it or, where there is none, `ps`. It tells apart two with one pid."""
+    began: float
+    machine: str
+    namespace: str
+    """That of its pid, as Linux names it."""
+
+
+class Doing(Enum):
+    WORK = auto()
+    IDLE = auto()
+    PERMISSION = auto()
+    QUESTION = auto()
+    """It waits for a person, for this as for a permission."""
+
+
+class Status(NamedTuple):
+    process: Process
+    session: str
+    cwd: str | None
+    doing: Doing
+    since: float
+    detail: str
+    """In words that are known to be safe."""
+
+
+class StatusFiles(Protocol):
+    """Each running process keeps one in a folder of its home, and removes it if it ends well."""
+
+    FOLDER: str
+    NAME: re.Pattern[str]
+
+    def read(self, content: bytes) -> Status | None: ...
+
+
 class Format(Forgetful, ABC):
     """The class describes a format, and an instance reads one stream of it."""
 
@@ -51,6 +90,7 @@ class Format(Forgetful, ABC):
     title: ClassVar[str]
     home: ClassVar[Home | None] = None
     side_files: ClassVar[Layout | None] = None
+    status_files: ClassVar[StatusFiles | None] = None
     prompt: ClassVar[type[Prompt] | None] = None
     """The way back, through `aep-tui hook NAME`."""
 

@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import msgspec
 
-from aep_tui.formats.claude_code import layout, outcomes
+from aep_tui.formats.claude_code import layout, outcomes, status
 from aep_tui.formats.claude_code.prompt import ClaudePrompt
 from aep_tui.formats.claude_code.records import Block, Entry, Usage, words_of
 from aep_tui.formats.claude_code.responses import Billed, Response
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
 from aep_tui.formats.claude_code.tasks import PLANNING, Tasks
 from aep_tui.formats.claude_code.titles import TITLES, Titles
-from aep_tui.formats.registry import Format, Layout, register
+from aep_tui.formats.registry import Format, Layout, StatusFiles, register
 from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids, Table, trim
 from aep_tui.formats.thread import Call, Outcome, Thread, identity
@@ -62,6 +62,7 @@ class ClaudeCode(Format):
     name, title, prompt = "claude-code", "Claude Code", ClaudePrompt
     home = layout.HOME
     side_files: ClassVar[Layout] = layout
+    status_files: ClassVar[StatusFiles] = status
 
     def __init__(self, path: str, shared: Shared) -> None:
         super().__init__(path, shared)
