@@ -17,6 +17,8 @@ from aep_tui.config import Config, NamedSource
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Feed
+from aep_tui.feeds.processes.feed import Processes
+from aep_tui.feeds.processes.statuses import Statuses
 from aep_tui.feeds.sources import Source, feeds_for, listener_for
 from aep_tui.formats import Home, formats
 
@@ -108,6 +110,22 @@ class Inputs:
             feeds += [Child(command, replies=replies) for command in self.commands]
         return [*feeds, listener_for(self.listen, lone)] if self.listen else feeds
 
+    def processes(self) -> Processes:
+        """Those of the agents whose homes are read. `look` tells of them once."""
+        named = self.config.sources
+        paths = [
+            named[s].address if s in named and not os.path.lexists(s) else s for s in self.sources
+        ]
+        local = [path for path in paths if path != "-" and not Source(path).scheme]
+        return Processes(
+            [
+                Statuses(format.name, home, format.status_files)
+                for format in formats()
+                if (home := format.home) and format.status_files
+                if self.names_no_source or any(_overlap(path, home.root) for path in local)
+            ]
+        )
+
     def _source(self, name: str, secrets: dict[str, str]) -> Source:
         """A name from the config, unless a file has it; an address there brings its token too."""
         for label, named in self.config.sources.items():
@@ -133,6 +151,11 @@ def is_piped() -> bool:
     except OSError:
         return False
     return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)
+
+
+def _overlap(source: str, folder: Path) -> bool:
+    one, other = (Path(os.path.realpath(os.path.expanduser(path))) for path in (source, folder))
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def _token(named: NamedSource, secrets: dict[str, str]) -> str | None:

@@ -87,6 +87,7 @@ def watch(
     if not read_only:
         outbox = Outbox(intake, reply_file(reply_to))
         intake.background += [] if no_hooks else [HookListener(presence)]
+    intake.background.append(processes := inputs.processes())
     setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
     # A recording needs every event, and a reply file every rival for a session's name.
     if not inputs.names_no_source or record or reply_to:
@@ -94,6 +95,7 @@ def watch(
     logs, *transcripts = (feed for feed in feeds if isinstance(feed, Files))
     with closing(Catalog(intake, transcripts, [logs])) as catalog:
         setup.recall = Recall(intake, catalog)
+        processes.recall = setup.recall.read
         intake.background += [catalog, setup.recall]
         show(setup, **given)
 

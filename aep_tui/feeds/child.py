@@ -5,9 +5,9 @@ import subprocess
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.connection import Connection
 from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel, pour
 from aep_tui.text import one_line
@@ -16,6 +16,7 @@ from aep_tui.text import one_line
 _WATCHDOG = 'read -r _; kill -TERM "-$0" && sleep 2 && kill -KILL "-$0"'
 _DYING_SECONDS = 2.5
 _STDERR_KEPT = 2000
+_SSH_FAILED = 255
 
 
 class Child(Feed):
@@ -35,17 +36,23 @@ class Child(Feed):
         assert child.stdout
         assert child.stderr
         channel = LineChannel(self.name, child.stdin) if child.stdin else None
-        stream = intake.open(self.name, channel)
+        connection, output = Connection(intake.signs, is_pipe=True), child.stdout
+        stream = intake.open(self.name, channel, connection.link)
+
+        async def read() -> bytes:
+            return connection.count(await output.read(CHUNK))
+
         try:
             with _ended_with_us(child.pid):
                 await asyncio.gather(
-                    pour(self, intake, stream, partial(child.stdout.read, CHUNK)),
+                    pour(self, intake, stream, read),
                     self._show_stderr(child.stderr, intake),
                 )
                 status = await child.wait()
         finally:  # asyncio complains at exit of a child whose pipes were never read to their end
             with suppress(TimeoutError, RuntimeError):
                 await asyncio.wait_for(child.communicate(), _DYING_SECONDS)
+        connection.close(is_broken=status != 0, is_tunnel=status == _SSH_FAILED)
         ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         self.detail = f"{ending}: {self.detail}" if self.detail else ending
         if status:

@@ -17,7 +17,7 @@ from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep, evict
-from aep_tui.model.signs import Signs
+from aep_tui.model.signs import Link, Signs
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job, Pacer, drive, spare_the_collector
 from aep_tui.protocol.reader import Batch, Reader
@@ -56,6 +56,9 @@ class Feed(ABC):
         """How much of the backlog has been read, if its size is known."""
         return None
 
+    def reported(self, signs: Signs) -> None:  # noqa: B027 (most states say nothing of agents)
+        """Its state has changed."""
+
     @abstractmethod
     async def run(self, intake: "Intake", *, follow: bool) -> None:
         """Deliver what is there now and, with `follow`, whatever comes, until cancelled.
@@ -83,6 +86,7 @@ class Stream:
         self.name = name
         self.channel = channel
         self.is_past = past is not None
+        self.link: Link | None = None
         self._intake = intake
         self._reader = Reader(Translator(name, past or intake.shared))
 
@@ -144,12 +148,21 @@ class Intake:
         known = [done for feed in self.feeds if (done := feed.progress) is not None]
         return sum(known) / len(known) if known else None
 
-    def open(self, name: str, channel: Channel | None = None, *, again: bool = False) -> Stream:
+    def open(
+        self,
+        name: str,
+        channel: Channel | None = None,
+        link: Link | None = None,
+        *,
+        again: bool = False,
+    ) -> Stream:
         """Begin a stream. `channel` is the way back to whoever is writing it.
 
         `again` says that we asked for these events again, so their duplicates are not counted.
         """
-        return Stream(self, name, channel, again, None)
+        stream = Stream(self, name, channel, again, None)
+        stream.link = link
+        return stream
 
     def open_past(self, name: str, shared: Shared) -> Stream:
         """Begin a file of history, which has nothing in common with those that are followed."""
@@ -163,6 +176,7 @@ class Intake:
     def report(self, feed: Feed, state: FeedState, detail: str = "") -> None:
         if (feed.state, feed.detail) != (state, detail):
             feed.state, feed.detail = state, detail
+            feed.reported(self.signs)
             self.changed()
 
     async def caught_up(self, feed: Feed) -> None:
@@ -323,6 +337,7 @@ class Intake:
         if batch.events or batch.skips:
             now = None if self.loading or stream.is_past else time()
             fresh = self.store.take(batch, stream.name, now, again=stream.again)
+            self.signs.took(stream.link, self.store.journal.end - len(fresh.events))
             delivery = Delivery(batch, fresh, stream.channel, stream.is_past)
             for listener in self.on_delivery:
                 with self._contained(stream.name):
@@ -344,6 +359,7 @@ class Intake:
             await drive(evict(store, self.keep))
             self.changed()
             self._secrecy.forget()
+            self.signs.forget()
             await drive(self.shared.forget())
         if store.journal.end - self._frozen_at > _FREEZE_EVERY:
             self._frozen_at = store.journal.end

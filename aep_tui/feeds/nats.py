@@ -132,7 +132,7 @@ class Nats(Remote):
         self, client: Client, name: str, intake: Intake, taken: asyncio.Event, follow: bool
     ) -> None:
         """Sets `taken` once the stream's backlog is queued."""
-        place, stream = self._places[name], intake.open(self.name)
+        place, stream = self._places[name], intake.open(self.name, link=self.link)
         subscription = await self._subscribe(client, name, max(place.next, 1))
         consumer = await subscription.consumer_info()
         if not (consumer.num_pending or (consumer.delivered and consumer.delivered.consumer_seq)):

@@ -5,10 +5,11 @@ import ipaddress
 import os
 import random
 from abc import abstractmethod
-from time import monotonic
+from time import monotonic, time
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Feed, FeedState, Intake
+from aep_tui.model.signs import Known, Link, Sign, Signs
 
 CONNECT_SECONDS = 10
 CONNECTION_LIMIT = 512
@@ -32,6 +33,17 @@ def reason(error: OSError) -> str:
 
 class Remote(Feed):
     """A feed that is read once or, with `follow`, again each time that its connection ends."""
+
+    def __init__(self, name: str, label: str = "") -> None:
+        super().__init__(name, label)
+        self.link = Link(Known(None, time()))
+
+    def reported(self, signs: Signs) -> None:
+        is_down = self.state in (FeedState.RETRYING, FeedState.FAILED)
+        if is_down != (self.link.known.sign is Sign.UNREACHABLE):
+            self.link.roster.clear()
+            down = Known(Sign.UNREACHABLE, time(), detail="its link is down")
+            signs.tell_of_link(self.link, down if is_down else Known(None, time()))
 
     @abstractmethod
     async def read(self, intake: Intake, follow: bool) -> None:

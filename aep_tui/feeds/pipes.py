@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from functools import partial
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.connection import Connection
 from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.lines import CHUNK, pour
 
@@ -16,7 +16,7 @@ class Stdin(Feed):
         self._descriptor = os.dup(0)
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        await pour(self, intake, intake.open(self.name), partial(_read, self._descriptor))
+        await _pour(self, intake, self._descriptor)
 
 
 class Fifo(Feed):
@@ -29,7 +29,7 @@ class Fifo(Feed):
         descriptor = self._open()
         try:
             while True:
-                await pour(self, intake, intake.open(self.name), partial(_read, descriptor))
+                await _pour(self, intake, descriptor)
                 if not reopens:
                     return
                 # Opened before the old one closes, so that a writer never finds nobody reading.
@@ -44,6 +44,16 @@ class Fifo(Feed):
             return os.open(self.name, os.O_RDONLY | os.O_NONBLOCK)
         except OSError as error:
             raise UserError(f"Cannot read {self.name}: {error.strerror}.") from None
+
+
+async def _pour(feed: Feed, intake: Intake, descriptor: int) -> None:
+    connection = Connection(intake.signs, is_pipe=True)
+
+    async def read() -> bytes:
+        return connection.count(await _read(descriptor))
+
+    await pour(feed, intake, intake.open(feed.name, link=connection.link), read)
+    connection.close()
 
 
 async def _read(descriptor: int) -> bytes:

@@ -32,7 +32,8 @@ class Socket(Remote):
         async with asyncio.timeout(CONNECT_SECONDS):
             reader, writer = await self._connect()
 
-        stream = intake.open(self.name, LineChannel(self.name, writer) if self._replies else None)
+        channel = LineChannel(self.name, writer) if self._replies else None
+        stream = intake.open(self.name, channel, self.link)
         intake.report(self, FeedState.LIVE)
         with closing(writer):
             await pour(self, intake, stream, partial(reader.read, CHUNK), only_backlog=not follow)

@@ -18,10 +18,10 @@ START_SECONDS = 300
 """An agent is installed the first time."""
 
 
-def start_agent(agent, home, steps, environment):
+def start_agent(agent, home, steps, environment, hooked=True):
     """`environment` is for npm, outside the seal. Nothing of it reaches the agent."""
     (settings := home / SETTINGS[agent]).parent.mkdir(exist_ok=True)
-    settings.write_text(cli("hook", "--print-config", agent).out)
+    settings.write_text(cli("hook", "--print-config", agent).out if hooked else "{}")
     (script := Path(f"{agent}-steps.json")).write_text(json.dumps(steps))
     shown = "--show", sys.prefix, "--show", ROOT
     launcher = sys.executable, TOOLS / "real_agent.py", agent, home, script, *shown

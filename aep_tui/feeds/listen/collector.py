@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from aep_tui.feeds.channel import Channel
+from aep_tui.feeds.connection import Connection
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.message import Message
 from aep_tui.feeds.network import CONNECTION_LIMIT, is_loopback
@@ -144,15 +145,17 @@ class Collector(Channel):
         with contextlib.suppress(OSError):  # it went away, or never said hello
             if emitter := await _greet(socket):
                 self._emitters.add(emitter)
+                connection = Connection(self._intake.signs, emitter.claim.agent)
                 try:
-                    await self._serve(emitter)
+                    await self._serve(emitter, connection)
                 finally:
+                    connection.close()
                     self._emitters.discard(emitter)
                     self._intake.changed()
         return socket
 
-    async def _serve(self, emitter: _Emitter) -> None:
-        socket = emitter.socket
+    async def _serve(self, emitter: _Emitter, connection: Connection) -> None:
+        socket, stream = emitter.socket, self._intake.open(self.name, self, connection.link)
         async for received in socket:
             if received.type is not WSMsgType.TEXT:
                 await _close(socket, {"code": "binary-unsupported"}, WSCloseCode.UNSUPPORTED_DATA)
@@ -167,7 +170,7 @@ class Collector(Channel):
             if event and event.session is not None and not is_foreign(event.type):
                 emitter.sessions.add(event.session)
             if not frame:
-                await self._stream.feed(line)
+                await stream.feed(connection.count(line))
             elif frame["type"] == "ping":
                 await socket.send_json({"type": "pong", "t": frame.get("t")})
             elif frame["type"] in ("subscribe", "roster"):

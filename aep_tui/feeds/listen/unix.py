@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.connection import Connection
 from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel
 from aep_tui.feeds.network import CONNECTION_LIMIT, reason
@@ -46,10 +47,15 @@ class UnixListener(Feed):
                     await self._collector.close()
 
     async def take_lines(self, first: bytes, reader: StreamReader, writer: StreamWriter) -> None:
-        stream, chunk = self._intake.open(self.name, self.channel_type(self.name, writer)), first
-        with contextlib.closing(stream), contextlib.suppress(OSError):
+        connection, chunk = Connection(self._intake.signs), first
+        stream = self._intake.open(self.name, self.channel_type(self.name, writer), connection.link)
+        with (
+            contextlib.closing(connection),
+            contextlib.closing(stream),
+            contextlib.suppress(OSError),
+        ):
             while chunk:
-                await stream.feed(chunk)
+                await stream.feed(connection.count(chunk))
                 stream.settle()
                 chunk = await reader.read(CHUNK)
 

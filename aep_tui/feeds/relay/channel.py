@@ -1,22 +1,28 @@
 """Sending commands through a relay, and asking it who would get them."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 from aep_tui.feeds.channel import Channel
+from aep_tui.feeds.connection import HELD_SECONDS
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.relay.endpoint import Endpoint
 from aep_tui.feeds.relay.history import History
 from aep_tui.feeds.relay.link import Link
+from aep_tui.model import signs
+from aep_tui.model.signs import NOTHING_KNOWN, Known, Sign
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.frames import Claim
 
 
 class RelayChannel(Channel):
-    def __init__(self, name: str, endpoint: Endpoint, intake: Intake) -> None:
+    def __init__(self, name: str, endpoint: Endpoint, intake: Intake, link: signs.Link) -> None:
         super().__init__(name)
         self.live: Link | None = None
-        self.history = History(endpoint, intake.open(name, self, again=True), intake)
+        self.history = History(endpoint, intake.open(name, self, link, again=True), intake)
+        self._signs, self._link = intake.signs, link
+        self._listed_at = 0.0
         self._endpoint = endpoint
         self.one_query = asyncio.Lock()
         self.refusals: dict[object, Callable[[str, str], None]] = {}
@@ -37,7 +43,21 @@ class RelayChannel(Channel):
             claim = Claim.of(entry.get("agent"), entry.get("control"))
             roster.setdefault(entry["session"], []).append(claim)
         self._roster = None if entries is None else roster
+        self._tell_who_is_there(roster)
         return list(roster)
+
+    def _tell_who_is_there(self, roster: dict[str, list[Claim]]) -> None:
+        """One that was there only for a moment may be a script that connects for each event."""
+        now, before = time.time(), self._link.roster
+        there = {(claim.agent, name) for name, claims in roster.items() for claim in claims}
+        were = {key for key, known in before.items() if known.sign is Sign.ALIVE}
+        news = dict.fromkeys(there - were, Known(Sign.ALIVE, now))
+        for key in were - there:
+            has_stayed = self._listed_at - (before[key].since or 0) >= HELD_SECONDS
+            left = Known(Sign.DEAD, now, detail="it left the relay")
+            news[key] = left if has_stayed and self._roster is not None else NOTHING_KNOWN
+        self._listed_at = now
+        self._signs.tell_of_roster(self._link, news)
 
     async def refresh(self, session: str) -> None:
         # Shielded, because a reply left half read would be taken for the next one's.

@@ -33,7 +33,7 @@ class Relay(Remote):
         self._has_connected = False
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        self._channel = RelayChannel(self.name, self._endpoint, intake)
+        self._channel = RelayChannel(self.name, self._endpoint, intake, self.link)
         await super().run(intake, follow=follow)
 
     async def read(self, intake: Intake, follow: bool) -> None:
@@ -77,7 +77,7 @@ class Relay(Remote):
 
     async def _listen(self, live: Link, intake: Intake) -> None:
         """Drain the socket, whatever else is going on."""
-        stream = intake.open(self.name, self._channel, again=True)
+        stream = intake.open(self.name, self._channel, self.link, again=True)
         history, unprobed, probing = self._channel.history, 0, False
         while True:
             line, event, frame = await live.receive()

@@ -1,0 +1,43 @@
+"""What the end of a pipe or a connection says of the sessions that came by it.
+
+An agent holds its own for as long as it lives. But `cat` has one too, and so has a script that
+connects for each event, and their ends say nothing. They differ in not staying.
+"""
+
+import time
+
+from aep_tui.model.signs import Known, Link, Sign, Signs
+
+HELD_SECONDS = 1.0
+_COPY_RATE = 2**20
+"""In bytes a second. The time that a copy would take is not time for which it stayed."""
+_NEWS_SECONDS = 5
+
+
+class Connection:
+    def __init__(self, signs: Signs, agent: str | None = None, *, is_pipe: bool = False) -> None:
+        """An agent is told to connect to us, but a pipe's writer may be anything."""
+        self.link = Link(Known(None if is_pipe else Sign.ALIVE, time.time()), agent)
+        self._signs = signs
+        self._is_pipe = is_pipe
+        self._opened = time.time()
+        self._first: float | None = None
+        self._size = 0
+
+    def count(self, chunk: bytes) -> bytes:
+        self._first = self._first or time.time()
+        self._size += len(chunk)
+        return chunk
+
+    def close(self, *, is_broken: bool = False, is_tunnel: bool = False) -> None:
+        """`is_broken` if its writer did not mean to end it. `is_tunnel` if that was no agent."""
+        now = self.link.closed = time.time()
+        stayed = now - (self._first or now) - self._size / _COPY_RATE
+        if stayed < HELD_SECONDS and not is_broken:
+            known = Known(None)
+        elif is_tunnel or (self._is_pipe and self.link.oldest < self._opened - _NEWS_SECONDS):
+            # What brings events from before its own time, as `tail -F` does, is not their author.
+            known = Known(Sign.UNREACHABLE, now, detail="its source has ended")
+        else:
+            known = Known(Sign.DEAD, now, detail="its connection closed")
+        self._signs.tell_of_link(self.link, known)
