@@ -119,7 +119,7 @@ class Store:
 
     def settle(self) -> Job:
         """Put in order every session that has had a late event."""
-        stale = list(self.stale)
+        stale = sorted(self.stale, key=attrgetter("born"))  # neighbours read the same pages
         for done, session in enumerate(stale):
             if session.is_stale:
                 report = partial(self.skipped.mishap, f"{session.agent} {session.name}")
