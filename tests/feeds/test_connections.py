@@ -24,7 +24,13 @@ from aep_tui.model.eviction import Keep
 from aep_tui.model.reading import liveness
 from aep_tui.model.signs import Sign
 
-HELD = 0.25
+HELD = 0.1
+
+
+async def stay():
+    """In steps, as a stay is counted, so that a busy machine cannot cut it short."""
+    for _ in range(10):
+        await asyncio.sleep(HELD / 4)
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +60,7 @@ async def test_an_agent_is_alive_while_it_holds_its_socket_and_again_on_its_retu
             _, writer = await asyncio.open_unix_connection(path)
             writer.write(jsonl([agent.call()]))
             await onlooker.sees("main", Sign.ALIVE)
-            await asyncio.sleep(HELD)
+            await stay()
             writer.close()
             await onlooker.sees("main", Sign.DEAD)
         intake.open("a file").push(jsonl([agent.call()]))
@@ -70,7 +76,7 @@ async def test_a_connection_or_a_post_for_each_event_says_nothing(sockets):
         writer.close()
         await asyncio.to_thread(post, f"http://127.0.0.1:{port}", TOKEN, jsonl(other.events))
         await holding(intake, 2)
-        await asyncio.sleep(HELD)
+        await stay()
         assert (onlooker.sign("main"), onlooker.sign("other")) == (None, None)
 
 
@@ -82,7 +88,7 @@ async def test_a_websocket_speaks_only_for_the_agent_that_said_hello():
             await emitter.send(*own.events, *passed_on.events)
             await holding(intake, 2)
             assert (onlooker.sign("main"), onlooker.sign("other")) == (Sign.ALIVE, None)
-            await asyncio.sleep(HELD)
+            await stay()
         await onlooker.sees("main", Sign.DEAD)
         assert onlooker.sign("other") is Sign.UNREACHABLE
 
@@ -92,9 +98,9 @@ async def test_a_websocket_speaks_only_for_the_agent_that_said_hello():
     [
         ("true", 0, None),
         ("true", 60, None),
-        ("sleep 0.4", 0, Sign.DEAD),
+        ("sleep 0.5", 0, Sign.DEAD),
         ("kill -9 $$", 0, Sign.DEAD),
-        ("sleep 0.4", 60, Sign.UNREACHABLE),
+        ("sleep 0.5", 60, Sign.UNREACHABLE),
         ("exit 255", 0, Sign.UNREACHABLE),
     ],
 )
@@ -106,18 +112,27 @@ async def test_a_childs_end_is_a_death_only_if_it_was_the_agent(then, ago, sign)
         assert Onlooker(intake.store, intake.signs).known("main").sign is sign
 
 
-@pytest.mark.parametrize(("stay", "sign"), [(0, None), (0.4, Sign.DEAD)])
-async def test_a_pipe_that_only_copied_a_file_says_nothing(stay, sign):
+@pytest.mark.parametrize(("stays", "sign"), [(False, None), (True, Sign.DEAD)])
+async def test_a_pipe_that_only_copied_a_file_says_nothing(stays, sign):
     ours, theirs = os.pipe()
     async with watching(Fifo(f"/dev/fd/{ours}")) as intake:
         await onlooker_of(intake)
         os.write(theirs, jsonl(working().events))
-        await asyncio.sleep(stay)
+        if stays:
+            await stay()
         os.close(theirs)
         onlooker = await onlooker_of(intake, FeedState.ENDED)
         await asyncio.sleep(0.1)
         assert onlooker.known("main").sign is sign
     os.close(ours)
+
+
+async def test_a_copy_that_we_were_slow_to_take_in_says_nothing():
+    Path("log").write_bytes(jsonl(working().events))
+    async with watching(Child("cat log")) as intake:
+        intake.on_delivery.append(lambda _: time.sleep(HELD * 2))
+        onlooker = await onlooker_of(intake, FeedState.ENDED)
+        assert onlooker.known("main").sign is None
 
 
 async def test_a_stream_is_unreachable_until_it_is_back():
@@ -146,7 +161,7 @@ async def test_a_relay_tells_who_is_connected_while_it_is_there_itself(relay):
         async with Emitter(relay.url, connected) as emitter:
             await emitter.send(connected.emit("session.started"))
             await onlooker.sees("main", Sign.ALIVE)
-            await asyncio.sleep(HELD * 3)
+            await asyncio.sleep(feed._REST_SECONDS * 5)
         await onlooker.sees("main", Sign.DEAD)
         assert onlooker.known("posts").sign is None
         relay.post([connected.call()])
