@@ -7,7 +7,7 @@ connects for each event, and their ends say nothing. They differ in not staying.
 import asyncio
 import time
 
-from aep_tui.model.signs import Known, Link, Sign, Signs
+from aep_tui.model.signs import NOTHING_KNOWN, Known, Link, Sign, Signs
 
 HELD_SECONDS = 1.0
 _COPY_RATE = 2**20
@@ -19,7 +19,7 @@ _TICKS = 5
 class Connection:
     def __init__(self, signs: Signs, agent: str | None = None, *, is_pipe: bool = False) -> None:
         """An agent is told to connect to us, but a pipe's writer may be anything."""
-        self.link = Link(Known(None if is_pipe else Sign.ALIVE, time.time()), agent)
+        self.link = Link(agent=agent)
         self._signs = signs
         self._is_pipe = is_pipe
         self._opened = time.time()
@@ -41,7 +41,7 @@ class Connection:
         now = self.link.closed = time.time()
         self._stop()
         if not (self._has_stayed or is_broken):
-            known = Known(None)
+            known = NOTHING_KNOWN
         elif is_tunnel or (self._is_pipe and self.link.oldest < self._opened - _NEWS_SECONDS):
             # What brings events from before its own time, as `tail -F` does, is not their author.
             known = Known(Sign.UNREACHABLE, now, detail="its source has ended")
@@ -55,6 +55,8 @@ class Connection:
         if not self._has_stayed:
             step = HELD_SECONDS / _TICKS
             self._timer = asyncio.get_running_loop().call_later(step, self._tick, stayed + step)
+        elif not self._is_pipe:
+            self._signs.tell_of_link(self.link, Known(Sign.ALIVE, self._opened))
 
     def _stop(self) -> None:
         if self._timer:

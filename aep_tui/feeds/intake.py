@@ -337,7 +337,7 @@ class Intake:
         if batch.events or batch.skips:
             now = None if self.loading or stream.is_past else time()
             fresh = self.store.take(batch, stream.name, now, again=stream.again)
-            self.signs.took(stream.link, self.store.journal.end - len(fresh.events))
+            self.signs.took(stream.link, fresh.events)
             delivery = Delivery(batch, fresh, stream.channel, stream.is_past)
             for listener in self.on_delivery:
                 with self._contained(stream.name):

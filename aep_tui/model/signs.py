@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,8 +10,10 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import NamedTuple
 
+from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.store import Changes, Store
+from aep_tui.model.store import Store
+from aep_tui.protocol.event import Event
 
 Name = tuple[str, str]
 """A session's source and name. Its agent may be heard of before its first event."""
@@ -48,13 +51,13 @@ class Link:
     known: Known = NOTHING_KNOWN
     agent: str | None = None
     """Who says that it is at the far end. Any other agent's sessions are only passed on."""
+    first: int = NEVER
     oldest: float = math.inf
-    """The time of the first event that it brought."""
+    """The index and the time of the first event that it brought."""
     closed: float = math.inf
     """When it ended for good. From then on, silence means nothing."""
-    roster: dict[tuple[str | None, str], Known] = field(default_factory=dict)
-    """By agent and session name: who is, or was, connected to the far end."""
-    sessions: set[Session] = field(default_factory=set)
+    roster: dict[tuple[str | None, str], tuple[Known, int]] = field(default_factory=dict)
+    """By agent and session name: who is or was connected to the far end, and from which event."""
 
 
 class Signs:
@@ -64,11 +67,11 @@ class Signs:
         self.began = time.time()
         self.processes: dict[Name, Known] = {}
         """What each agent's process says of itself, or that it has gone."""
-        self.links: dict[Session, tuple[Link, int]] = {}
-        """The last link that brought each session an event, and that event."""
         self._store = store
         self._changed = changed
-        self._taken: Changes | None = None
+        self._firsts = [0]
+        self._links: list[Link | None] = [None]
+        """The journal in stretches: the first index of each, and what it came by."""
         self._by_emitter = defaultdict[str, set[Session]](set)
         self._filed_upto = 0
 
@@ -78,40 +81,44 @@ class Signs:
             self._touch(self.family(names))
 
     def tell_of_link(self, link: Link, known: Known) -> None:
-        link.known = known
-        self._touch(link.sessions)
+        if link.known != known:
+            link.known = known
+            recent = (s for s in self._store.sessions if s.events and s.events[-1] >= link.first)
+            self._touch([session for session in recent if self.link_of(session) is link])
 
     def tell_of_roster(self, link: Link, news: Mapping[tuple[str | None, str], Known]) -> None:
-        link.roster.update(news)
+        link.roster.update((key, (known, self._store.journal.end)) for key, known in news.items())
         self._touch([session for _, name in news for session in self._store.named(name)])
 
-    def took(self, link: Link | None, first: int) -> None:
-        """The store has taken the events from `first` on. This costs nothing for each event."""
-        if link is None and "" not in self._store.by_name:
-            return
-        if link and not link.sessions and first < self._store.journal.end:
-            link.oldest = min(link.oldest, self._store.journal.event(first).timestamp or 0)
-        self._taken = self._taken or self._store.changes()
-        for session in [s for s in self._taken.take() if s.events and s.events[-1] >= first]:
-            if session.kind is Kind.AGENT:
-                self._store.touch(self._unended(session.source))
-            elif link and session.kind is Kind.SESSION:
-                self.links[session] = link, session.events[-1]
-                link.sessions.add(session)
-                key = session.agent, session.name
-                if link.roster and link.roster.get(key, NOTHING_KNOWN).sign is Sign.DEAD:
-                    del link.roster[key]
+    def took(self, link: Link | None, events: list[Event]) -> None:
+        """The store has just taken these. Every batch comes through here, so it does little."""
+        if link is not self._links[-1] and events:
+            self._firsts.append(first := self._store.journal.end - len(events))
+            self._links.append(link)
+            if link and link.first == NEVER:
+                link.first, link.oldest = first, events[0].timestamp or 0
+        if "" in self._store.by_name:
+            for emitter in {event.source for event in events if event.session is None}:
+                self._store.touch(self._unended(emitter))
+
+    def link_of(self, session: Session) -> Link | None:
+        """The one that its latest event came by."""
+        if len(self._links) == 1 or not session.events or session.kind is not Kind.SESSION:
+            return None
+        return self._links[bisect_right(self._firsts, session.events[-1]) - 1]
 
     def forget(self) -> None:
-        """Let go of the sessions that have been evicted."""
-        for link in {link for link, _ in self.links.values()}:
-            link.sessions = {session for session in link.sessions if session.events}
+        """Let go of all that is only about evicted events."""
+        lasts = (session.events[-1] for session in self._store.sessions if session.events)
+        kept = sorted({0, *(bisect_right(self._firsts, last) - 1 for last in lasts)})
+        self._firsts = [*(self._firsts[place] for place in kept), self._store.journal.end]
+        self._links = [*(self._links[place] for place in kept), None]
+        for link in set(filter(None, self._links)):
             link.roster = {
-                key: known
-                for key, known in link.roster.items()
-                if known.sign is Sign.ALIVE or key[1] in self._store.by_name
+                key: said
+                for key, said in link.roster.items()
+                if said[0].sign is Sign.ALIVE or key[1] in self._store.by_name
             }
-        self.links = {session: by for session, by in self.links.items() if session.events}
         self._by_emitter.clear()
         self._filed_upto = 0
 

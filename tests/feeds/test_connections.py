@@ -22,7 +22,7 @@ from aep_tui.feeds.relay import channel, feed
 from aep_tui.feeds.sockets import Socket
 from aep_tui.model.eviction import Keep
 from aep_tui.model.reading import liveness
-from aep_tui.model.signs import Sign
+from aep_tui.model.signs import Link, Sign
 
 HELD = 0.1
 
@@ -60,7 +60,6 @@ async def test_an_agent_is_alive_while_it_holds_its_socket_and_again_on_its_retu
             _, writer = await asyncio.open_unix_connection(path)
             writer.write(jsonl([agent.call()]))
             await onlooker.sees("main", Sign.ALIVE)
-            await stay()
             writer.close()
             await onlooker.sees("main", Sign.DEAD)
         intake.open("a file").push(jsonl([agent.call()]))
@@ -86,9 +85,8 @@ async def test_a_websocket_speaks_only_for_the_agent_that_said_hello():
         onlooker = await onlooker_of(intake)
         async with Emitter(f"http://127.0.0.1:{port}", own) as emitter:
             await emitter.send(*own.events, *passed_on.events)
-            await holding(intake, 2)
-            assert (onlooker.sign("main"), onlooker.sign("other")) == (Sign.ALIVE, None)
-            await stay()
+            await onlooker.sees("main", Sign.ALIVE)
+            assert onlooker.known("other").sign is None
         await onlooker.sees("main", Sign.DEAD)
         assert onlooker.sign("other") is Sign.UNREACHABLE
 
@@ -181,11 +179,11 @@ async def test_nats_that_is_down_leaves_its_sessions_unreachable(nats_server):
         await onlooker.sees("main", Sign.UNREACHABLE)
 
 
-async def test_a_link_does_not_keep_evicted_sessions():
-    agents = [Agent(f"s{number}") for number in range(300)]
-    Path("log").write_bytes(jsonl([agent.emit("session.ended") for agent in agents]))
-    async with watching(Child("cat log"), keep=Keep(events=50)) as intake:
-        await onlooker_of(intake, FeedState.ENDED)
-        (link,) = {link for link, _ in intake.signs.links.values()}
-        assert link.sessions == set(intake.signs.links) == set(intake.store.sessions)
-        assert len(link.sessions) <= 50
+async def test_eviction_lets_go_of_old_links_and_keeps_the_rest():
+    async with watching(keep=Keep(events=50)) as intake:
+        links = {f"s{number}": Link() for number in range(300)}
+        for name, link in links.items():
+            intake.open(name, link=link).push(jsonl([Agent(name).emit("session.ended")]))
+        await intake.drained(settled=True)
+        assert all(intake.signs.link_of(s) is links[s.name] for s in intake.store.sessions)
+        assert 0 < len(intake.store.sessions) < len(intake.signs._links) < 100

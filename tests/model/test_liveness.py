@@ -83,7 +83,7 @@ def test_the_past_knows_only_what_had_been_said():
 )
 def test_heartbeats_are_missed_only_while_they_could_have_come(link, sign):
     signs = Signs(store := load([call(T), beat(T)]))
-    signs.took(link, 0)
+    signs.took(link, store.journal.events([0, 1]))
     assert known_of(Moment(store), signs, store.named("main")[0], T + 100).sign is sign
 
 

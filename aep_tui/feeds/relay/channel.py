@@ -48,7 +48,8 @@ class RelayChannel(Channel):
 
     def _tell_who_is_there(self, roster: dict[str, list[Claim]]) -> None:
         """One that was there only for a moment may be a script that connects for each event."""
-        now, before = time.time(), self._link.roster
+        now = time.time()
+        before = {key: known for key, (known, _) in self._link.roster.items()}
         there = {(claim.agent, name) for name, claims in roster.items() for claim in claims}
         were = {key for key, known in before.items() if known.sign is Sign.ALIVE}
         news = dict.fromkeys(there - were, Known(Sign.ALIVE, now))

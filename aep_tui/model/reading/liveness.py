@@ -31,8 +31,8 @@ def known_of(history: History, signs: Signs | None, session: Session, now: float
     if signs:
         if signs.processes and (said := _of_process(history, signs, session)):
             return said
-        if session in signs.links:
-            link, known = _of_link(history, signs, session, now)
+        if carrier := signs.link_of(session):
+            link, known = carrier, _of_link(history, carrier, session, now)
             if known.sign in (Sign.DEAD, Sign.UNREACHABLE):
                 return known
     if "" in store.by_name and (emitter := _emitter_of(history, session)):
@@ -68,22 +68,21 @@ def _turn_began(history: History, session: Session) -> float:
     return (start and start.time) or math.inf
 
 
-def _of_link(history: History, signs: Signs, session: Session, now: float) -> tuple[Link, Known]:
-    link, brought = signs.links[session]
-    if not session.events or session.events[-1] != brought:  # it has another way to us
-        return _NO_LINK, NOTHING_KNOWN
+def _of_link(history: History, link: Link, session: Session, now: float) -> Known:
     known, is_passed_on = link.known, link.agent not in (None, session.agent)
     if known.sign is None:
-        is_unique = link.roster and len(history.store.named(session.name)) == 1
-        key = session.agent, session.name
-        known = link.roster.get(key, NOTHING_KNOWN) if is_unique else NOTHING_KNOWN
+        known, told_at = link.roster.get((session.agent, session.name), (NOTHING_KNOWN, 0))
+        has_spoken = known.sign is Sign.DEAD and session.events[-1] >= told_at
+        # A roster names no source, so it cannot tell namesakes apart.
+        if has_spoken or (known.sign and len(history.store.named(session.name)) > 1):
+            return NOTHING_KNOWN
     elif known.sign is Sign.ALIVE and (is_passed_on or session.skew is None):
         known = NOTHING_KNOWN  # a connection may bring history too
     if known.sign is Sign.DEAD:
         until = math.inf if is_passed_on else (known.since or 0) + _RETURN_SECONDS
         if now < until:
             known = known._replace(sign=Sign.UNREACHABLE, until=until)
-    return link, known
+    return known
 
 
 def _of_prompts(history: History, session: Session, now: float) -> Known | None:
