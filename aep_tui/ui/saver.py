@@ -1,8 +1,10 @@
 """The keys that copy events, and save them or the decisions to files."""
 
+import asyncio
 from collections.abc import Awaitable, Sequence
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.intake import FeedState
 from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import drive
 from aep_tui.query import export
@@ -14,6 +16,8 @@ from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
 from aep_tui.ui.views.decisions import DecisionsView
 
+_POLL_SECONDS = 0.05
+_CALM_POLLS = 10  # a feed takes a moment to begin on the files that the index has left to it
 _CLIPBOARD_BYTES = 700_000  # tmux drops an escape sequence of more than a megabyte
 
 
@@ -83,16 +87,28 @@ class Saver:
     async def _write_decisions(self, form: sheet.Form) -> str:
         """From a ledger of its own, since the view's goes on changing meanwhile."""
         viewer, ledger = self._viewer, Ledger(self._viewer)
-        only, listed = viewer.outline.only, viewer.store.listed.values()
         self._footer.say("Exporting the decisions…")
-        if viewer.is_present:
-            await self._listed.read([s for s in listed if only in (None, s)])
+        left_out = await self._read_all() if viewer.is_present else ""
         await drive(ledger.update())
         if not ledger.lines:
             raise UserError("There is no decision to export.")
         path, saved, secrets = await sheet.save(filter(None, map(ledger.entry, ledger.lines)), form)
         masked = f"with {count(secrets, 'secret')} masked"
-        return f"Saved {count(saved, 'decision')}, {masked}, to {path}"
+        said = f"Saved {count(saved, 'decision')}, {masked}, to {path}"
+        return f"{said}; left out: {left_out}" if left_out else said
+
+    async def _read_all(self) -> str:
+        """Wait for every backlog and all the history. Returns what there is no room for."""
+        feeds, viewer, calm = self._panes.context.feeds, self._viewer, _CALM_POLLS
+        while True:
+            is_busy = self._listed.is_busy or any(f.state is FeedState.LOADING for f in feeds)
+            if (calm := 0 if is_busy else calm + 1) > _CALM_POLLS:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        if not (left_out := self._listed.status):  # the view that wanted it may have been closed
+            only = viewer.outline.only
+            await self._listed.read([only] if only else viewer.store.listed.values())
+        return left_out
 
     async def _write(self, indices: Sequence[int], name: str, *, exact: bool = False) -> str:
         path, secrets = await export.save(self._viewer.store.journal, indices, name, exact=exact)

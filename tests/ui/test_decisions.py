@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from support.events import Agent, load, messy_fleet, view
 from support.running import Wire, on_screen
-from support.shared import ROOT
-from support.transcripts import ClaudeTranscript
+from support.shared import AEP_TUI, ROOT
+from support.terminal import Terminal
+from support.transcripts import ClaudeTranscript, write
 
 from aep_tui.feeds.files.feed import Files
 from aep_tui.pacing import finish
@@ -20,6 +21,7 @@ from aep_tui.query.audit.wording import account, glance
 from aep_tui.query.finding.filter import Filter
 from aep_tui.ui.setup import Replay
 
+DAYS = 9 * 86400
 TOKEN = "ghp_" + "a1B2" * 9
 REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
@@ -102,6 +104,21 @@ async def test_a_search_stays_in_the_view_and_finds_what_is_cut_off_or_only_word
         assert ("no match" in person.text, person.screen.panes.view.id) == (True, "decisions")
 
 
+def test_a_search_finds_what_has_since_been_added_to_a_decision(agent):
+    decide(agent, "sleep 9", end=None)
+    ledger = Ledger(viewer := view(agent.events))
+    asked = next(e for e in agent.events if e["type"] == "attention.requested")
+    sender = {"source": "aep://phone/agent/pager", "seq": None, "subject": asked["id"]}
+    for text, event, place in (
+        ("killed", agent.end("failed", data={"error": {"message": "killed"}}), 0),
+        ("too late", agent.emit(RESPOND, {"answer": {"option": "deny"}}, **sender), 3),
+    ):
+        for expected in ([], [place]):
+            finish(ledger.update())
+            assert finish(ledger.find(text)) == expected
+            load([event], viewer.store)
+
+
 async def test_a_new_decision_leaves_the_cursor_on_the_one_being_read(agent):
     async with on_screen(wire := Wire(*agent.events)) as person:
         await person.press("d", "enter")
@@ -158,6 +175,24 @@ async def test_a_replay_tells_only_of_the_moment():
         assert "no result yet" in person.cursor_line
     record = json.loads(Path("aep-decisions.jsonl").read_text())
     assert (record["call_outcome"], record["next_tool"]) == ("no result yet", None)
+
+
+@pytest.mark.parametrize(
+    ("keep", "said"),
+    [(9000, "Saved 300 decisions"), (400, r"Saved \d+ .*left out: \d+ older sessions beyond")],
+)
+def test_an_export_waits_for_the_history_and_says_what_it_left_out(project, keep, said):
+    for number in range(300):
+        transcript = ClaudeTranscript(f"s{number}", ago=DAYS)
+        transcript.prompt("Go")
+        transcript.use(f"t{number}", "Bash", {"command": "rm"})
+        transcript.result(f"t{number}", REFUSAL, is_error=True)
+        records = [record | {"uuid": f"{number}{record['uuid']}"} for record in transcript.records]
+        write(project, f"s{number}", records, age=DAYS)
+    with Terminal(AEP_TUI, "--since", "all", "--keep", keep, size=(160, 20)) as terminal:
+        terminal.wait_for("tree")
+        terminal.type("d", "F")
+        terminal.wait_for(said)
 
 
 def test_a_refusal_that_only_a_transcript_shows_is_a_decision_but_a_rules_is_not():

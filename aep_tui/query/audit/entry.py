@@ -75,6 +75,17 @@ class Entry(Struct, kw_only=True):
     id: str = ""
     """That of the request's event, or else of the refusal's."""
 
+    @property
+    def is_granted(self) -> bool:
+        """Whether what happened next is its call, and no more."""
+        return self.kind == "permission" and self.call_state not in (None, State.DENIED)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the agent's further work can add nothing to it."""
+        has_ended = self.call_state in (None, State.DONE, State.FAILED, State.DENIED)
+        return has_ended and bool(self.is_granted or self.next_tool)
+
 
 def is_transcript(session: Session) -> bool:
     return host_of(session.source) == TRANSCRIPT_HOST
@@ -101,8 +112,7 @@ def entry_of(leaf: Request | Call) -> Entry:
         _refused(entry, leaf)
     if entry.asked_at is not None and entry.decided_at is not None:
         entry.waited_seconds = round(max(entry.decided_at - entry.asked_at, 0), 3)
-    is_granted = call and entry.kind == "permission" and entry.call_state is not State.DENIED
-    if not is_granted and (call or session is leaf.key.session):
+    if not entry.is_granted and (call or session is leaf.key.session):
         _went_on(entry, call or leaf)
     if entry.kind == "auth":  # the agent may well have used the secret at once
         entry.call_error, entry.next_arguments = "", None

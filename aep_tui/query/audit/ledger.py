@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 
 from aep_tui.model.journal import Block
 from aep_tui.model.reading.rows import Call, Request, Row
-from aep_tui.model.session import Session
+from aep_tui.model.session import Kind, Session
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import dig
@@ -52,7 +52,8 @@ class Ledger:
         self._scanner = Matches(viewer.store.journal, self._note_refusals)
         self._evicted = viewer.store.evicted.events
         self._sought: object = None
-        self._found: dict[Session, set[int]] = {}
+        self._found: dict[Session, tuple[object, dict[int, bool]]] = {}
+        """Whether each complete decision holds what is sought, as of a `_stamp` of its session."""
 
     def update(self) -> Job:
         """It may be put down for good at any step: the next one takes up what is left."""
@@ -83,7 +84,6 @@ class Ledger:
                 yield done / len(due)
             self._is_sorted &= lines == self._by_session.pop(session, [])
             self._by_session.update({session: lines} if lines else {})
-            self._found.pop(session, None)
             self._due.discard(session)
             yield done / len(due)
         if not self._is_sorted:
@@ -97,18 +97,31 @@ class Ledger:
 
     def find(self, text: str) -> Generator[float, None, list[int]]:
         """The places in `lines` of the decisions that hold the text, on their line or page."""
-        if self._sought != (sought := (text, self._viewer.utc)):
+        if self._sought != (sought := (text, self._viewer.utc, self._moment.upto)):
             self._sought, self._found = sought, {}
-        needle, due = Needle(text), [s for s in self._by_session if s not in self._found]
-        for done, session in enumerate(due):
-            found = set()
-            for line in self._by_session[session]:
-                if (entry := self.entry(line)) and needle.is_in(self._haystack(entry)):
-                    found.add(line.settled)
-                yield done / len(due)
-            self._found[session] = found
-        found = set().union(*self._found.values())
+        needle, found = Needle(text), set[int]()
+        for done, (session, lines) in enumerate(self._by_session.items()):
+            stamp, known = self._found.get(session, (None, {}))
+            if stamp != (stamp := self._stamp(session)):
+                known = {}
+            self._found[session] = stamp, known
+            for line in lines:
+                holds = known.get(line.settled)
+                if holds is None and (entry := self.entry(line)):
+                    holds = needle.is_in(self._haystack(entry))
+                    known.update({line.settled: holds} if entry.is_complete else {})
+                    yield done / len(self._by_session)
+                found.update([line.settled] if holds else ())
+            yield done / len(self._by_session)
         return [place for place, line in enumerate(self.lines) if line.settled in found]
+
+    def _stamp(self, session: Session) -> object:
+        """It differs whenever a complete decision may, but not for each new call."""
+        host, store = self._moment.prompts.host(session), self._viewer.store
+        said = sum(len(request.events) for request in session.requests.values())
+        sent = sum(len(sender.events) for sender in store.named(session.name, Kind.COMMANDS))
+        title = self._moment.summary(host).title
+        return host.timeline, session.timeline, said, sent, title
 
     def _haystack(self, entry: Entry) -> bytes:
         seen, utc = glance(entry), self._viewer.utc
