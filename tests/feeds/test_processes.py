@@ -260,20 +260,44 @@ async def test_one_that_was_blocked_before_the_viewer_began_is_no_news(project, 
         assert not intake.rings
 
 
-async def test_a_subagents_prompt_shows_its_own_call(project, spawn, quick):
-    child = ClaudeTranscript(ago=50)
-    child.prompt("Look around")
-    child.use("u", "Bash", {"command": "make clean"})
-    side = {"isSidechain": True, "agentId": "a"}
+@pytest.mark.parametrize(
+    ("names", "asker", "context"),
+    [
+        ("a", "agent-a", {"command": "make a"}),
+        ("ab", "s1", {"one of these": "Bash make a\nBash make b"}),
+    ],
+)
+async def test_a_subagents_call_is_named_only_if_it_is_sure(
+    project, spawn, quick, names, asker, context
+):
     write(project, "s1", in_a_call("Agent").records)
-    write(project, "agent-a", [r | side | {"uuid": f"a{r['uuid']}"} for r in child.records])
+    for name in names:
+        child, side = (
+            ClaudeTranscript(ago=50 - names.index(name)),
+            {"isSidechain": True, "agentId": name},
+        )
+        child.prompt("Look around")
+        child.use("u", "Bash", {"command": f"make {name}"})
+        records = [record | side | {"uuid": name + record["uuid"]} for record in child.records]
+        write(project, f"agent-{name}", records)
     spawn().says("waiting", "permission prompt")
     async with following(project) as intake:
         (card,) = await until(lambda: cards(intake))
-        assert (card.ask.session.name, card.question.context["command"]) == (
-            "agent-a",
-            "make clean",
-        )
+        assert (card.ask.session.name, card.question.context) == (asker, context)
+
+
+async def test_the_card_follows_prompts_that_come_one_after_another(project, spawn, quick):
+    transcript = in_a_call()
+    transcript.use("u", "Bash", {"command": "make"}, same_message=True)
+    path = write(project, "s1", transcript.records)
+    spawn().says("waiting", "permission prompt")
+    async with following(project) as intake:
+        commands = lambda: [card.question.context["command"] for card in cards(intake)]  # noqa: E731
+        await until(lambda: commands() == ["rm -rf build"])
+        transcript.result("t", "")
+        with path.open("ab") as file:
+            file.write(jsonl(transcript.records[-1:]))
+        await until(lambda: commands() == ["make"])
 
 
 @pytest.mark.parametrize("asker", ["question", "hook", "subagent's hook", "hook that gave up"])
@@ -308,7 +332,7 @@ def test_the_card_of_a_session_in_a_large_history_shows_its_call(project, spawn)
     for number in range(20):
         write(project, f"old{number}", conversation(f"old{number}", "Go " * 5000), age=7200)
     spawn().says("waiting", "permission prompt")
-    with Terminal(AEP_TUI, "--keep", "100KiB") as viewer:
+    with Terminal(AEP_TUI, "--keep", "100KiB", size=(80, 24)) as viewer:
         viewer.wait_for(r"(?s)Attention \(1\).*--print-config claude-code.*rm -rf build")
 
 

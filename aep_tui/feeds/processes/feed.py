@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Feed, Intake
-from aep_tui.feeds.processes.stand_in import StandIn
 from aep_tui.feeds.processes.statuses import Statuses
 from aep_tui.model.session import Session
 from aep_tui.model.signs import Signs
@@ -27,6 +26,8 @@ class Processes(Feed):
             agent.look(signs)
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
+        from aep_tui.feeds.processes.stand_in import StandIn  # a single look starts without it
+
         stand_ins = [(agent, StandIn(intake, agent.agent, agent.source)) for agent in self._agents]
         self.look(intake.signs)
         while follow and stand_ins:

@@ -11,6 +11,7 @@ from aep_tui.feeds.intake import Intake
 from aep_tui.formats.registry import Doing, Status
 from aep_tui.formats.shared import Shared
 from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.history import History
 from aep_tui.model.reading.rows import rows_of
 from aep_tui.model.session import Kind, Session
@@ -22,16 +23,17 @@ from aep_tui.protocol.event import CALL_FOUND, PROMPT_MARK, Event, Record, dig, 
 _PATIENCE_SECONDS = 1.5
 """How long a hook may take to start, and a transcript to catch up."""
 _MARK = f"{PROMPT_MARK}terminal-"
-_PROMPT = (
-    "It waits at its own terminal, and can be answered only there.\n"
-    "To answer here next time, install the hook: aep-tui hook --print-config {}"
-)
+_PROMPT = "To answer here, add a hook: aep-tui hook --print-config {}"
+"""One line at 80 columns, which leaves room for the call."""
 
 
 class _Call(NamedTuple):
     session: Session
     request: Event
     head: int
+    time: float
+    began: float
+    """When its run did."""
 
 
 class _Card(NamedTuple):
@@ -66,8 +68,10 @@ class StandIn:
         for session in family:
             for run in rows_of(history, session).runs[-1:]:
                 if run.end is None:
-                    for index in (head for head, end, _ in run.calls() if end is None):
-                        yield _Call(session, self._store.journal.event(index), index)
+                    began = history.headline(run.first).time or 0
+                    for head in (head for head, end, _ in run.calls() if end is None):
+                        request = self._store.journal.event(head)
+                        yield _Call(session, request, head, request.timestamp or 0, began)
 
     def _is_asked(self, status: Status, family: set[Session]) -> bool:
         """By a transcript, or by a hook, though that may since have left it to the terminal."""
@@ -87,7 +91,8 @@ class StandIn:
     def _is_a_process(self, name: str) -> bool:
         return (self._source, name) in self._intake.signs.processes
 
-    def _open(self, status: Status, call: _Call | None) -> None:
+    def _open(self, status: Status, calls: list[_Call]) -> None:
+        call = calls[0] if len(calls) == 1 else None
         writer = SessionWriter("", self._agent, call.session.name if call else status.session)
         # Viewers that share a recording give it the same name, so it is written once.
         wait = f"{status.process.pid}-{status.since * 1000:.0f}"
@@ -96,7 +101,7 @@ class StandIn:
         request = {
             "kind": "permission" if status.doing is Doing.PERMISSION else "input",
             "prompt": _PROMPT.format(self._agent),
-            "context": call and dig(self._store.journal.record(call.head), "data", "args"),
+            "context": self._context(calls),
             "respond_via": ["oob"],
         }
         at, tool = format_time(status.since), call.request.tool_name if call else None
@@ -105,8 +110,20 @@ class StandIn:
             writer.event("attention.requested", at, request, subject=tool, severity="notice"),
         ]
         if call:
-            events.append(writer.event(CALL_FOUND, at, {}, cause=call.request.id, severity="debug"))
+            now = format_time(time.time())  # or the card's clock would be taken to be slow
+            events.append(
+                writer.event(CALL_FOUND, now, {}, cause=call.request.id, severity="debug")
+            )
         self._emit(events, is_news=status.since > self._intake.signs.began)
+
+    def _context(self, calls: list[_Call]) -> object:
+        journal = self._store.journal
+        if len(calls) == 1:
+            return dig(journal.record(calls[0].head), "data", "args")
+        lines = [
+            f"{c.request.tool_name} {Headline.of(journal.line(c.head)).summary}" for c in calls
+        ]
+        return {"one of these": "\n".join(lines)} if lines else None
 
     def _close(self, card: _Card, *, is_answered: bool) -> None:
         writer, now = card.writer, format_time(time.time())
@@ -131,8 +148,14 @@ def _has_ended(card: _Card, calls: list[_Call]) -> bool:
     return bool(card.call and ids and card.call.request.id not in ids)
 
 
-def _likeliest(calls: list[_Call], since: float) -> _Call | None:
-    """A session's calls are put to the person in order, and a subagent's follow its parent's."""
-    firsts = {call.session: call for call in reversed(calls)}.values()
-    earlier = [call for call in firsts if (call.request.timestamp or 0) <= since]
-    return max(earlier or firsts, key=lambda call: call.request.timestamp or 0, default=None)
+def _likeliest(calls: list[_Call], since: float) -> list[_Call]:
+    """The agent does not say which call it asks about. A session's own are asked in order."""
+    firsts = list({call.session: call for call in reversed(calls)}.values())
+    own = [call for call in firsts if not any(_has_delegated(call, other) for other in firsts)]
+    fresh = [call for call in own if since - _PATIENCE_SECONDS < call.time <= since]
+    return fresh if len(fresh) == 1 else sorted(own, key=lambda call: call.time)
+
+
+def _has_delegated(call: _Call, other: _Call) -> bool:
+    parent = other.session.timeline.parent
+    return parent is not None and parent.session == call.session.name and call.time <= other.began
