@@ -270,7 +270,7 @@ async def test_one_that_was_blocked_before_the_viewer_began_is_no_news(project, 
 async def test_a_subagents_call_is_named_only_if_it_is_sure(
     project, spawn, quick, names, asker, context
 ):
-    write(project, "s1", in_a_call("Agent").records)
+    write(project, "s1", in_a_call("Agent", {"prompt": "Look around"}).records)
     for name in names:
         child, side = (
             ClaudeTranscript(ago=50 - names.index(name)),

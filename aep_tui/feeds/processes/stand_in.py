@@ -32,8 +32,6 @@ class _Call(NamedTuple):
     request: Event
     head: int
     time: float
-    began: float
-    """When its run did."""
 
 
 class _Card(NamedTuple):
@@ -58,7 +56,7 @@ class StandIn:
             if card is None:
                 is_due = status is not None and time.time() > status.since + _PATIENCE_SECONDS
                 if status and is_due and not is_asked and any(s.events for s in family):
-                    self._open(status, _likeliest(calls, status.since))
+                    self._open(status, self._likeliest(calls, status.since))
             elif is_asked or not status or status.since != card.since or _has_ended(card, calls):
                 is_dead = self._intake.signs.processes[self._source, name].sign is Sign.DEAD
                 self._close(self._cards.pop(name), is_answered=not (is_asked or is_dead))
@@ -68,10 +66,26 @@ class StandIn:
         for session in family:
             for run in rows_of(history, session).runs[-1:]:
                 if run.end is None:
-                    began = history.headline(run.first).time or 0
                     for head in (head for head, end, _ in run.calls() if end is None):
                         request = self._store.journal.event(head)
-                        yield _Call(session, request, head, request.timestamp or 0, began)
+                        yield _Call(session, request, head, request.timestamp or 0)
+
+    def _likeliest(self, calls: list[_Call], since: float) -> list[_Call]:
+        """The agent does not say which call it asks about. A session's own are asked in order."""
+        timelines = (call.session.timeline for call in calls if call.session.timeline.parent)
+        starts = {run.start for timeline in timelines for run in timeline.runs.values()}
+        tasks = [self._data(start, "prompt") for start in starts - {NEVER}]
+        own = [call for call in calls if not self._has_delegated(call, tasks)]
+        firsts = {call.session: call for call in reversed(own)}.values()
+        fresh = [call for call in firsts if since - _PATIENCE_SECONDS < call.time <= since]
+        return fresh if len(fresh) == 1 else sorted(firsts, key=lambda call: call.time)
+
+    def _has_delegated(self, call: _Call, tasks: list[object]) -> bool:
+        """Such a call stays open while its subagent works."""
+        return (task := self._data(call.head, "args", "prompt")) is not None and task in tasks
+
+    def _data(self, index: int, *path: str) -> object:
+        return dig(self._store.journal.record(index), "data", *path)
 
     def _is_asked(self, status: Status, family: set[Session]) -> bool:
         """By a transcript, or by a hook, though that may since have left it to the terminal."""
@@ -119,7 +133,7 @@ class StandIn:
     def _context(self, calls: list[_Call]) -> object:
         journal = self._store.journal
         if len(calls) == 1:
-            return dig(journal.record(calls[0].head), "data", "args")
+            return self._data(calls[0].head, "args")
         lines = [
             f"{c.request.tool_name} {Headline.of(journal.line(c.head)).summary}" for c in calls
         ]
@@ -146,16 +160,3 @@ def _has_ended(card: _Card, calls: list[_Call]) -> bool:
     """Prompts can follow one another with no change of status between them."""
     ids = [call.request.id for call in calls]
     return bool(card.call and ids and card.call.request.id not in ids)
-
-
-def _likeliest(calls: list[_Call], since: float) -> list[_Call]:
-    """The agent does not say which call it asks about. A session's own are asked in order."""
-    firsts = list({call.session: call for call in reversed(calls)}.values())
-    own = [call for call in firsts if not any(_has_delegated(call, other) for other in firsts)]
-    fresh = [call for call in own if since - _PATIENCE_SECONDS < call.time <= since]
-    return fresh if len(fresh) == 1 else sorted(own, key=lambda call: call.time)
-
-
-def _has_delegated(call: _Call, other: _Call) -> bool:
-    parent = other.session.timeline.parent
-    return parent is not None and parent.session == call.session.name and call.time <= other.began
