@@ -13,7 +13,7 @@ import platformdirs
 from aep_tui.errors import UserError
 from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
 from aep_tui.model.cost import prices
-from aep_tui.model.cost.rates import Listing, Rates
+from aep_tui.model.cost.rates import Listing
 from aep_tui.query.finding.filter import Filter
 
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
@@ -109,10 +109,8 @@ def _read() -> Config:
 def _listing(config: Config, table: object, prefix: str) -> Listing:
     given = dict(_table(config, table, prefix))
     if any(isinstance(value, dict) for value in given.values()):
-        raise config.fault(
-            prefix[:-1], 'holds a table; quote a name with a dot: [prices."gpt-5.5"]'
-        )
-    config.only(given, (*_RATES, "window"), prefix)
+        raise config.fault(prefix[:-1], "holds a table; put a name that has a dot in quotes")
+    config.only(given, (*_RATES, "fast", "window"), prefix)
     window = given.pop("window", None)
     if window is not None and not (type(window) is int and window > 0):
         raise config.fault(f"{prefix}window", "must be a whole number of tokens")
@@ -122,12 +120,9 @@ def _listing(config: Config, table: object, prefix: str) -> Listing:
         if key not in given:
             raise config.fault(prefix + key, "is missing")
         if type(given[key]) not in (int, float) or not 0 <= given[key] < 1e9:
-            raise config.fault(
-                prefix + key, "must be a number from 0: dollars for a million tokens"
-            )
-    read, write = (given.get(key, given["input"]) for key in ("cache_read", "cache_write"))
-    rates = Rates(given["input"], given["output"], read, write, given.get("cache_write_1h", write))
-    return Listing(window, (("", "", (rates,)),))
+            unit = "times the usual prices" if key == "fast" else "dollars for a million tokens"
+            raise config.fault(prefix + key, f"must be a number from 0: {unit}")
+    return Listing.flat(window, **given)
 
 
 def _table(config: Config, table: object, prefix: str) -> dict[str, Any]:

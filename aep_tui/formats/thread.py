@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from aep_tui.formats.plans import Step, present_step
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.values import objects, text
@@ -22,7 +21,6 @@ from aep_tui.protocol.event import (
     INPUT_TOKENS,
     MODEL,
     OUTPUT_TOKENS,
-    PLAN_UPDATED,
     REQUEST,
     TITLED,
     USAGE_REPORTED,
@@ -42,9 +40,7 @@ _SEVERITIES = {
     "tool.denied": "warning",
     "progress.status": "warning",
     "attention.requested": "notice",
-    **dict.fromkeys(
-        (USAGE_REPORTED, CONTEXT_MEASURED, PLAN_UPDATED, BRANCH_CHANGED, TITLED), "debug"
-    ),
+    **dict.fromkeys((USAGE_REPORTED, CONTEXT_MEASURED, BRANCH_CHANGED, TITLED), "debug"),
 }
 
 
@@ -102,9 +98,9 @@ class Thread:
         self.open_calls: list[Call] = []
         """Those of the last run, oldest first."""
         self.model: str | None = None
-        self.windows: dict[str | None, int] = {}
+        self.windows: dict[str, int] = {}
         """By model, where the transcript shows them."""
-        self.branch: str | None = None
+        self.branch = ""
         self._title = ""
         self.shared = shared
         self._is_retrying = False
@@ -154,13 +150,13 @@ class Thread:
     def start(
         self, version: object, cwd: object, parent: Record | None, branch: object = ""
     ) -> None:
-        self.branch = text(branch) or None
+        self.branch = text(branch)
         client = {"name": self._writer.agent} | ({"version": v} if (v := text(version)) else {})
         started = {
             "client": client,
             "cwd": text(cwd) or None,
             "parent": parent,
-            BRANCH: self.branch,
+            BRANCH: _named(self.branch),
         }
         is_first = self.shared.claim(f"{self.name}/start", self.identity)
         self.emit(f"{self.name if is_first else self.identity}/start", "session.started", started)
@@ -275,25 +271,22 @@ class Thread:
             }
             self.emit(event_id, USAGE_REPORTED, data, run=self.last_run)
 
-    def plan(self, call: Call, steps: list[Step]) -> None:
-        self._record(f"{call.key}/plan", PLAN_UPDATED, {"task": present_step(steps)}, call.run)
-
     def measure(self, event_id: str, size: int) -> None:
         self._record(event_id, CONTEXT_MEASURED, {REQUEST: {"size": size}})
 
     def switch(self, event_id: str, branch: str) -> None:
         self.branch = branch
-        self._record(event_id, BRANCH_CHANGED, {BRANCH: branch})
+        self._record(event_id, BRANCH_CHANGED, {BRANCH: _named(branch)})
 
     def entitle(self, title: str) -> None:
         if title != self._title:
             self._title = title
             self._record(f"{self.identity}/title/{self._writer.seq}", TITLED, {"label": title})
 
-    def _record(self, event_id: str, kind: str, data: Record, run: str | None = None) -> None:
+    def _record(self, event_id: str, kind: str, data: Record) -> None:
         """Bookkeeping is no sign of life, so it has the time of the event before it."""
         now, self.time, was_retrying = self.time, self._active_at, self._is_retrying
-        self.emit(event_id, kind, data, run)
+        self.emit(event_id, kind, data, None)
         self.time, self._is_retrying = now, was_retrying
 
     def _resolve(self, call: Call, answer: str | None) -> None:
@@ -305,6 +298,11 @@ class Thread:
                 self.emit(f"{call.key}/answered", "attention.answered", answered, **about)
             resolved = {"resolution": "dismissed" if answer is None else "answered"}
             self.emit(f"{call.key}/resolved", "attention.resolved", resolved, **about)
+
+
+def _named(branch: str) -> str | None:
+    """Outside a repository, or on no branch of it, git's answer is HEAD."""
+    return None if branch in ("", "HEAD") else branch
 
 
 def identity(name: str, began: float) -> str:

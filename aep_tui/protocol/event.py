@@ -30,7 +30,6 @@ CALL_FOUND = "x.aep-tui.call.found"
 """From that hook: `cause` is the request of the call that its prompt is about."""
 USAGE_REPORTED = "x.aep-tui.usage.reported"
 CONTEXT_MEASURED = "x.aep-tui.context.measured"
-PLAN_UPDATED = "x.aep-tui.plan.updated"
 BRANCH_CHANGED = "x.aep-tui.branch.changed"
 TITLED = "x.aep-tui.session.titled"
 _FOREIGN = frozenset({RESPOND, CANCEL, PAUSE, RESUME, "attention.routed"})
@@ -74,8 +73,9 @@ class Relative(Struct, frozen=True, gc=False):
 class Task(Struct, frozen=True, gc=False):
     id: str | None = None
     title: str | None = None
-    number: int = 1
-    of: int = 1
+    number: int = 0
+    """Its place in the plan, where a transcript's call has changed that. 0 once all is done."""
+    of: int | None = None
 
 
 class ModelRequest(Struct, frozen=True, gc=False):

@@ -1,8 +1,10 @@
 """The parts of a record that are read. The rest, which is most of it, is never built."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field
+
+Count = Annotated[int, Meta(ge=0)] | None
 
 
 class Block(Struct, gc=False):
@@ -19,14 +21,14 @@ class Block(Struct, gc=False):
 
 
 class CacheWrites(Struct, gc=False):
-    ephemeral_1h_input_tokens: Any = 0
+    ephemeral_1h_input_tokens: Count = 0
 
 
 class Usage(Struct, gc=False):
-    input_tokens: Any = 0
-    output_tokens: Any = 0
-    cache_read_input_tokens: Any = 0
-    cache_creation_input_tokens: Any = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
     cache_creation: CacheWrites | None = None
     speed: Any = None
     iterations: "list[Usage] | None" = None

@@ -9,10 +9,11 @@ import msgspec
 from aep_tui.formats.claude_code import layout, outcomes, status
 from aep_tui.formats.claude_code.prompt import ClaudePrompt
 from aep_tui.formats.claude_code.records import Block, Entry, Usage, words_of
-from aep_tui.formats.claude_code.responses import Billed, Response
+from aep_tui.formats.claude_code.responses import Response, billed
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
 from aep_tui.formats.claude_code.tasks import PLANNING, Tasks
 from aep_tui.formats.claude_code.titles import TITLES, Titles
+from aep_tui.formats.plans import with_plan
 from aep_tui.formats.registry import Format, Layout, StatusFiles, register
 from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids, Table, trim
@@ -279,7 +280,7 @@ class ClaudeCode(Format):
         self._open_calls.pop(call.key, None)
         task = record.session_id, text(dig(call.arguments, "prompt"))
         if call.name in PLANNING and outcome.is_done:
-            thread.plan(call, self._plans[thread].after(call, record.result))
+            outcome = with_plan(outcome, self._plans[thread].after(call, record.result))
         # Word of a hook's refusal may follow the result.
         is_sure = outcome.type != "tool.failed" or bool(record.permission_decision)
         thread.end_call(call, outcome, is_sure=is_sure)
@@ -304,10 +305,11 @@ class ClaudeCode(Format):
         blocks = (
             content if content and isinstance(content, list) else [Block("text", words_of(content))]
         )
-        message_id, bill = message.id or uuid, Billed.of(message.usage or Usage(), message.model)
+        usage = message.usage or Usage()
+        message_id, tokens = message.id or uuid, billed(usage, message.model)
         request = record.request_id or record.request_ref
         response = self._responses.get((thread, message_id))
-        if not (response and response.goes_on_in(request, thread.last_run, blocks[0], bill.tokens)):
+        if not (response and response.goes_on_in(request, thread.last_run, blocks[0], tokens)):
             if thread.run is None and message.model != "<synthetic>":
                 thread.start_run(uuid, None, "resume")  # as when a Stop hook makes it go on
             if response:  # so that its successor counts among the latest
@@ -322,7 +324,7 @@ class ClaudeCode(Format):
                 self._use(thread, response, f"{uuid}/{number}" if number else uuid, block)
             elif (call := thread.call(block.tool_use_id)) and call.is_open:
                 thread.end_call(call, outcomes.of_server_result(block))
-        response.spend(thread, bill)
+        response.spend(thread, tokens, usage, message.model)
         has_returned = thread.time > self._subagents.returned.get(thread.run, thread.time)
         if blocks[-1].type == "text" and (message.stop_reason == "end_turn" or has_returned):
             thread.end_run("run.finished", {})

@@ -1,7 +1,7 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
 from aep_tui.formats.codex import outcomes
-from aep_tui.formats.plans import steps_in
+from aep_tui.formats.plans import steps_in, with_plan
 from aep_tui.formats.shared import RANDOM_ID
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Call, Outcome, Thread
@@ -64,7 +64,6 @@ class Calls:
         self._inner.clear()
         if name == "request_user_input":
             self._thread.ask_questions(call)
-        self._plan(call)
 
     def output(self, record: Record, place: str) -> None:
         call_id, output = text(record.get("call_id")), record.get("output")
@@ -140,16 +139,14 @@ class Calls:
         self._unnamed = None if call_id else call
         return call
 
-    def _plan(self, call: Call) -> None:
-        if call.name == "update_plan" and (steps := steps_in(dig(call.arguments, "plan"), "step")):
-            self._thread.plan(call, steps)
-
     def _key(self, call_id: str, place: str) -> str:
         is_plain = self.may_be_copies and RANDOM_ID.search(call_id)
         return call_id if is_plain else self._thread.shared.key(call_id, place)
 
     def _end(self, call: Call, outcome: Outcome, *, is_sure: bool = True) -> None:
         if call.is_open:
+            if call.name == "update_plan" and outcome.is_done:
+                outcome = with_plan(outcome, steps_in(dig(call.arguments, "plan"), "step"))
             self._thread.end_call(call, outcome, is_sure=is_sure)
         if self._running:
             self._running = {key: other for key, other in self._running.items() if other.is_open}

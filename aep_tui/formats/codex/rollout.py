@@ -123,6 +123,8 @@ class Rollout:
         if what in ("task_started", "turn_started"):
             self._usage.configure(payload)
             self._announce(turn, place)
+        elif what == "thread_settings_applied":
+            self._usage.apply(payload.get("thread_settings"))
         elif what == "token_count":
             self._count(payload.get("info"), place)
         elif self._is_replaying:

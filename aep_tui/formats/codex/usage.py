@@ -71,14 +71,18 @@ class Usage:
 
     def configure(self, settings: object) -> None:
         """From the start of a turn, its context, or a count."""
-        thread = self._thread
-        if model := text(dig(settings, "model")):
-            thread.model, self._service = model, text(dig(settings, "service_tier"))
+        self._thread.model = text(dig(settings, "model")) or self._thread.model
         self._window = whole(dig(settings, "model_context_window")) or self._window
+
+    def apply(self, settings: object) -> None:
+        """Only these say whether fast mode is on."""
+        self.configure(settings)
+        service = text(dig(settings, "service_tier"))
+        self._service = "" if service in ("default", "auto") else service
 
     def _spend(self, event_id: str, tokens: Tokens) -> None:
         request: Record = {"window": self._window} if self._window else {}
-        if self._service not in ("", "default", "auto"):
+        if self._service:
             request["service"] = self._service
         self._thread.spend(event_id, tokens, self._thread.model, request)
 

@@ -35,13 +35,13 @@ def carry(earlier: Timeline, timeline: Timeline) -> None:
     before, after = earlier.circumstances, timeline.circumstances
     before.kept = {fact: marks[-1] for fact, marks in before.marks.items()}
     after.plan = before.plan
+    after.recall_models(before)
     for name, account in before.accounts.items():
         left = _itemised(after.accounts.get(name), NEVER)
         if name is None or name in timeline.runs:
             account.carried = _itemised(account, NEVER).plus(left, -1)
-    own = before.accounts[None]
     for name in earlier.runs.keys() - timeline.runs.keys():
-        own.carried = own.carried.plus(_run_bill(earlier, earlier.runs[name], NEVER))
+        before.gone = before.gone.plus(_run_bill(earlier, earlier.runs[name], NEVER))
         before.accounts.pop(name, None)
 
 
@@ -55,34 +55,39 @@ def _spending(usage: Usage, bill: Bill) -> Spending:
 def _session_bill(timeline: Timeline, usage: Usage, upto: int) -> Bill:
     own = timeline.circumstances.accounts.get(None)
     bill = _itemised(own, upto)
+    if usage.costs:  # tokens that are told of outside the runs may be what their costs are for
+        bill = replace(bill, estimate=0, priced=0, unpriced=0)
+    bill = bill.plus(timeline.circumstances.gone)
     for run in timeline.runs.values():
         if run.first < upto:
             bill = bill.plus(_run_bill(timeline, run, upto))
-    return _settled(bill, own, usage, upto)
+    return _settled(bill, own, usage, upto) if own else bill
 
 
 def _run_bill(timeline: Timeline, run: StoredRun, upto: int) -> Bill:
     if (account := timeline.circumstances.accounts.get(run.name)) is None:
         return _NONE
-    return _settled(_itemised(account, upto), account, run.usage(upto), upto)
+    bill = _itemised(account, upto)
+    return _settled(bill, account, run.usage(upto), upto) if account.ends or bill.paid else bill
 
 
-def _settled(bill: Bill, account: Account | None, usage: Usage, upto: int) -> Bill:
+def _settled(bill: Bill, account: Account, usage: Usage, upto: int) -> Bill:
     """An end's totals overrule the sum of the other events, and a reported cost any estimate."""
-    ends = [end for end in account.ends if end.index < upto] if account else []
-    is_paid = bill.paid or any(end.is_paid for end in ends)
+    ends = [end for end in account.ends if end.index < upto]
+    is_paid = bill.paid > 0 or any(end.is_paid for end in ends)
     inputs, outputs = usage.input_tokens or 0, usage.output_tokens or 0
     reads = [end.read for end in ends if end.read is not None]
     if ends and ((inputs, outputs) != (bill.input, bill.output) or (reads and not bill.cached)):
         if reads or inputs < bill.input or outputs < bill.output:
             bill = _NONE
+        is_paid = is_paid or bool(usage.costs)
         rest = replace(
             ends[-1],
             input=inputs - bill.input,
             output=outputs - bill.output,
             read=sum(reads) if reads else None,
             written=sum(end.written for end in ends),
-            is_paid=bool(is_paid),
+            is_paid=is_paid,
         )
         bill = _add(bill, [rest])
     return Bill(bill.input, bill.output, bill.cached) if is_paid else bill

@@ -12,14 +12,16 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from aep_tui.cached import Cached
 from aep_tui.model.cost.rates import Listing, Rates, Tariff
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
+ANY_DATE = "@date"
+"""After a name, it stands for the date of any release."""
+
+_DATES = "-20250101", "-2025-01-01"
 _SERVICES = ("speed", "service_tier")
 _ALWAYS = "1970-01-01"
 
@@ -40,6 +42,15 @@ def table() -> dict[str, Listing]:
     return listings
 
 
+def prepare() -> None:
+    """If the table is not cached, have another process see to that while this one starts up.
+    Call it before any thread is started, since it forks."""
+    if Cached("prices", version()).load(dict[str, Listing]) is None:
+        from multiprocessing import get_context
+
+        get_context("fork").Process(target=table, daemon=True).start()
+
+
 def _compile() -> dict[str, Listing]:
     from genai_prices.data import providers
 
@@ -49,7 +60,10 @@ def _compile() -> dict[str, Listing]:
         if (is_own := provider.model_match) is None:
             continue
         for model in provider.models:
-            if names := {name.lower() for name in _names(model.match) if is_own.is_match(name)}:
+            spellings = (name.lower() for name in (model.id, *_names(model.match)))
+            if names := {n for n in spellings if is_own.is_match(n) and model.is_match(n)}:
+                dated = (n for n in names if any(model.is_match(n + date) for date in _DATES))
+                names |= {name + ANY_DATE for name in dated}
                 listing = Listing(model.context_window, tuple(_tariffs(model)))
                 listings |= dict.fromkeys(names - listings.keys(), listing)
     return listings
@@ -91,8 +105,8 @@ def _tariff(price: "ModelPrice") -> Tariff:
     read, write_1h = given("cache_read_mtok", fresh), given("cache_write_1h_mtok", write)
     parts = fresh, output, read, write, write_1h
     starts = {tier.start for part in parts for tier in getattr(part, "tiers", ())}
-    rates = [[*(_rate(part, start) for part in parts), start] for start in sorted({-1, *starts})]
-    return msgspec.convert(rates[::-1], tuple[Rates, ...])
+    longest_first = sorted({-1, *starts}, reverse=True)
+    return tuple(Rates.of([*(_rate(p, start) for p in parts), start]) for start in longest_first)
 
 
 def _rate(price: Any, above: int) -> float:

@@ -11,14 +11,15 @@ CURRENCY = "USD"
 
 _LONG_WINDOW = "[1m]"
 _SPELLING = re.compile(r"^(?:anthropic|openai|google|models)/|\[1m\]$")
-_RELEASE = re.compile(r"(?:[-@]20\d{6}|-20\d\d-\d\d-\d\d|-latest)$")
+_DATE = re.compile(r"(?:[-@]20\d{6}|-20\d\d-\d\d-\d\d)$")
 _configured: dict[str, Listing] = {}
 
 
 def configure(listings: Mapping[str, Listing]) -> None:
     """Before anything is priced, and before any process is forked to read history."""
     _configured.clear()
-    _configured.update({name.lower(): listing for name, listing in listings.items()})
+    for name, listing in listings.items():
+        _configured[name.lower()] = _configured[name.lower() + library.ANY_DATE] = listing
     tariff.cache_clear()
     window.cache_clear()
 
@@ -57,4 +58,5 @@ def _listings(model: str) -> Iterator[Listing]:
 def _among(table: Mapping[str, Listing], model: str) -> list[Listing]:
     """A name that is only like a known one may be another model, at another price."""
     plain = _SPELLING.sub("", model := model.lower())
-    return [table[name] for name in (model, plain, _RELEASE.sub("", plain)) if name in table]
+    names = model, plain, _DATE.sub(library.ANY_DATE, plain)
+    return [table[name] for name in names if name in table]

@@ -6,23 +6,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from aep_tui.formats.emitters import TWINS
-from aep_tui.model.storage.ledger import Charge, Ledger
+from aep_tui.model.storage.ledger import Ledger, charge_of
 from aep_tui.model.usage import Usage
 from aep_tui.protocol.event import (
     BRANCH_CHANGED,
     CONTEXT_MEASURED,
-    PLAN_UPDATED,
     TITLED,
-    USAGE_REPORTED,
     Event,
     Task,
 )
 
-BOOKKEEPING = (BRANCH_CHANGED, CONTEXT_MEASURED, PLAN_UPDATED, TITLED)
+BOOKKEEPING = (BRANCH_CHANGED, CONTEXT_MEASURED, TITLED)
 TELLING = ("session.compacted", "progress.task.planned", "progress.task.completed")
 """These have rows too."""
-_ONE_REQUEST = frozenset({USAGE_REPORTED, *TWINS})
 _index = attrgetter("index")
 
 
@@ -83,8 +79,7 @@ class Circumstances(Ledger, gc=False):
         return self.model
 
     def spend(self, event: Event, index: int, usage: Usage) -> None:
-        is_one = event.type in _ONE_REQUEST or event.type.startswith("message.")
-        charge = Charge.of(event, index, usage, self.name_model(event, index), is_one)
+        charge = charge_of(event, index, usage, self.name_model(event, index))
         self.accounts[event.run].charges.append(charge)
         self.entries += 1
         if (request := charge.request) and charge.input and not request.is_aside:
@@ -92,15 +87,19 @@ class Circumstances(Ledger, gc=False):
 
     def end(self, event: Event, index: int, usage: Usage, run: str | None) -> None:
         model = self.name_model(event, index)
-        if run is None and len(self.marks.get("model", ())) > 1:
+        if run is None and len({mark.value for mark in self.marks.get("model", ())}) > 1:
             model = None  # the session's total does not say how much went to each
-        self.accounts[run].ends.append(Charge.of(event, index, usage, model, False))
+        self.accounts[run].ends.append(charge_of(event, index, usage, model))
         self.entries += 1
 
     def start(self, event: Event, index: int) -> None:
         self.name_model(event, index)
         if event.data.branch:
             self._mark("branch", index, event.data.branch)
+
+    def follow_plan(self, event: Event, index: int) -> None:
+        if isinstance(task := event.data.task, Task) and task.of is not None:
+            self._mark("step", index, task if task.number else None, event.run)
 
     def note(self, event: Event, index: int) -> None:
         """One of BOOKKEEPING or TELLING."""
@@ -109,8 +108,6 @@ class Circumstances(Ledger, gc=False):
             self._mark("title", index, data.label)
         elif kind == BRANCH_CHANGED:
             self._mark("branch", index, data.branch)
-        elif kind == PLAN_UPDATED:
-            self._mark("step", index, data.task if isinstance(data.task, Task) else None, event.run)
         elif kind.startswith("progress."):
             self.plan = self.plan or Plan()
             self._mark("step", index, self.plan.take(event), event.run)
@@ -123,11 +120,21 @@ class Circumstances(Ledger, gc=False):
     def inherit(self, earlier: "Circumstances") -> None:
         for name, account in earlier.accounts.items():
             self.accounts[name].carried = account.carried
-        self.kept = earlier.kept
+        self.recall_models(earlier)
+        self.gone, self.kept = earlier.gone, earlier.kept
         for fact, mark in self.kept.items():
             insort(self.marks.setdefault(fact, []), mark, key=_index)
         if models := self.marks.get("model"):
             self.model = models[-1].value
+
+    def recall_models(self, earlier: "Circumstances") -> None:
+        """The event that named a charge's model may have been evicted."""
+        for name, account in self.accounts.items() if earlier.kept else ():
+            if known := earlier.accounts.get(name):
+                models = {charge.index: charge.model for charge in known.charges + known.ends}
+                for charge in account.charges + account.ends:
+                    if not charge.names_model:
+                        charge.model = models.get(charge.index, earlier.model)
 
     def _mark(self, fact: str, index: int, value: object, about: object = None) -> None:
         self.marks.setdefault(fact, []).append(Mark(index, value, about))

@@ -5,10 +5,12 @@ from sys import intern
 
 from msgspec import Struct, field
 
+from aep_tui.formats.emitters import TWINS
 from aep_tui.model.usage import Usage
-from aep_tui.protocol.event import Event, ModelRequest
+from aep_tui.protocol.event import USAGE_REPORTED, Event, ModelRequest
 
-_PLAIN = ModelRequest()
+_ONE_REQUEST = dict.fromkeys((USAGE_REPORTED, "message.agent.replied", *TWINS), ModelRequest())
+"""Other types may sum up several: a step or a run may go round its loop many times."""
 
 
 class Charge(Struct, gc=False):
@@ -25,23 +27,23 @@ class Charge(Struct, gc=False):
     """None if they may be a sum over several."""
     is_paid: bool = False
     """Whether the event gave their cost."""
+    names_model: bool = False
 
-    @classmethod
-    def of(
-        cls, event: Event, index: int, usage: Usage, model: str | None, is_one_request: bool
-    ) -> "Charge":
-        data = event.data
-        return cls(
-            index,
-            model,
-            intern(event.time[:10]),
-            usage.input_tokens or 0,
-            usage.output_tokens or 0,
-            data.cache_read_tokens,
-            data.cache_write_tokens or 0,
-            data.request or (_PLAIN if is_one_request else None),
-            bool(usage.costs),
-        )
+
+def charge_of(event: Event, index: int, usage: Usage, model: str | None) -> Charge:
+    data = event.data
+    return Charge(
+        index,
+        model,
+        intern(event.time[:10]),
+        usage.input_tokens or 0,
+        usage.output_tokens or 0,
+        data.cache_read_tokens,
+        data.cache_write_tokens or 0,
+        data.request or _ONE_REQUEST.get(event.type),
+        bool(usage.costs),
+        bool(data.model or data.response_model),
+    )
 
 
 class Bill(Struct, frozen=True, gc=False):
@@ -85,6 +87,8 @@ class Account(Struct, gc=False):
 class Ledger(Struct, gc=False):
     accounts: defaultdict[str | None, Account] = field(default_factory=lambda: defaultdict(Account))
     """By the name of the run."""
+    gone: Bill = Bill()
+    """For runs that have been evicted."""
     entries: int = 0
     last_read: tuple[tuple[int, int], Bill] | None = None
     """The session's bill, under the moment and the count of entries that it is true of."""

@@ -268,6 +268,8 @@ class Timeline(Struct, eq=False, gc=False):
 
     def _tool_ended(self, event: Event, index: int, run: StoredRun) -> None:
         tool, mark = event.data.tool, _CALL_ENDS[event.type]
+        if event.data.task:
+            self.circumstances.follow_plan(event, index)
         call = self.pairing.by_call_id.get(tool.call_id) if tool else None
         if (
             call is None
