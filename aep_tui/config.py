@@ -14,6 +14,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
 from aep_tui.model.cost import prices
 from aep_tui.model.cost.rates import Listing
+from aep_tui.model.standing import Thresholds
 from aep_tui.query.finding.filter import Filter
 
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
@@ -36,6 +37,7 @@ class Config:
     sources: dict[str, NamedSource] = field(default_factory=dict)
     filters: dict[str, str] = field(default_factory=dict)
     unattended_seconds: float = UNATTENDED_SECONDS
+    thresholds: Thresholds = field(default_factory=Thresholds)
     prices: dict[str, Listing] = field(default_factory=dict)
 
     @property
@@ -79,7 +81,7 @@ def _read() -> Config:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    config.only(table, ("theme", "keys", "sources", "filters", "hooks", "prices"), "")
+    config.only(table, ("theme", "keys", "sources", "filters", "hooks", "states", "prices"), "")
     if "theme" in table:
         config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]
     config.keys = _texts(config, table.get("keys", {}), "keys.")
@@ -88,6 +90,13 @@ def _read() -> Config:
     config.unattended_seconds = seconds = hooks.get("unattended_seconds", UNATTENDED_SECONDS)
     if type(seconds) not in (int, float) or not seconds >= 0:
         raise config.fault("hooks.unattended_seconds", "must be a number from 0")
+    states = _table(config, table.get("states", {}), "states.")
+    config.only(states, Thresholds.__struct_fields__, "states.")
+    for key, value in states.items():
+        least = 3 if key.endswith("repeats") else 1
+        if type(value) not in (int, float) or not value >= least:
+            raise config.fault(f"states.{key}", f"must be a number from {least}")
+    config.thresholds = Thresholds(**states)
     config.filters = _texts(config, table.get("filters", {}), "filters.")
     for name, text in config.filters.items():
         try:

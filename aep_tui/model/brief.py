@@ -1,27 +1,69 @@
-"""A session's line in a list, kept as plain values so that its events need not be."""
+"""A session's line in the table, kept as plain values so that its events need not be."""
 
+import math
 from collections.abc import Iterator
 
 from msgspec import Struct
 
+from aep_tui.model.spending import Spending
 from aep_tui.model.state import State
-from aep_tui.model.usage import Usage
+
+
+class Loop(Struct, frozen=True, gc=False, array_like=True):
+    """An open run's last calls, where they are one call."""
+
+    calls: int
+    failed: int
+    """How many of the latest failed."""
+    alike: int
+    """How many of the latest had one result."""
+
+
+class Work(Struct, frozen=True, gc=False, array_like=True):
+    """What a session's events say of it, whatever the time is."""
+
+    last: float | None
+    outcome: State = State.DONE
+    """Of its last run that ended, unless the session's own end says worse."""
+    has_ended: bool = False
+    is_open: bool = False
+    """Whether a run or a call is."""
+    is_in_call: bool = False
+    has_replied: bool = False
+    """Whether its open run ends in a reply so far. Not every transcript marks the end of a turn."""
+    asked_at: float | None = None
+    """When the first of its open requests was made."""
+    waits_until: float = -math.inf
+    """When the last of its open requests expires."""
+    is_only_written: bool = False
+    """Whether those are known only from a transcript, which does not say when its agent dies."""
+    is_paused: bool = False
+    loop: Loop | None = None
 
 
 class Brief(Struct, frozen=True, gc=False, array_like=True):
+    """What `Summary` gives under the same names."""
+
     source: str
     agent: str
     name: str
-    is_subagent: bool
+    parent: str | None
     title: str
     project: str
-    state: State
+    branch: str | None
+    model: str | None
+    doing: str
+    work: Work
     started: float | None
-    last: float | None
-    usage: Usage
+    spending: Spending
+    context: float | None
     events: int
     failures: int
     subagents: "tuple[Brief, ...]"
+
+    @property
+    def last(self) -> float | None:
+        return self.work.last
 
     def family(self) -> "Iterator[Brief]":
         yield self

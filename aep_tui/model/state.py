@@ -13,6 +13,12 @@ class State(StrEnum):
     """But not yet resolved."""
     IDLE = "idle"
     """A session between runs."""
+    PAUSED = "paused"
+    LOOPING = "looping"
+    STUCK = "stuck"
+    GONE = "gone"
+    UNKNOWN = "unknown"
+    """These too are only a session's."""
     DONE = "done"
     FAILED = "failed"
     CANCELLED = "cancelled"
@@ -22,6 +28,10 @@ class State(StrEnum):
     """Still open when its run or its session ended."""
     NOTE = "note"
     """An event that neither begins nor ends anything."""
+
+
+OPEN = {State.RUNNING, State.WAITING, State.ANSWERED}
+OF_SESSIONS = {State.IDLE, State.PAUSED, State.LOOPING, State.STUCK, State.GONE, State.UNKNOWN}
 
 
 class Oddity(Enum):

@@ -3,23 +3,26 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cache
 
 from aep_tui.model.journal import Block
-from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.finding.search import Matches
+from aep_tui.query.states import States
+from aep_tui.query.tree.table import is_admitted
 
 
 class Log:
     """Make a new one when history is dropped."""
 
-    def __init__(self, moment: Moment, chosen: Filter | None, only: Session | None) -> None:
+    def __init__(self, states: States, chosen: Filter | None, only: Session | None) -> None:
         self.indices: Sequence[int] = ()
         """As of the last `compute`."""
-        self._moment = moment
+        self._states = states
+        self._moment = moment = states.moment
         self._filter = chosen
         self._only = only
         self._order, self._times = array("q"), array("d")
@@ -53,11 +56,15 @@ class Log:
     def _take(self, block: Block) -> tuple[()]:
         latest = self._times[-1] if self._times else 0.0
         is_sorted = self._unsorted_from == len(self._order)
+        chosen, session_of = self._filter, self._moment.store.session_of
+        admits = cache(lambda session: chosen and is_admitted(self._states, chosen, session))
         for index, line in zip(block.indices, block.lines(), strict=True):
             if self._filter and not self._filter.admits_alone(line):
                 continue
             event = codec.decode(line)
             if self._only and not self._moment.hierarchy.is_within(event, self._only):
+                continue
+            if chosen and chosen.of_sessions and not admits(session_of(event)):
                 continue
             time = event.timestamp or latest
             is_sorted &= time >= latest

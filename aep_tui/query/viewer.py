@@ -1,41 +1,36 @@
 """What one person is looking at: a moment, and the choices that shape how it is shown."""
 
 import time
-from collections.abc import Callable
+from functools import partial
 
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
+from aep_tui.model.signs import Signs
+from aep_tui.model.standing import Thresholds
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
 from aep_tui.query.attention.queue import Queue
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.finding.search import Matches, Needle
 from aep_tui.query.playhead import Playhead
+from aep_tui.query.states import States
 from aep_tui.query.tree.caption import Captions
 from aep_tui.query.tree.outline import Outline
 from aep_tui.query.tree.row_filter import RowFilter
-
-ORDERS: dict[str, Callable[[Moment, Session], tuple[object, ...]]] = {
-    "first seen": lambda moment, s: (-1, s.brief.last or 0) if s.brief else (s.born,),
-    "most urgent": lambda moment, s: (
-        s in moment.unread or not moment.summary(s).waiting,
-        s not in moment.live,
-        -(moment.unread.get(s) or moment.summary(s)).failures,
-    ),
-    "last active": lambda moment, s: (-(moment.last_time(s) or 0),),
-    "agent": lambda moment, s: (s.agent.casefold(),),
-    "tokens": lambda moment, s: (-(moment.unread.get(s) or moment.summary(s)).usage.tokens,),
-}
+from aep_tui.query.tree.table import ORDERS
 
 _STEP = 250
 
 
 class Viewer:
-    def __init__(self, store: Store) -> None:
+    def __init__(
+        self, store: Store, signs: Signs | None = None, thresholds: Thresholds | None = None
+    ) -> None:
         self.store = store
         self.moment = Moment(store)
-        self.outline = Outline(self.moment)
+        self.states = States(self.moment, signs, thresholds or Thresholds())
+        self.outline = Outline(self.states)
         self.playhead = Playhead(store)
         self.queue = Queue(self.moment)
         self.filter: Filter | None = None
@@ -60,7 +55,7 @@ class Viewer:
 
     @property
     def captions(self) -> Captions:
-        return Captions(self.moment, self.now)
+        return Captions(self.states, self.now)
 
     def catch_up(self) -> None:
         """Bring the moment up to date with the store and the playhead. This is quick."""
@@ -72,6 +67,7 @@ class Viewer:
             self.version += 1
         if changed:
             changed |= moment.update(changed)
+        if changed := self.states.update(changed, self.now):
             self.version += 1
         if self.outline.layout.row_filter:
             self._to_lay_out |= changed
@@ -97,7 +93,7 @@ class Viewer:
 
     def set_filter(self, chosen: Filter | None) -> None:
         self.filter = chosen
-        self.outline.layout.row_filter = RowFilter(chosen, self.moment) if chosen else None
+        self.outline.layout.row_filter = RowFilter(chosen, self.states) if chosen else None
         self._to_lay_out.update(self.store.sessions, self.moment.unread)
         self.is_refiltering = True
         self.version += 1
@@ -111,8 +107,11 @@ class Viewer:
         self.version += 1
 
     def sort(self, order: str) -> None:
-        moment, key = self.moment, ORDERS[order]
-        self.order = order
-        self.outline.sort(
-            lambda s: (0, *key(moment, s)) if moment.exists(s) or s in moment.unread else (1,)
-        )
+        self.order, key = order, ORDERS[order]
+        self.outline.sort(key and partial(key, self.states))
+
+    def see(self, session: Session) -> None:
+        """The person has looked into it."""
+        if self.is_present and self.states.see(top := self.states.top(session)):
+            self.store.touch([top])
+            self.catch_up()

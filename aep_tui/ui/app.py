@@ -45,7 +45,11 @@ class AepApp(DrawingApp, inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[None]:
         if not self.setup.replay:
-            return self._main_screen(Viewer(self.setup.intake.store))
+            return self._main_screen(
+                Viewer(
+                    self.setup.intake.store, self.setup.intake.signs, self.setup.config.thresholds
+                )
+            )
         from aep_tui.ui.loading import LoadingScreen
 
         return LoadingScreen(self.setup.intake)
@@ -97,7 +101,7 @@ class AepApp(DrawingApp, inherit_bindings=False):
         intake.require_sources()
         intake.require_events()
         intake.store = await drive(merge_by_time(intake.store), partial(setattr, loading, "merged"))
-        viewer = Viewer(intake.store)
+        viewer = Viewer(intake.store, None, self.setup.config.thresholds)
         viewer.playhead.speed, viewer.playhead.is_merged = replay.speed, True
         viewer.catch_up()  # with the end, so that no seek has to meet every session
         viewer.playhead.go(0)

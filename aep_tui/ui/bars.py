@@ -4,15 +4,20 @@ from collections import deque
 from time import monotonic
 
 from aep_tui.feeds.intake import Delivery, FeedState
+from aep_tui.model.spending import Spending
+from aep_tui.model.standing import Section
 from aep_tui.query.viewer import Viewer
 from aep_tui.text import compact, count, one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
 from aep_tui.ui.drawing.cells import Line, Piece
+from aep_tui.ui.drawing.table import cost
 from aep_tui.ui.setup import Setup
 from aep_tui.ui.views.view import View
 
 _SPARK_SECONDS = 12
+_COUNTED = Section.NEEDS_YOU, Section.RUNNING, Section.YOUR_TURN
+_NOTHING = Spending()
 _FLOOD = 100
 _BEHIND_BYTES = 4 * 2**20
 
@@ -35,19 +40,37 @@ class TopLine(Canvas):
         now = int(monotonic())
         return any(events > _FLOOD for second, events in self._arrivals if second >= now - 1)
 
-    def redraw(self, waiting: int) -> None:
-        moment, store, width = self._viewer.moment, self._viewer.store, self.app.size.width
+    def redraw(self) -> None:
+        viewer, width = self._viewer, self.app.size.width
+        moment, skipped = viewer.moment, viewer.store.skipped.count
+        needy, running, idle = (len(viewer.states.sections[section]) for section in _COUNTED)
+        need = f"{needy:,} need{'s' * (needy == 1)} you"
         counts = [
-            [(f"{len(moment.live):,} live", "running" if moment.live else "dim")],
-            [(f"{waiting:,} waiting", "waiting bold" if waiting else "dim")],
-            [(f"{moment.failed:,} failed", "failed" if moment.failed else "dim")],
-            [(f"{store.skipped.count:,} skipped", "stopped")] if store.skipped.count else [],
+            [(need, "waiting bold")] if needy else [("nobody needs you", "dim")],
+            [(f"{running:,} running", "running")] if running else [],
+            [(f"{idle:,} your turn", "text")] if idle else [],
+            [(f"{skipped:,} skipped", "stopped")] if skipped else [],
         ]
         name = [(" aep-tui  ", "accent bold")] if width >= 72 else []
         start = [*name, (" ", ""), *cells.joined(counts)]
-        end = [(f"  {count(moment.all_events, 'event')}  ", "text"), self._mode(), (" ", "")]
+        end = [("  ", ""), self._mode(), (" ", "")]
+        spent, failures = self._spent(), moment.failed
+        extras = [
+            [(f"  {count(moment.all_events, 'event')}", "text")],
+            [(f"  {spent}", "text")] if spent else [],
+            [(f"  {count(failures, 'failure')}", "dim")] if failures else [],
+        ]
+        for extra in extras:
+            end = extra + end if cells.width_of(start + extra + end) <= width else end
         room = width - cells.width_of(start) - cells.width_of(end) - 2
         self.show([cells.spread(start, [*self._activity(room), *end], width)])
+
+    def _spent(self) -> str:
+        """By the sessions that are counted."""
+        states = self._viewer.states
+        sessions = (session for section in _COUNTED for session in states.sections[section])
+        spent = sum(filter(_NOTHING.__ne__, map(states.spending, sessions)), _NOTHING)
+        return cost(spent.at_least, spent) + "+" * (spent.is_partial and len(spent.at_least) == 1)
 
     def _mode(self) -> Piece:
         intake, playhead = self._setup.intake, self._viewer.playhead

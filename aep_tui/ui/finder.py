@@ -82,7 +82,7 @@ class Finder:
             "filter: ",
             lambda text: viewer.set_filter(config.filter(text)),
             viewer.filter.text if viewer.filter else "",
-            "agent: session: type: state: severity: tool: or any text",
+            "project: branch: host: model: agent: session: state: type: tool: or any text",
         )
 
     def action_narrow(self) -> None:
@@ -91,7 +91,8 @@ class Finder:
             self._viewer.narrow(None)
         elif row:
             self._viewer.narrow(session := self._viewer.moment.prompts.host(row.session))
-            self._panes.tree_view.is_following |= session in self._viewer.moment.live
+            self._viewer.see(session)
+            self._panes.tree_view.is_following |= session in self._viewer.states.live
 
     def action_next_failure(self) -> None:
         self.jump = self._to_failure(forwards=True)

@@ -83,13 +83,14 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._computed_for: object = None
         self._milestones = False, False, False
         self._waiting: int | None = None
+        self._urgency = 0
 
     def compose(self) -> ComposeResult:
         yield from (self._top, self._rule, self.panes, self._scrubber, self._panel, self.footer)
 
     def on_mount(self) -> None:
         self._intake.on_change.append(self._intake_changed)
-        self.run_worker(self.frames.run(self._frame, self._tempo))
+        self.run_worker(self.frames.run(self._frame, self._tempo, self._has_news))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_answering = bool(self.cards.selected)
@@ -200,6 +201,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         """Paint at once what is known already, and hurry a frame for what is not."""
         viewer, panes = self.viewer, self.panes
         self._catch_up()
+        if panes.inspector.display and (row := panes.view.row):
+            viewer.see(row.session)
         self.redraw()
         needs_work = viewer.filter or viewer.search or panes.view is not panes.tree_view
         if needs_work or viewer.playhead.is_playing or self._is_unsettled():
@@ -224,7 +227,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         with guard("scrubber"):
             self._scrubber.redraw()
         with guard("top"):
-            self._top.redraw(cards.waiting)
+            self._urgency = self.viewer.states.urgency
+            self._top.redraw()
             self._rule.redraw(panes.view, panes.cycled, self._listed.status)
         with guard("footer"):
             self.footer.redraw(
@@ -259,6 +263,11 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         (self.frames.request if milestones == self._milestones else self.frames.hurry)()
         self._milestones = milestones
 
+    def _has_news(self) -> bool:
+        """Whether who needs the person has changed since the last paint."""
+        self._catch_up()
+        return self.viewer.states.urgency != self._urgency
+
     def _is_unsettled(self) -> bool:
         is_busy = self.panes.view.progress is not None or self.viewer.is_refiltering
         is_typing = self.footer.is_asking or self.cards.selected
@@ -271,7 +280,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             return Tempo.LOADING
         if self._top.is_flooded:
             return Tempo.FLOODED
-        has_clocks = self.viewer.moment.live or self.cards.pending or self._top.is_moving
+        has_clocks = self.viewer.states.live or self.cards.pending or self._top.is_moving
         return Tempo.TICKING if has_clocks and self.viewer.is_present else Tempo.STILL
 
     async def _frame(self) -> float:

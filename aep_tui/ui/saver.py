@@ -77,7 +77,7 @@ class Saver:
         outline, indices = self._viewer.outline, set[int]()
         row_filter = outline.layout.by_rows
         everyone = row_filter and not outline.only
-        listed = [s for s in (outline.order.sessions if everyone else outline.tops()) if s.brief]
+        listed = [s for s in (outline.sessions if everyone else outline.tops()) if s.brief]
         await self._listed.read(listed)
         await drive(row_filter.scan() if row_filter else iter(()))
         outline.update(listed)

@@ -258,7 +258,7 @@ def test_a_config_gives_a_theme_keys_named_sources_and_saved_filters(config):
     ) as terminal:
         terminal.wait_for("(?s)filter state:failed.*! next failure")
         terminal.type("!")
-        terminal.wait_for("▌ +✗ upload")
+        terminal.wait_for("▌ +✗ Bash")
     assert b"38;2;18;52;86" in terminal.output
 
 

@@ -211,7 +211,7 @@ async def test_6_the_queue_ignores_folding_and_filters_and_a_folded_row_shows_it
         await person.sees("Deep down?")
         await person.press("escape", "H")
         assert "▸" in person.cursor_line
-        assert "?1" in person.cursor_line
+        assert "? waiting" in person.cursor_line
         await person.sees("Deep down?")
 
 

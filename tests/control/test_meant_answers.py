@@ -59,7 +59,7 @@ def open_viewer():
         yield start
 
 
-@pytest.mark.parametrize("moves", [[UP, DOWN], ["G"], [UP], [UP, UP], [UP, UP, " "]])
+@pytest.mark.parametrize("moves", [[DOWN], ["G"], [DOWN, " "], [DOWN, " ", DOWN], [DOWN, " ", "G"]])
 def test_9_the_card_that_opens_is_the_one_under_the_cursor(open_viewer, moves):
     ask("older", "newer")
     viewer = open_viewer()
@@ -316,7 +316,7 @@ async def test_15_a_request_dies_with_its_run():
         await person.press("a", "1", "enter")
         await person.sees("Its run has ended")
         await person.rest()
-        assert (wire.sent, "0 waiting" in person.text) == ([], True)
+        assert (wire.sent, "nobody needs you" in person.text) == ([], True)
 
 
 @pytest.mark.parametrize(

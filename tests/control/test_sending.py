@@ -91,11 +91,11 @@ async def test_8_an_answer_is_sending_then_accepted_and_settled_only_by_the_stre
         assert "sending…" in person.text
         await wire.emit(agent.accept(wire.sent[0]))
         await person.sees("accepted")
-        assert "1 waiting" in person.text
+        assert "1 needs you" in person.text
         await wire.emit(
             agent.follow("answered", request, {"answer": ALLOW}, cause=wire.sent[0]["id"])
         )
-        await person.sees("0 waiting")
+        await person.sees("nobody needs you")
         await person.press("d")
         await person.sees(" by aep-tui")
         assert "allow" in person.cursor_line

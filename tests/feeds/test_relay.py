@@ -58,7 +58,7 @@ def test_a_2_enter_reaches_an_agent_built_on_the_official_sdk(relay):
         terminal.wait_for(r"(?s)Allow Bash\?.*2 Deny *\n a attention")
         terminal.type("a", "2", "\r")
         report = json.loads(agent.communicate(timeout=20)[0])
-        terminal.wait_for("0 waiting")
+        terminal.wait_for("nobody needs you")
     assert [a["answer"] for a in report["answers"]] == [{"option": "deny"}]
     assert TOKEN.encode() not in terminal.output
 
@@ -104,7 +104,7 @@ def test_what_the_relay_dropped_while_we_were_stopped_is_fetched_again(relay):
         terminal.process.send_signal(signal.SIGSTOP)
         relay.post(events[100:])
         terminal.process.send_signal(signal.SIGCONT)
-        terminal.wait_for(rf"0 live · 0 waiting.* {len(events):,} events +LIVE", 60)
+        terminal.wait_for(rf"nobody needs you(?! · . running).* {len(events):,} events +LIVE", 60)
 
 
 async def test_after_an_outage_old_sessions_resume_and_new_ones_appear(relay):
@@ -251,7 +251,7 @@ async def test_a_forms_round_trip_with_every_field_type(relay):
             values = {"name": "x", "size": 2.5, "fast": False, "db": "my", "zones": ["a", "c"]}
             assert emitter.commands[0]["data"] == {"answer": {"values": values}}
             await emitter.send(agent.follow("answered", request, emitter.commands[0]["data"]))
-            await person.sees("0 waiting")
+            await person.sees("nobody needs you")
 
 
 async def test_cancel_and_pause_are_offered_only_where_the_roster_accepts_them(relay):

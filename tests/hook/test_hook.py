@@ -67,7 +67,7 @@ def test_allow_deny_with_a_reason_and_leave_it_to_the_terminal(viewer):
         viewer.wait_for(r"(?s)│ \S+ rm -rf build/.*2 Deny")
         viewer.type("a", *keys, "\r")
         assert decision(hook) == expected
-        viewer.wait_for("0 waiting")
+        viewer.wait_for("nobody needs you")
         viewer.wait_gone("Attention")
 
 
@@ -115,7 +115,7 @@ def test_the_card_goes_when_the_hook_is_killed_or_times_out(viewer):
     hook.communicate()
     viewer.wait_gone("Attention")
     assert decision(start_hook("codex", "--timeout", "0.3")) is None
-    viewer.wait_for(r"(?s)0 waiting.*codex")
+    viewer.wait_for(r"(?s)nobody needs you.*codex")
 
 
 def test_the_card_goes_when_the_transcript_shows_it_was_answered_elsewhere(viewer, tmp_path):
@@ -256,7 +256,7 @@ def test_a_prompt_belongs_to_its_call_in_the_viewer_and_in_a_recording(open_view
     viewer = open_viewer("--record", "recording.jsonl")
     wait_until(lambda: list(sockets.glob("aep-tui/viewer-*.sock")))
     hook = start_hook(transcript_path=str(path))
-    viewer.wait_for(r"(?s)1 live · 1 waiting.*\? claude-code +Clean up.*\? run 1.*\? Bash +rm")
+    viewer.wait_for(r"(?s)1 needs you.*\? waiting +Clean up.*\? run 1.*\? Bash +rm")
     assert viewer.text().partition("Attention")[0].count("claude-code") == 1
     report = totals(Path("recording.jsonl").read_bytes())
     assert (report["sessions"], [one["session"] for one in report["waiting"]]) == (1, ["s1"])

@@ -78,7 +78,7 @@ def test_of_two_blocked_agents_one_is_allowed_and_one_denied(start, viewer, home
     for agent in (allowed, denied):
         agents.append(start(agent, shell(f"touch by-{agent}"), DONE))
         viewer.wait_for(rf"\? \w+ +touch by-{agent}", 60)
-    viewer.wait_for("2 live · 2 waiting")
+    viewer.wait_for("2 need you")
     assert len(re.findall(r"^.▾ \? (claude-code|codex) +tidy up", viewer.text(), re.MULTILINE)) == 2
     assert not re.search("subagent|prompt-", viewer.text())
     viewer.wait_for(rf"\? {allowed} in project · tidy up")
@@ -89,7 +89,7 @@ def test_of_two_blocked_agents_one_is_allowed_and_one_denied(start, viewer, home
         agent.wait_for("All tidy", 60)
     assert [path.name for path in home.glob("project/by-*")] == [f"by-{allowed}"]
     assert "not now" in (home / "model.jsonl").read_text()
-    viewer.wait_for("0 live · 0 waiting · 0 failed")
+    viewer.wait_for("nobody needs you(?!.*(running|failure))")
     decisions(
         viewer,
         rf"✓ {allowed} +\w+ touch by-{allowed} +allow by aep-tui",
@@ -124,7 +124,7 @@ def test_an_approval_in_claude_codes_terminal_takes_the_card_away_at_once(start,
     agent.type(ENTER)
     viewer.type(ENTER)
     wait_until((home / "project/ran").exists)
-    viewer.wait_for(r"(?s)0 waiting.*● Bash")
+    viewer.wait_for(r"(?s)nobody needs you.*● Bash")
     (home / "project/go").touch()
     decisions(viewer, "✓ claude-code +Bash touch ran.*allowed in its terminal")
 
@@ -167,7 +167,7 @@ def test_an_interruption_ends_the_request_and_the_run(start, viewer, home, agent
     terminal = start(agent, shell("touch ran"), DONE)
     viewer.wait_for(r"(?s)\? \w+ +touch ran.*2 Deny", 60)
     terminal.type("\x1b", gap=0.5)
-    viewer.wait_for(r"(?s)0 live · 0 waiting.*■ run 1")
+    viewer.wait_for(r"(?s)nobody needs you(?! · . running).*■ run 1")
     viewer.wait_gone("Attention")
     assert (summary()["tools"]["completed"], (home / "project/ran").exists()) == (0, False)
     decisions(viewer, rf"[■⊘] {agent} +\w+ touch ran +(stopped|denied) in its terminal")

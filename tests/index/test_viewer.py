@@ -63,7 +63,7 @@ def test_every_session_is_listed_and_opens(home, history, cache):
     elif cache != "cold":
         wait_until(lambda: summary("--since", "all") and _cached(home).count(b"task") == SESSIONS)
     if cache == "damaged":
-        (path,) = (home / ".cache/aep-tui").iterdir()
+        (path,) = home.glob(".cache/aep-tui/totals-*")
         path.write_bytes(path.read_bytes().replace(b"task 07", b"task 99"))
     with Terminal(AEP_TUI, "--since", "all", "--keep", 40, size=(120, 50)) as terminal:
         terminal.wait_for(lambda screen: len(set(re.findall(r"task [0-2]\d", screen))) == SESSIONS)
@@ -145,7 +145,7 @@ def test_a_fork_of_an_old_session_counts_its_history_once(history, when):
             write(history, "fork", records)
         terminal.wait_for("and the plates")
         shows_all(terminal)
-        terminal.wait_for("task 05.*s05")
+        terminal.wait_for(r"task 05.*27d")
 
 
 def test_a_question_in_an_old_session_is_in_the_queue_and_rings_no_bell(history):

@@ -1,6 +1,7 @@
 """What ends open work: a run's end, a session's end, and a parent's word. And resuming."""
 
 import itertools
+import time
 
 import pytest
 from support.events import Agent, load, rows, totals, unfold, view
@@ -17,7 +18,7 @@ def states(events, position=None):
     viewer = unfold(view(events))
     if position is not None:
         viewer.playhead.go(position)
-    return [state for _, _, state in rows(viewer)], len(viewer.moment.live)
+    return [state for _, _, state in rows(viewer)], len(viewer.states.live)
 
 
 def resumed():
@@ -78,16 +79,16 @@ def test_a_request_dies_with_its_run_unless_it_was_asked_afterwards():
     [("ok", "finished", "done"), ("error", "failed", "failed"), ("cancelled",) * 3],
 )
 def test_a_subagents_run_ends_when_its_parent_says_that_it_stopped(status, tally, state):
-    parent, child = Agent(clock=200), Agent("kid", clock=100)
+    parent, child = Agent(clock=time.time() - 20), Agent("kid", clock=time.time() - 30)
     child.emit("run.started", run="r1")
     child.call()
     parent.emit("delegation.subagent.stopped", {"child": {"session": "kid"}, "status": status})
     events = child.events + parent.events
     for order in itertools.permutations(events):
         assert {name: n for name, n in totals(order)["runs"].items() if n} == {tally: 1}
-        assert states(order) == (["running", "idle", state, "cut-short", state], 1)
+        assert states(order) == (["idle", state, state, "cut-short", state], 0)
     assert states(events, 2) == (["running"] * 3, 1)
-    child.clock = 300
+    child.clock += 20
     events.append(child.call())
     assert (totals(events)["runs"]["open"], states(events)[1]) == (1, 2)
     assert states(events, 3) == states(events[:3])

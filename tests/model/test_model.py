@@ -40,7 +40,7 @@ def shape(events):
 
     return {
         (session.source, session.name): (
-            moment.summary(session).state,
+            moment.summary(session).work,
             moment.summary(session).usage,
             session in moment.hierarchy.parents and moment.hierarchy.parents[session][0].source,
             [
@@ -235,7 +235,7 @@ def test_a_subagent_goes_under_its_parent_only_where_that_is_certain():
         return [(depth, label) for depth, label, _ in tree(events)]
 
     assert order([by_name, parents[0]]) == [(0, "one"), (1, "kid")]
-    assert order([*parents, by_name]) == [(0, "one"), (0, "two"), (0, "kid")]
+    assert order([*parents, by_name]) == [(0, "kid"), (0, "two"), (0, "one")]
     assert order([*parents, by_name | {"cause": "start-1"}]) == [(0, "one"), (1, "kid"), (0, "two")]
 
 
@@ -299,7 +299,7 @@ def test_parallel_steps_and_subagents_pair_by_name_then_cause_and_can_fail(kind,
     agent.emit(f"{kind}.{end}", run="r1", **naming("a"))
     viewer = view(agent.events[::-1])
     assert [state for *_, state in rows(viewer)[2:]] == ["done", "failed", "running", "done"]
-    run = viewer.outline.line(1).item
+    run = viewer.outline.line(2).item
     assert viewer.captions.of(run.row(1)).summary == "b"
     assert (viewer.moment.failed, viewer.captions.of(run).failures) == (1, 1)
     viewer.set_filter(Filter("state:failed"))

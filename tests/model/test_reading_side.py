@@ -36,7 +36,11 @@ def test_summaries_and_rows_tell_only_of_the_moment():
     viewer = view(working())
     moment, (session,) = viewer.moment, viewer.store.sessions
     summary, (run,) = moment.summary(session), moment.rows(session).runs
-    assert (summary.title, summary.state, summary.waiting) == ("tidy up", "waiting", 1)
+    assert (summary.title, viewer.states.of(session).state, summary.waiting) == (
+        "tidy up",
+        "waiting",
+        1,
+    )
     assert (summary.failures, summary.usage.tokens, summary.latest) == (1, 7, 5)
     assert [(type(row), row.state, row.events) for row in map(run.row, range(run.size))] == [
         (Note, "note", [1]),
@@ -48,7 +52,11 @@ def test_summaries_and_rows_tell_only_of_the_moment():
     viewer.catch_up()
     call = moment.item(Row(session, "r1", 3))
     assert (call.state, call.end, call.events, call.requests) == ("running", None, [3], [])
-    assert (summary.state, summary.failures, summary.usage.tokens) == ("running", 0, 0)
+    assert (viewer.states.of(session).state, summary.failures, summary.usage.tokens) == (
+        "running",
+        0,
+        0,
+    )
     assert moment.item(Row(session, "r1", 4)) is None
 
 

@@ -4,7 +4,17 @@ import json
 import random
 
 import pytest
-from support.events import Agent, load, messy_fleet, rows, tidy_fleet, totals, unfold, view
+from support.events import (
+    Agent,
+    lines_of,
+    load,
+    messy_fleet,
+    rows,
+    tidy_fleet,
+    totals,
+    unfold,
+    view,
+)
 from support.running import Wire, watching
 from support.shared import ROOT
 
@@ -30,10 +40,10 @@ def everything_shown(viewer, position):
     viewer.catch_up()
     finish(viewer.filter_and_search())
     moment, outline = viewer.moment, viewer.outline
-    lines = [outline.line(number) for number in range(len(outline))]
+    lines = lines_of(viewer)
     statistics, log, problems = (
         Statistics(moment),
-        Log(moment, viewer.filter, None),
+        Log(viewer.states, viewer.filter, None),
         Problems(moment),
     )
     for job in (statistics.compute(outline.sessions_shown()), log.compute(), problems.compute()):
@@ -42,6 +52,8 @@ def everything_shown(viewer, position):
     captions = [viewer.captions.of(line.item) for line in lines]
     return {
         "tree": [(line.depth, line.is_open) for line in lines],
+        "headings": [outline.line(n) for n in range(len(outline)) if not outline.row(n)],
+        "table": [viewer.captions.entry(session) for session in outline.tops()],
         "captions": captions,
         "inspector": [
             list(report.report(moment, n.row, c.usage, utc=True))
@@ -55,7 +67,7 @@ def everything_shown(viewer, position):
         "log": list(log.indices),
         "problems": problems.found,
         "search": viewer.search.count(moment.upto),
-        "top line": (moment.events, len(moment.live), moment.failed),
+        "top line": (moment.events, len(viewer.states.live), moment.failed),
     }
 
 
@@ -272,8 +284,8 @@ def test_eviction_changes_no_total_and_leaves_every_row_readable(seed):
     finish(evict(viewer.store, Keep(events=100)))
     rows(unfold(viewer))
     assert (viewer.store.evicted.events > 50, viewer.moment.failed) == (True, failed)
-    for number in range(len(viewer.outline)):
-        for index in viewer.moment.events_of(viewer.outline.line(number).row):
+    for line in lines_of(viewer):
+        for index in viewer.moment.events_of(line.row):
             assert viewer.store.journal.event(index).id
     assert counted(totals(load(events, viewer.store))) == before
 

@@ -166,12 +166,12 @@ def test_failures_are_visited_down_the_tree_and_round_again():
         return types
 
     order = [
+        ("claude-code", "tool.failed"),
         ("reporter", "tool.failed"),
         ("reporter", "run.failed"),
-        ("claude-code", "tool.failed"),
     ]
     assert walk(True) == [*order, order[0]]
-    assert walk(False) == [*order[::-1], order[2]]
+    assert walk(False) == [order[0], order[2], order[1], order[0]]  # from the latest
 
 
 def test_statistics_count_calls_and_rank_durations():
@@ -198,7 +198,7 @@ def test_statistics_count_calls_and_rank_durations():
 def test_the_log_is_in_time_order_even_when_files_were_read_one_by_one():
     one, two = Agent("one", clock=100), Agent("two", clock=100.005)
     events = [agent.emit("progress.status") for agent in (one, one, two, two)]
-    finish((log := Log(view(events).moment, None, None)).compute())
+    finish((log := Log(view(events).states, None, None)).compute())
     assert list(log.indices) == [0, 2, 1, 3]
 
 

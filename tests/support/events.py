@@ -109,12 +109,16 @@ def totals(data):
     return report_of([Totals.of(view(data).moment)])
 
 
+def lines_of(viewer):
+    """Those of the tree, without the headings."""
+    return [viewer.outline.line(n) for n in range(len(viewer.outline)) if viewer.outline.row(n)]
+
+
 def rows(viewer):
     """The tree as (depth, label, state), folded as it is."""
     viewer.catch_up()
     finish(viewer.filter_and_search())
-    lines = map(viewer.outline.line, range(len(viewer.outline)))
-    captions = ((line, viewer.captions.of(line.item)) for line in lines)
+    captions = ((line, viewer.captions.of(line.item)) for line in lines_of(viewer))
     return [(line.depth, caption.label, caption.state.value) for line, caption in captions]
 
 

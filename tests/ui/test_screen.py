@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from rich.cells import cell_len
-from support.events import Agent, jsonl, tidy_fleet, totals, unfold, view
+from support.events import Agent, jsonl, lines_of, tidy_fleet, totals, unfold, view
 from support.running import Wire, on_screen, until
 from support.shared import ROOT
 from support.strategies import HOSTILE, odd_events
@@ -46,30 +46,30 @@ async def test_live_work_is_open_and_finished_work_folds_unless_the_person_chose
         await person.sees("First")
         await wire.emit(agent.end("failed", "First"), agent.emit("run.finished", run="r1"))
         await person.sees("✗1")
-        assert "First" not in person.text
+        assert "✗ First" not in person.text
         await person.press("space")
         await wire.emit(agent.call("Second", run="r2"))
         await person.sees("Second")
         await person.press("G", "space")
         await wire.emit(agent.call("Third", run="r2"))
         await person.sees("2 tools")
-        assert ("First" in person.text, "Third" in person.text) == (True, False)
+        assert ("✗ First" in person.text, "● Third" in person.text) == (True, False)
 
 
 async def test_the_view_follows_until_the_person_moves_and_then_their_row_stays_put():
     above, agent = Agent("above"), Agent()
     calls = [agent.call(f"tool{number}") for number in range(60)]
-    async with on_screen(wire := Wire(above.call(), *calls)) as person:
+    async with on_screen(wire := Wire(*calls)) as person:
         assert "tool59" in person.cursor_line
         await person.press("up", "up")
         line = person.text.split("\n").index(person.cursor_line)
         await wire.emit(
-            above.call(), above.call(), agent.call("newest"), agent.emit("run.finished", run="r1")
+            above.call(), above.emit("session.ended", {"reason": "error"}), agent.call("newest"), agent.emit("run.finished", run="r1")
         )
         await person.look()
         assert "tool57" in person.text.split("\n")[line]
         assert "tool57" in person.cursor_line
-        await person.press("G")
+        await person.press("o", "G")
         await wire.emit(agent.call("latest", run="r2"))
         await person.look()
         assert "latest" in person.cursor_line
@@ -78,18 +78,18 @@ async def test_the_view_follows_until_the_person_moves_and_then_their_row_stays_
 async def test_only_visible_rows_are_drawn():
     async with on_screen(Wire(*tidy_fleet(1, 5000)[:-2])) as person:
         await person.press("g", "pagedown", "pagedown", "pageup")
-        assert person.screen.panes.view.top == person.screen.panes.view.page - 2
-        assert person.screen.panes.view.line_count > 5000
+        assert person.screen.panes.view.top == person.screen.panes.view.page - 3
+        assert person.screen.panes.view.line_count > 3000
         assert person.screen.viewer.moment.headline.cache_info().misses < 1000  # of 10,000
 
 
 async def test_the_mouse_selects_folds_inspects_scrolls_and_switches_views():
-    async with on_screen(incident(), size=(120, 12)) as person:
-        await person.pilot.click("#tree", (1, 0))
+    async with on_screen(incident(), size=(120, 14)) as person:
+        await person.pilot.click("#tree", (1, 6))
         await person.sees("update everything")
-        await person.pilot.click("#tree", (30, 2), times=2)
+        await person.pilot.click("#tree", (30, 8), times=2)
         await person.sees("session.started")
-        assert "reporter" in person.cursor_line
+        assert "nightly" in person.cursor_line
         await person.pilot.click("#rule", (9, 0))
         await person.sees("session.ended")
         top = person.screen.panes.view.top
@@ -177,7 +177,7 @@ async def test_the_inspector_goes_to_each_match_in_a_long_payload():
 
 async def test_one_key_narrows_to_a_session_and_back():
     async with on_screen(incident()) as person:
-        await person.press("g", "down", "down", "o")
+        await person.press("g", "down", "o")
         await person.sees("only s_269e · 5 sessions hidden")
         assert "codex" not in person.text
         await person.press("o")
@@ -197,14 +197,15 @@ async def test_the_chain_of_causes_is_walked_both_ways():
 
 
 async def test_sessions_are_sorted_only_when_asked():
-    quiet, loud = Agent("quiet", agent="zed"), Agent("loud", agent="abe")
-    async with on_screen(wire := Wire(quiet.call(), loud.call())) as person:
-        await wire.emit(loud.ask())
-        await person.sees("May I?")
+    first, second = Agent("first", agent="zed"), Agent("second", agent="abe", clock=time.time() - 9)
+    async with on_screen(wire := Wire(first.call(), second.call())) as person:
         assert person.text.index("zed") < person.text.index("abe")
         await person.press("s")
+        await person.sees("sorted by last active")
         assert "abe" in person.cursor_line
-        assert "quiet for" in person.text
+        await wire.emit(first.call("Later"))
+        await person.sees("Later")
+        assert person.text.index("abe") < person.text.index("zed")
 
 
 async def test_statistics_sort_by_any_column():
@@ -220,7 +221,7 @@ async def test_saving_and_exporting_write_new_private_files():
         await person.sees("Saved 2 events")
         await person.press("w")
         await person.sees("-2.jsonl")
-        await person.press("E", "W")
+        await person.press("W")
         await person.sees("to aep-s_269e-2.jsonl")
         await person.burst("f", *"state", "colon", *"denied", "enter", "F")
         await person.sees("to aep-filtered.jsonl")
@@ -306,7 +307,7 @@ async def test_a_replay_steps_jumps_and_seeks_and_shows_nothing_from_later():
         assert "upload" in person.cursor_line
         assert "claude-code" not in person.text
         await person.burst("colon", *"10", "colon", *"18", "enter")
-        await person.sees("3 waiting")
+        await person.sees("Attention (3)")
         await person.pilot.click("#scrubber", (118, 1))
         await person.sees("100%")
         await person.press("less_than_sign", "right_curly_bracket")
@@ -366,7 +367,7 @@ async def test_wide_and_combining_characters_keep_the_columns_aligned():
 def test_whatever_is_in_an_event_every_view_draws_it_as_text(events):
     viewer = unfold(view(events))
     moment, lines = viewer.moment, []
-    for line in map(viewer.outline.line, range(len(viewer.outline))):
+    for line in lines_of(viewer):
         caption = viewer.captions.of(line.item)
         window = viewer.captions.waterfall(line.item.run) if line.is_leaf else None
         lines.append(paint_row(line, caption, window, 120))

@@ -3,8 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.fingerprint import fingerprint
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.hierarchy import Hierarchy
 from aep_tui.model.reading.prompts import Prompts
@@ -13,6 +15,7 @@ from aep_tui.model.storage.run import StoredRequest
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import Record
+from aep_tui.protocol.question import Question
 
 
 class History:
@@ -27,6 +30,8 @@ class History:
         self.prompts = Prompts(store, self.hierarchy, NEVER)
         self.asking: dict[Session, list[StoredRequest]] = {}
         self.headline = lru_cache(2048)(lambda index: Headline.of(journal.line(index)))
+        self.fingerprint = lru_cache(8192)(lambda index: fingerprint(journal.record(index)))
+        self.expiry = lru_cache(2048)(lambda index: Question.of(journal.record(index)).expires_at)
         self._by_call: dict[Session, dict[object, list[StoredRequest]]] = {}
         self._commands: dict[str, dict[str | None, list[int]]] = {}
 
@@ -48,6 +53,16 @@ class History:
 
     def exists(self, session: Session) -> bool:
         return bool(session.events) and session.events[0] < self.upto
+
+    def latest(self, session: Session) -> int:
+        events = session.events
+        return events[bisect_left(events, self.upto) - 1] if events else NEVER
+
+    def last_time(self, session: Session) -> float | None:
+        if not self.exists(session) or session.events[-1] < self.upto:
+            return session.last_time
+        indices = [self.latest(session)] if session.in_order else self.indices(session)
+        return max(map(self.journal.event, indices), key=attrgetter("order")).timestamp
 
     def indices(self, session: Session) -> Sequence[int]:
         return session.events[: bisect_left(session.events, self.upto)]

@@ -27,9 +27,8 @@ _born = attrgetter("born")
 class Moment(History):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self.live: set[Session] = set()
         self.settled: set[Session] = set()
-        """Those that end and speak of no other, so that a move right past one need not visit it."""
+        """Those that end in no failure and speak of no other: a move past one need not visit it."""
         self.unread: dict[Session, Brief] = {}
         """Those that are known only from the index."""
         self._unsettled: set[Session] = set()
@@ -71,7 +70,6 @@ class Moment(History):
         upto, sessions = self.upto, set(sessions)
         moved = self.hierarchy.update(sessions, upto)
         sessions |= moved
-        self.live -= sessions
         self.settled -= sessions
         self._unsettled -= sessions
         self._by_call, self._commands = {}, {}
@@ -100,14 +98,14 @@ class Moment(History):
             for request in timeline.requests.values():
                 if request.waits(upto):
                     self.asking.setdefault(session, []).append(request)
-            if session.kind is Kind.SESSION and Summary(self, session).is_live:
-                self.live.add(session)
 
     def _is_settled(self, session: Session) -> bool:
         timeline = session.timeline
         return (
             session.has_ended
             and session.kind is Kind.SESSION
+            and timeline.own.outcome is not State.FAILED
+            and next(reversed(timeline.runs.values()), timeline.own).outcome is not State.FAILED
             and not (timeline.parent or timeline.children or session.brief)
             and not any(request.waits(NEVER) for request in timeline.requests.values())
         )
@@ -135,11 +133,6 @@ class Moment(History):
 
     def summary(self, session: Session) -> Summary:
         return Summary(self, session)
-
-    def last_time(self, session: Session) -> float | None:
-        if brief := self.unread.get(session):
-            return brief.last
-        return self.headline(Summary(self, session).latest).time
 
     def rows(self, session: Session) -> Rows:
         return rows_of(self, session)

@@ -14,6 +14,7 @@ from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.history import History
 from aep_tui.model.reading.prompts import DECIDING
+from aep_tui.model.reading.repeats import repeats_in
 from aep_tui.model.session import Session
 from aep_tui.model.state import Oddity, State
 from aep_tui.model.storage.run import FAILED, REQUEST, SPAN, StoredRequest, StoredRun
@@ -190,6 +191,9 @@ class Run(Struct, frozen=True):
         for head, end, mark in zip(run.heads[: self.size], run.ends, run.marks, strict=False):
             if mark < SPAN:
                 yield head, end if end < upto else None, mark == FAILED
+
+    def repeats(self) -> list[range]:
+        return list(repeats_in(self.rows.history, self.stored))
 
     def select(self, bits: Sequence[int], wanted: int, among: range) -> list[int]:
         """The positions of the rows whose events' `bits`, ORed together, are `wanted`."""

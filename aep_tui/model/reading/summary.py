@@ -1,22 +1,24 @@
 """A session in brief: all that a list of sessions needs, and none of its rows."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from pathlib import PurePath
 
 from msgspec import Struct
 
 from aep_tui.masking import mask_text
-from aep_tui.model.brief import Brief
-from aep_tui.model.journal import NEVER
+from aep_tui.model.brief import Brief, Work
+from aep_tui.model.reading.facts import Facts
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.history import History
-from aep_tui.model.reading.rows import Row, Run, rows_of
-from aep_tui.model.session import Kind, Session
-from aep_tui.model.state import State
+from aep_tui.model.reading.rows import Row, rows_of
+from aep_tui.model.reading.work import doing, work_in
+from aep_tui.model.session import Session
+from aep_tui.model.spending import Spending
 from aep_tui.model.usage import Usage
 from aep_tui.text import one_line
 
-_LONGEST_TITLE = 120
+_LONGEST = 120
 
 
 class Summary(Struct, frozen=True):
@@ -33,8 +35,7 @@ class Summary(Struct, frozen=True):
 
     @property
     def latest(self) -> int:
-        events = self.session.events
-        return events[bisect_left(events, self.history.upto) - 1] if events else NEVER
+        return self.history.latest(self.session)
 
     @property
     def version(self) -> object:
@@ -61,7 +62,9 @@ class Summary(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """What a person would call it: its label, or else the first thing asked of it."""
+        """What a person would call it: its name or label, or else the first thing asked of it."""
+        if given := self._facts.title:
+            return one_line(given)
         run = next(iter(self.history.timeline(self.session).runs.values()), None)
         starts = self.start, self.history.at(run.start) if run else None
         return next((start.summary for start in starts if start and start.summary), "")
@@ -71,23 +74,25 @@ class Summary(Struct, frozen=True):
         start = self.start
         return one_line(PurePath(start.event.data.cwd or "").name, 60) if start else ""
 
-    def brief(self) -> Brief:
-        """Its words are cut to what a line can show, and their secrets masked."""
-        session, history = self.session, self.history
-        subagents = history.hierarchy.children.get(session, ())
-        return Brief(
-            *(session.source, session.agent, session.name),
-            is_subagent=session in history.hierarchy.parents,
-            title=mask_text(self.title)[0][:_LONGEST_TITLE],
-            project=self.project,
-            state=self.state,
-            started=(self.start or history.headline(self.first)).time,
-            last=session.last_time,
-            usage=self.usage,
-            events=len(session.events),
-            failures=self.failures,
-            subagents=tuple(Summary(history, subagent).brief() for subagent in subagents),
-        )
+    @property
+    def branch(self) -> str | None:
+        return (branch := self._facts.branch) and one_line(branch, _LONGEST)
+
+    @property
+    def model(self) -> str | None:
+        return (model := self._facts.model) and one_line(model, _LONGEST)
+
+    @property
+    def spending(self) -> Spending:
+        return self._facts.spending
+
+    @property
+    def context(self) -> float | None:
+        return self._facts.context
+
+    @property
+    def work(self) -> Work:
+        return work_in(rows_of(self.history, self.session))
 
     @property
     def relatives(self) -> list[str]:
@@ -110,21 +115,32 @@ class Summary(Struct, frozen=True):
         return len(rows_of(self.history, self.session).waiting) if may_wait else 0
 
     @property
-    def is_live(self) -> bool:
-        return self.state in (State.RUNNING, State.WAITING)
+    def _facts(self) -> Facts:
+        return Facts(self.history, self.session)
 
-    @property
-    def state(self) -> State:
-        if self.session.kind not in (Kind.SESSION, Kind.PROMPT):
-            return State.IDLE
-        rows, upto = rows_of(self.history, self.session), self.history.upto
-        if (period := rows.timeline.period(upto)).end < upto:
-            return period.outcome
-        if self.waiting:
-            return State.WAITING
-        has_runs = False
-        for run in reversed(rows.timeline.runs.values()):
-            if run.first < upto <= run.end and Run(rows, run).ending[0] == NEVER:
-                return State.RUNNING
-            has_runs |= run.first < upto
-        return State.IDLE if has_runs or rows.outside.stop else State.RUNNING
+    def brief(self, of_subagent: Callable[[Session], Brief] | None = None) -> Brief:
+        """Its words are cut to what a line can show, and their secrets masked."""
+        session, history, work = self.session, self.history, self.work
+        of_subagent = of_subagent or (lambda subagent: Summary(history, subagent).brief())
+        parent = history.hierarchy.parents.get(session)
+        return Brief(
+            *(session.source, session.agent, session.name),
+            parent=parent[0].name if parent else None,
+            title=_safe(self.title),
+            project=self.project,
+            branch=self.branch,
+            model=self.model,
+            doing=_safe(doing(rows_of(history, session), work)),
+            work=work,
+            started=(self.start or history.headline(self.first)).time,
+            spending=self.spending,
+            context=self.context,
+            events=len(session.events),
+            failures=self.failures,
+            subagents=tuple(map(of_subagent, history.hierarchy.children.get(session, ()))),
+        )
+
+
+def _safe(words: str) -> str:
+    masked = mask_text(words)[0] if words else ""
+    return masked if len(masked) <= _LONGEST else f"{masked[: _LONGEST - 1]}…"

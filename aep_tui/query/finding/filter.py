@@ -3,16 +3,19 @@
 import fnmatch
 import re
 from collections.abc import Callable
+from operator import itemgetter
 
 from aep_tui.errors import UsageError
-from aep_tui.model.state import State, announced
+from aep_tui.model.state import OF_SESSIONS, State, announced
 from aep_tui.protocol import attr_match, codec
 from aep_tui.protocol.attr_match import bad_filter
 from aep_tui.protocol.event import SEVERITIES, Record, dig
 from aep_tui.query.finding.search import Needle
 from aep_tui.text import one_line
 
-KEYS = ("agent", "session", "run", "type", "state", "severity", "tool", "text")
+FACTS = ("project", "host", "model", "branch")
+"""These are said of a session at the top of the tree, and not of any event."""
+KEYS = ("agent", "session", *FACTS, "run", "type", "state", "severity", "tool", "text")
 
 _JUDGED, _VETO, _HIGHEST_BIT = 1, 2, 2**15
 _TERM = re.compile(r'(-?)(?:(\w+)(?:>=|[:=]))?(?:"([^"]*)"|(\S*))')
@@ -32,6 +35,9 @@ class Filter:
         """Raises UsageError, naming the key at fault."""
         self.text = text.strip()
         self.states = set(State)
+        self.of_sessions: list[tuple[str, attr_match.Test, bool]] = []
+        """Terms about facts, and about states that only a session has: each with its key, and
+        whether it is negated."""
         self.picks_sessions = True
         """Whether it says only which sessions to show, and nothing about their insides."""
         self._terms: list[tuple[Needle | attr_match.Test, int]] = []
@@ -59,6 +65,9 @@ class Filter:
 
     def admits(self, line: bytes) -> bool:
         return self.verdict(line) == self.passing
+
+    def admits_session(self, fact: Callable[[str], object]) -> bool:
+        return all(test({key: fact(key)}) != negated for key, test, negated in self.of_sessions)
 
     def admits_alone(self, line: bytes) -> bool:
         """Where there are no rows, an event's state is the one that it announces."""
@@ -92,11 +101,16 @@ class Filter:
             rest = rest[term.end() :].lstrip()
 
     def _add(self, key: str, values: list[str], negated: bool) -> None:
+        if key == "state":
+            values = _among(key, values, list(_STATE_WORDS))
+        if key in FACTS or (key == "state" and OF_SESSIONS.issuperset(values)):
+            self.of_sessions.append((key, _glob_test(itemgetter(key), values), negated))
+            return
         self.picks_sessions &= key in ("agent", "session")
         if key == "text":
             self._require(Needle(values[0]), negated)
         elif key == "state":
-            named = {_STATE_WORDS[word] for word in _among(key, values, list(_STATE_WORDS))}
+            named = {_STATE_WORDS[word] for word in values}
             self.states = self.states - named if negated else self.states & named
         else:
             if key == "severity":  # that level and above, as with any log
@@ -134,6 +148,6 @@ _READERS: dict[str, Callable[[Record], object]] = {
 def _among(key: str, values: list[str], known: list[str]) -> list[str]:
     if unknown := [value for value in values if value.lower() not in known]:
         raise bad_filter(
-            key, f"has no value {one_line(unknown[0], 40)}: use {', '.join(known[:11])}"
+            key, f"has no value {one_line(unknown[0], 40)}: use {', '.join(known[: len(State)])}"
         )
     return [value.lower() for value in values]

@@ -4,22 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from aep_tui.formats.thread import TRANSCRIPT_HOST
-from aep_tui.model.brief import Brief
-from aep_tui.model.reading.headline import Headline, main_argument
-from aep_tui.model.reading.moment import Item, Moment
+from aep_tui.model.reading.facts import spending_of_run
+from aep_tui.model.reading.headline import Headline
+from aep_tui.model.reading.moment import Item
 from aep_tui.model.reading.rows import Call, Leaf, Note, Request, Run
 from aep_tui.model.reading.summary import Summary
+from aep_tui.model.reading.work import about, argument
 from aep_tui.model.session import Kind, Session
-from aep_tui.model.state import State
+from aep_tui.model.spending import Spending
+from aep_tui.model.standing import LIVE, Section
+from aep_tui.model.state import OPEN, State
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import dig, host_of
+from aep_tui.protocol.event import host_of
 from aep_tui.query.attention.decision import decision
-from aep_tui.text import age, count, one_line
+from aep_tui.query.states import States
+from aep_tui.query.tree.table import Entry, entry_of
+from aep_tui.text import count, one_line
 
-_QUIET_SECONDS = 60
 _ABANDONED_SECONDS = 900
 
-_OPEN = (State.RUNNING, State.WAITING, State.ANSWERED, State.IDLE)
 _LABELS = {
     "error.raised": "error",
     "progress.status": "status",
@@ -64,6 +67,8 @@ class Caption:
     seconds: float | None = None
     is_growing: bool = False
     usage: Usage = NOTHING
+    spending: Spending | None = None
+    """Of a session or a run, whose cost may be an estimate."""
     waits: list[Interval] = field(default_factory=list)
     """The parts of `interval` spent waiting for a person."""
     failures: int = 0
@@ -72,22 +77,29 @@ class Caption:
 
 
 class Captions:
-    def __init__(self, moment: Moment, now: float) -> None:
-        self.moment = moment
+    def __init__(self, states: States, now: float) -> None:
+        self.states = states
+        self.moment = states.moment
         self.now = now
 
     def of(self, item: Item) -> Caption:
-        if isinstance(item, Summary):
-            if brief := self.moment.unread.get(item.session):
-                return self._unread(brief)
-            is_work = item.session.kind in (Kind.SESSION, Kind.PROMPT)
-            return self._session(item) if is_work else self._bystander(item.session)
-        if isinstance(item, Run):
-            return self._run(item)
-        return self._request(item) if isinstance(item, Request) else self._leaf(item)
+        """For an agent that has gone, time stopped at its last event."""
+        if not self.states.has_left_work(session := item.key.session):
+            return self._of(item)
+        caption = Captions(self.states, self.states.last(session) or self.now)._of(item)
+        caption.state = State.CUT_SHORT if caption.state in OPEN else caption.state
+        caption.is_growing, caption.asking = False, 0
+        return caption
+
+    def entry(self, session: Session) -> Entry:
+        """Its line in the table."""
+        if session.kind in (Kind.SESSION, Kind.PROMPT):
+            return entry_of(self.states, session)
+        said = self._bystander(session)
+        return Entry(said.state, Section.AGENTS, said.label, "", said.place, doing=said.summary)
 
     def project(self, session: Session) -> str:
-        return self.moment.summary(session).project
+        return self.states.about(session).project
 
     def whereabouts(self, session: Session) -> str:
         """Its project and its host, as far as they are known and worth saying."""
@@ -97,13 +109,7 @@ class Captions:
 
     def about(self, request: Request) -> str:
         """The call that a request is about, in a few words."""
-        if call := request.call:
-            return f"{one_line(call.head.event.tool_name, 60)} {call.head.summary}".strip()
-        if request.is_prompt:
-            asked = self.moment.record(request.asked)
-            argument = main_argument(dig(asked, "data", "context"))
-            return one_line(f"{asked.get('subject')} {argument}")
-        return ""
+        return about(request)
 
     def waterfall(self, run: Run) -> Interval | None:
         """The time that a run's bars span. Hours of silence would squash them all together."""
@@ -114,38 +120,34 @@ class Captions:
             return window[0], latest + (latest - window[0]) / 10
         return window
 
-    def _session(self, summary: Summary) -> Caption:
-        moment, session, title = self.moment, summary.session, summary.title
-        name = one_line(session.name, 60)
-        caption = Caption(summary.state, one_line(session.agent, 60), title or name)
-        caption.aside = name if title else ""
-        caption.place = one_line(host_of(session.source), 60)
-        if caption.place == TRANSCRIPT_HOST:
-            caption.place = self.project(session)
-        if is_subagent := session in moment.hierarchy.parents:
-            caption.place = "subagent"
-        is_done_helping = is_subagent and caption.state is State.IDLE
-        _time(caption, self._window(summary), summary.end)
-        latest = moment.headline(summary.latest).time
-        if latest and caption.state in (State.RUNNING, State.IDLE):
-            if (quiet := self.now - latest) >= _QUIET_SECONDS and not is_done_helping:
-                caption.outcome = f"quiet for {age(quiet)}"
-            if caption.interval and caption.state is State.IDLE:
-                caption.seconds, caption.is_growing = latest - caption.interval[0], False
-        elif caption.state is not State.DONE:
-            caption.outcome = _words(summary.end)
-        caption.usage = summary.usage
-        self._roll_up(caption, [session, *moment.hierarchy.descendants(session)])
-        return caption
+    def _of(self, item: Item) -> Caption:
+        if isinstance(item, Summary):
+            is_work = item.session.kind in (Kind.SESSION, Kind.PROMPT)
+            return self._session(item) if is_work else self._bystander(item.session)
+        if isinstance(item, Run):
+            return self._run(item)
+        return self._request(item) if isinstance(item, Request) else self._leaf(item)
 
-    def _unread(self, brief: Brief) -> Caption:
-        name = one_line(brief.name, 60)
-        caption = Caption(brief.state, one_line(brief.agent, 60), brief.title or name)
-        caption.aside, caption.place = name if brief.title else "", brief.project
-        if brief.started and brief.last:
-            caption.outcome = f"quiet for {age(self.now - brief.last)}"
-            caption.seconds = brief.last - brief.started
-        caption.usage, caption.failures = brief.usage, sum(b.failures for b in brief.family())
+    def _session(self, summary: Summary) -> Caption:
+        """Of a subagent, or for the inspector."""
+        moment, session = self.moment, summary.session
+        standing, title = self.states.of(session), self.states.about(session).title
+        name = one_line(session.name, 60)
+        caption = Caption(standing.state, one_line(session.agent, 60), title or name)
+        caption.spending = self.states.about(session).spending
+        if moment.exists(session):
+            caption.aside, caption.place = name if title else "", "subagent"
+            _time(caption, self._window(summary), summary.end)
+            if (
+                standing.state not in LIVE
+                and not summary.end
+                and caption.interval
+                and standing.last
+            ):
+                caption.seconds = standing.last - caption.interval[0]
+            caption.outcome = _words(summary.end) if caption.state is not State.DONE else ""
+            caption.usage = summary.usage
+            self._roll_up(caption, [session, *moment.hierarchy.descendants(session)])
         return caption
 
     def _run(self, run: Run) -> Caption:
@@ -155,6 +157,7 @@ class Captions:
         caption.outcome = _words(run.end) if caption.state is not State.DONE else ""
         caption.summary = _words(run.start) or ("" if caption.outcome else _words(run.end))
         calls, caption.failures, caption.usage = run.totals
+        caption.spending = spending_of_run(run)
         caption.place, caption.asking = count(calls, "tool") if calls else "", run.waiting
         _time(caption, self._window(run), run.end)
         self._roll_up(caption, self.moment.hierarchy.descendants(run.rows.session, run.name))
@@ -176,6 +179,7 @@ class Captions:
             caption.usage = Usage.of(head.event.data) + Usage.of(end.event.data)
         if isinstance(leaf, Call):
             caption.label = one_line(head.event.tool_name, 60) or "tool"
+            caption.summary = caption.summary and argument(leaf)
             caption.aside = "arguments withheld" if head.is_withheld and not head.summary else ""
             requests, prompts = leaf.requests, leaf.prompts
             caption.waits = list(filter(None, map(self._wait, requests + prompts)))
@@ -234,7 +238,7 @@ class Captions:
 
 def _time(caption: Caption, interval: Interval | None, end: Headline | None) -> None:
     """An emitter's own figure is preferred to the gap between two timestamps."""
-    caption.interval, caption.is_growing = interval, caption.state in _OPEN
+    caption.interval, caption.is_growing = interval, caption.state in OPEN | LIVE
     if end and end.event.data.duration_ms is not None:
         caption.seconds = end.event.data.duration_ms / 1000
     elif interval:

@@ -17,6 +17,8 @@ def failures_from(outline: Outline, row: Row | None, *, forwards: bool) -> Itera
     """
     moment, step = outline.moment, 1 if forwards else -1
     tops = outline.tops()[::step]
+    if row is None and not forwards:  # back from the present
+        tops.sort(key=lambda top: outline.states.last(top) or 0, reverse=True)
     here = outline.only or (moment.hierarchy.root(row.session) if row else None)
 
     def family(top: Session) -> list[Session]:

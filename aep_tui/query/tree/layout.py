@@ -1,15 +1,16 @@
 """The lines of a session and all under it, as a few stretches rather than many rows."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from aep_tui.model.journal import NEVER
-from aep_tui.model.reading.moment import Moment
-from aep_tui.model.reading.rows import Row, Run
+from aep_tui.model.reading.moment import Item
+from aep_tui.model.reading.rows import Call, Row, Run
 from aep_tui.model.reading.summary import Summary
-from aep_tui.model.session import Kind, Session
+from aep_tui.model.session import Session
+from aep_tui.query.states import States
 from aep_tui.query.tree.row_filter import RowFilter
 
 
@@ -21,6 +22,8 @@ class Stretch(Struct, frozen=True):
     positions: Sequence[int] | None = None
     is_open: bool | None = None
     """None where there is nothing to unfold."""
+    repeats: int = 1
+    """How many calls its one row stands for."""
 
     @property
     def height(self) -> int:
@@ -28,8 +31,11 @@ class Stretch(Struct, frozen=True):
 
 
 class Layout:
-    def __init__(self, moment: Moment) -> None:
-        self.moment = moment
+    def __init__(self, states: States) -> None:
+        self.states = states
+        self.moment = states.moment
+        self.lone: Session | None = None
+        """The only session that there is. It opens by itself."""
         self.row_filter: RowFilter | None = None
         self.chosen: dict[Row, bool] = {}
         """What the person has folded or unfolded, which wins over everything else."""
@@ -37,24 +43,25 @@ class Layout:
         """What the cursor is inside, which stays open even when it finishes."""
 
     def special_sessions(self) -> set[Session] | None:
-        """Those that need not be one folded line once they have ended. None means any."""
+        """Those at the top that need not be one folded line. None means any."""
         if self.row_filter:
             return None
         opened = {row.session for row, is_open in self.chosen.items() if is_open}
-        return opened.union(row.session for row in self.held_open)
+        return opened.union((row.session for row in self.held_open), filter(None, [self.lone]))
 
     def stretches(self, session: Session, depth: int = 0) -> list[Stretch]:
         """Empty if the filter leaves nothing of it."""
         moment, row_filter, summary = self.moment, self.row_filter, self.moment.summary(session)
         is_open = self._is_open(summary)
-        if row_filter is None and not is_open:
-            return [Stretch(depth, summary, None, False)]
-        if brief := moment.unread.get(session):
-            is_kept = row_filter is None or row_filter.keeps_unread(brief)
+        if row_filter and not row_filter.admits(session):
+            return []
+        is_kept = row_filter is None or row_filter.keeps_session(session)
+        if session in moment.unread:
             return [Stretch(depth, summary, None, is_open)] if is_kept else []
+        if is_kept and not is_open:
+            return [Stretch(depth, summary, None, False)]
 
         rows, children = moment.rows(session), moment.hierarchy.children.get(session, [])
-        is_kept = row_filter is None or row_filter.keeps_session(session)
         has_rows, inserts = is_kept or self.by_rows, []
         under: dict[str | None, list[Session]] = {}
         for child in children:
@@ -70,6 +77,14 @@ class Layout:
         header = Stretch(depth, summary, None, is_open if inside else None)
         return [header, *inside] if is_open else [header]
 
+    def first_of_repeats(self, row: Row) -> Row | None:
+        """The row that stands for this one when they are folded."""
+        if not self.by_rows and isinstance(leaf := self.moment.item(row), Call):
+            for repeats in leaf.run.repeats():
+                if leaf.position in repeats[1:]:
+                    return leaf.run.row(repeats.start).key
+        return None
+
     @property
     def by_rows(self) -> RowFilter | None:
         """The filter, if it looks inside sessions."""
@@ -77,17 +92,16 @@ class Layout:
         return row_filter if row_filter and not row_filter.filter.picks_sessions else None
 
     def _is_open(self, summary: Summary) -> bool:
-        """Live work is open and finished work is folded; what a filter has found is shown."""
-        moment, session = self.moment, summary.session
+        """In a session, live work is open and finished work is folded. What a filter has found
+        is shown."""
+        session = summary.session
         if (chosen := self._choice(summary)) is not None or self.by_rows:
             return chosen is not False
-        if session.brief:
-            return False
-        if session in moment.hierarchy.parents:  # a subagent between runs has done its job
-            return session in moment.live
-        return session.kind in (Kind.SESSION, Kind.PROMPT) and not summary.has_ended
+        if session in self.moment.hierarchy.parents:
+            return session in self.states.live
+        return session is self.lone
 
-    def _choice(self, item: Summary | Run) -> bool | None:
+    def _choice(self, item: Item) -> bool | None:
         if not (self.chosen or self.held_open):
             return None
         return self.chosen.get(row := item.key, row in self.held_open or None)
@@ -117,15 +131,30 @@ class Layout:
     ) -> list[Stretch]:
         """A run's rows, with other stretches put in before the position that each names."""
         if not (inserts or children):
-            return [Stretch(depth, run, positions)] if positions else []
+            return list(self._collapse(run, positions, depth))
         inserts += [(self._place(run, child), self.stretches(child, depth)) for child in children]
-        stretches, done = [], 0
+        stretches, done = list[Stretch](), 0
         for place, inserted in [*sorted(inserts, key=lambda i: i[0]), (NEVER, [])]:
             if positions and (stop := bisect_left(positions, place)) > done:
-                stretches.append(Stretch(depth, run, positions[done:stop]))
+                stretches += self._collapse(run, positions[done:stop], depth)
                 done = stop
             stretches += inserted
         return stretches
+
+    def _collapse(self, run: Run, positions: Sequence[int], depth: int) -> Iterator[Stretch]:
+        """A call that is repeated takes one row, which unfolds."""
+        for repeats in run.repeats() if len(positions) > 2 and not self.by_rows else ():
+            first, stop = repeats.start, repeats.stop
+            if first in positions and stop - 1 in positions:
+                is_open = bool(self._choice(run.row(first)))
+                if before := range(positions[0], first):
+                    yield Stretch(depth, run, before)
+                yield Stretch(depth, run, repeats[:1], is_open, len(repeats))
+                if is_open:
+                    yield Stretch(depth + 1, run, repeats[1:])
+                positions = range(stop, positions[-1] + 1)
+        if positions:
+            yield Stretch(depth, run, positions)
 
     def _place(self, run: Run, child: Session) -> int:
         """Sessions share no order, so a subagent goes among its parent's rows by time."""

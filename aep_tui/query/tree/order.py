@@ -12,14 +12,17 @@ Key = tuple[Any, ...]
 
 
 class Order:
-    """Columns rather than objects, so that a whole history is gone through at C speed."""
+    """The greatest key comes first. Inside it is last, since that is where sessions are added.
+
+    Columns rather than objects, so that a whole history is gone through at C speed.
+    """
 
     def __init__(self) -> None:
         self.sessions: list[Session] = []
         self._keys: list[Key] = []
         self._heights: list[int] = []
         self._ends: list[int] = []
-        """For a session that is one line from its last event on, that event. Otherwise NEVER."""
+        """For a session that is one line from some event on, that event. Otherwise NEVER."""
         self._key_of: dict[Session, Key] = {}
         self._irregular: dict[Session, int] = {}
         """The heights that `_ends` does not tell."""
@@ -27,17 +30,18 @@ class Order:
 
     def __iter__(self) -> Iterator[Session]:
         """Those that have a line."""
-        return compress(self.sessions, self._heights)
+        return compress(reversed(self.sessions), reversed(self._heights))
 
     @property
     def shown(self) -> int:
-        return len(self._heights) - self._heights.count(0)
+        return self.lines - sum(self._irregular.values()) + len(self._irregular)
 
     @property
     def lines(self) -> int:
         return self._summed()[-1]
 
     def put(self, session: Session, key: Key, height: int, end: int = NEVER) -> None:
+        end = -1 if height == 1 and end == NEVER else end
         if self._key_of.get(session) != key:
             self.remove(session)
             place, self._key_of[session] = bisect_right(self._keys, key), key
@@ -78,14 +82,12 @@ class Order:
     def at(self, line: int) -> tuple[Session, int]:
         """Whose line it is, and which of that session's."""
         starts = self._summed()
-        place = bisect_right(starts, line) - 1
-        return self.sessions[place], line - starts[place]
+        place = bisect_left(starts, starts[-1] - line) - 1
+        return self.sessions[place], line - (starts[-1] - starts[place + 1])
 
     def extent(self, session: Session) -> range:
-        if session not in self._key_of:
-            return range(0)
         starts, place = self._summed(), self._place(session)
-        return range(starts[place], starts[place + 1])
+        return range(starts[-1] - starts[place + 1], starts[-1] - starts[place])
 
     def _place(self, session: Session) -> int:
         return self.sessions.index(session, bisect_left(self._keys, self._key_of[session]))

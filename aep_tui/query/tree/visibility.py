@@ -8,6 +8,7 @@ from aep_tui.model.reading.rows import Leaf, Run
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job, finish
 from aep_tui.query.finding.search import Matches
+from aep_tui.query.states import States
 from aep_tui.query.tree.outline import Outline
 from aep_tui.query.tree.row_filter import RowFilter
 
@@ -21,6 +22,8 @@ def is_shown(
         return True
     row = moment.row_of(index)
     if row is None or (item := moment.item(row)) is None:
+        return False
+    if not row_filter.admits(row.session):
         return False
     if row_filter.filter.picks_sessions:
         return row_filter.keeps_session(row.session)
@@ -40,13 +43,14 @@ def shown_on_arrival(outline: Outline) -> Callable[[int], bool]:
         return lambda index: True
     moment = Moment(store)
     moment.update(store.sessions)
+    states = States(moment, None, outline.states.thresholds)
     if row_filter:
         finish(row_filter.scan())
-        row_filter = RowFilter(row_filter.filter, moment, row_filter.verdicts)
+        row_filter = RowFilter(row_filter.filter, states, row_filter.verdicts)
 
     def test(index: int) -> bool:
-        if row_filter and row_filter.filter.picks_states:
-            moment.upto = index + 1
+        if row_filter and (row_filter.filter.picks_states or row_filter.filter.of_sessions):
+            moment.upto, states.now = index + 1, moment.headline(index).time or states.now
             moment.update(filter(None, [store.session_of(moment.headline(index).event)]))
         return is_shown(moment, row_filter, only, index)
 

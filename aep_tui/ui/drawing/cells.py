@@ -22,6 +22,11 @@ MARKS: dict[State, Piece] = {
     State.WAITING: ("?", "waiting bold"),
     State.ANSWERED: ("◐", "running"),
     State.IDLE: ("○", "dim"),
+    State.PAUSED: ("‖", "stopped bold"),
+    State.LOOPING: ("↻", "failed bold"),
+    State.STUCK: ("!", "waiting bold"),
+    State.GONE: ("†", "stopped"),
+    State.UNKNOWN: ("~", "dim"),
     State.DONE: ("✓", "done"),
     State.FAILED: ("✗", "failed bold"),
     State.CANCELLED: ("■", "stopped"),
@@ -30,6 +35,7 @@ MARKS: dict[State, Piece] = {
     State.CUT_SHORT: ("◌", "dim"),
     State.NOTE: ("·", "dim"),
 }
+TWISTIES = {True: "▾ ", False: "▸ ", None: "  "}
 FEED_MARKS: dict[FeedState, Piece] = {
     FeedState.CONNECTING: ("○", "waiting"),
     FeedState.LOADING: ("◐", "running"),

@@ -6,10 +6,9 @@ from aep_tui.model.state import State
 from aep_tui.model.usage import Usage
 from aep_tui.query.tree.caption import Caption, Interval
 from aep_tui.query.tree.outline import Line as OutlineLine
-from aep_tui.ui.drawing import cells
-from aep_tui.ui.drawing.cells import MARKS, Line
+from aep_tui.ui.drawing import cells, table
+from aep_tui.ui.drawing.cells import MARKS, TWISTIES, Line
 
-_TWISTIES = {True: "▾ ", False: "▸ ", None: "  "}
 _OUTCOME_ROLES = {
     State.FAILED: "failed",
     State.DENIED: "stopped",
@@ -24,6 +23,7 @@ def paint_row(line: OutlineLine, caption: Caption, window: Interval | None, widt
     is_session = isinstance(line.item, Summary)
     figures = _figures(caption, line, window, width)
     badges = _badges(caption) if line.is_open is False else []
+    badges += [(f"  ×{line.repeats}", "bold")] if line.repeats > 1 else []
     room = width - cells.width_of(figures) - cells.width_of(badges)
 
     # Labels narrow as rows indent, so that the words after them line up.
@@ -32,7 +32,7 @@ def paint_row(line: OutlineLine, caption: Caption, window: Interval | None, widt
     label_role = "bold" if is_session else "dim" if caption.state is State.NOTE else "text"
     mark, mark_role = MARKS[caption.state]
     start = [
-        (" " * (2 * line.depth) + _TWISTIES[line.is_open], "dim @fold"),
+        (" " * (2 * line.depth) + TWISTIES[line.is_open], "dim @fold"),
         (mark + " ", mark_role),
         (
             label + " " * max(least - cells.width_of([(label, "")]), 0),
@@ -89,6 +89,7 @@ def _figures(caption: Caption, line: OutlineLine, window: Interval | None, width
             figures = _waterfall(caption, window, 28 if width >= 110 else 16 if width >= 90 else 10)
     elif width >= 60:
         tokens, cost = spending(caption.usage)
+        cost = table.cost(caption.spending.costs, caption.spending) if caption.spending else cost
         spent = cells.right(tokens, 8) + cells.right(cost, 8) if width >= 76 else ""
         place = cells.right(caption.place, 14 if width >= 110 else 10)
         # Empty columns at the left are given to the words.

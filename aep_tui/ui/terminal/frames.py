@@ -10,6 +10,8 @@ from aep_tui.ui.terminal.driver import Traffic
 _SHARE_OF_CPU = 0.03
 _BYTES_PER_SECOND = 8_000
 _SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
+_SLOW_TICK = 5.0
+"""For how long each session has been quiet."""
 
 
 class Tempo(Enum):
@@ -38,8 +40,13 @@ class Frames:
         self._wanted.set()
         self._urgent.set()
 
-    async def run(self, paint: Callable[[], Awaitable[float]], tempo: Callable[[], Tempo]) -> None:
-        """`paint` returns the processor time that it took."""
+    async def run(
+        self,
+        paint: Callable[[], Awaitable[float]],
+        tempo: Callable[[], Tempo],
+        has_news: Callable[[], bool],
+    ) -> None:
+        """`paint` returns the processor time that it took. News cuts a rest short."""
         written = 0
         while True:
             if self._traffic.is_stalled:  # frames would only pile up; events are still taken in
@@ -59,21 +66,21 @@ class Frames:
             rest = cost / _SHARE_OF_CPU
             if now is Tempo.FLOODED:
                 rest = max(rest, _TICK / 2, spent / _BYTES_PER_SECOND)
-            await self._rest(min(rest, _LONGEST) - _SHORTEST)
-            await _wait(self._wanted, None if now is Tempo.STILL else _TICK - _SHORTEST)
+            await self._rest(min(rest, _LONGEST) - _SHORTEST, has_news)
+            await _wait(self._wanted, _SLOW_TICK if now is Tempo.STILL else _TICK - _SHORTEST)
 
-    async def _rest(self, seconds: float) -> None:
+    async def _rest(self, seconds: float, has_news: Callable[[], bool]) -> None:
         """Cut short once the changes stop, so that the last of them is never kept waiting."""
         while seconds > 0 and self._wanted.is_set() and not self._urgent.is_set():
             self._wanted.clear()
             await _wait(self._urgent, min(seconds, _LULL))
             seconds -= _LULL
-            if seconds <= 0 or not self._wanted.is_set():
+            if seconds <= 0 or not self._wanted.is_set() or has_news():
                 self._wanted.set()
                 return
 
 
-async def _wait(event: asyncio.Event, seconds: float | None) -> None:
+async def _wait(event: asyncio.Event, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -20,7 +20,7 @@ class LogView(EventView):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.is_following = True
-        self._log = Log(context.viewer.moment, None, None)
+        self._log = Log(context.viewer.states, None, None)
         self._choices: object = None
 
     @property
@@ -49,7 +49,7 @@ class LogView(EventView):
         event, log = self.event, self._log
         choices = viewer.filter, viewer.outline.only, viewer.store.evicted.events
         if self._choices != choices:
-            log = Log(viewer.moment, viewer.filter, viewer.outline.only)
+            log = Log(viewer.states, viewer.filter, viewer.outline.only)
         yield from log.compute()
         self._choices, self._log = choices, log
         if event is not None and event != self.event and (number := self._log.find(event)):

@@ -1,23 +1,24 @@
-"""The session → run → tool tree."""
+"""The table of sessions, each of which unfolds into its runs and their calls."""
 
 from contextlib import suppress
-from time import monotonic
+
+from textual import events
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.intake import FeedState
-from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.rows import Leaf, Row, Run
 from aep_tui.model.session import Session
+from aep_tui.query.tree import outline
 from aep_tui.query.tree.caption import Interval
-from aep_tui.query.viewer import ORDERS
+from aep_tui.query.tree.table import ORDERS, Entry
 from aep_tui.text import count, one_line
 from aep_tui.ui.drawing.canvas import Canvas, Painted
 from aep_tui.ui.drawing.cells import Line
 from aep_tui.ui.drawing.rows import paint_row
-from aep_tui.ui.views.view import Context, View, register
+from aep_tui.ui.drawing.table import Columns, section_heading
+from aep_tui.ui.views.view import Context, Hints, View, register
 
-_LOYALTY_SECONDS = 3.0
-"""How long following stays with a session that has gone quiet while another is busy."""
+_PINNED = 2
+"""Lines that stay at the top: the columns' names, and the row of the session under them."""
 
 
 @register("tree", order=10)
@@ -29,8 +30,9 @@ class TreeView(View):
         self.is_following, self.progress = True, None
         self._outline = context.viewer.outline
         self._anchor: Row | None = None
-        self._followed: tuple[Session, int, float] | None = None
         self._captions = context.viewer.captions
+        self._columns = Columns()
+        self._entries: dict[Session, Entry] = {}
         self._windows: dict[Run, Interval | None] = {}
 
     @property
@@ -39,11 +41,15 @@ class TreeView(View):
 
     @property
     def row(self) -> Row | None:
-        return (
-            self._outline.line(min(self.cursor, len(self._outline) - 1)).row
-            if self._outline
-            else None
-        )
+        return self._outline.row(min(self.cursor, len(self._outline) - 1))
+
+    @property
+    def hints(self) -> Hints:
+        if self._outline.followed:
+            return super().hints
+        table = [("fold", "unfold"), ("inspect", "inspect"), ("search", "search")]
+        finding = [("filter", "filter"), ("next_failure", "next failure")]
+        return [*table, *finding, ("view", "view"), ("narrow", "only this")]
 
     @property
     def status(self) -> str:
@@ -51,21 +57,27 @@ class TreeView(View):
         if viewer.filter or self._outline.only:
             parts.append(f"{count(self._outline.hidden, 'session')} hidden")
             if viewer.filter and not viewer.filter.picks_sessions:
-                parts.insert(0, f"{count(self.line_count, 'row')} shown")
+                parts.insert(0, f"{count(self._outline.rows, 'row')} shown")
         if viewer.order != next(iter(ORDERS)):
             parts.append(f"sorted by {viewer.order}")
         return " · ".join(parts)
 
     def redraw(self) -> None:
         """Lines shift as sessions grow and fold. The cursor's row stays put on the screen."""
-        if self.is_following:
-            self.cursor = self._newest_line()
+        if self.is_following:  # a session's newest line, or else whoever most needs the person
+            followed = self._outline.followed
+            lines = self._outline.extent(followed) if followed else ()
+            self.cursor = lines[-1] if lines else self._nearest_row(0, 1)
             self.keep_in_view()
         elif self._anchor and self._anchor != self.row:
-            number = self._outline.find(self._anchor)
-            if number is not None:
+            if (number := self._outline.find(self._anchor)) is None:
+                self.cursor = self._nearest_row(self.cursor, 1)
+            else:
                 self.top, self.cursor = self.top + number - self.cursor, number
         super().redraw()
+
+    def move(self, number: int, *, centre: bool = False) -> None:
+        super().move(self._nearest_row(number, -1 if number < self.cursor else 1), centre=centre)
 
     def cursor_moved(self) -> None:
         self._anchor = self.row
@@ -75,17 +87,39 @@ class TreeView(View):
 
     def go_to(self, row: Row) -> bool:
         """Unfold down to a row and go there. False if the filter or the narrowing hides it."""
-        number = self._outline.reveal(row)
-        if number is not None:
-            self.move(number, centre=True)
-        return number is not None
+        if self._outline.reveal(row) is None:
+            return False
+        self.viewer.see(row.session)
+        self.move(self._outline.find(row) or 0, centre=True)
+        return True
 
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
-        self._captions, self._windows = self.viewer.captions, {}
-        return super().paint_lines(numbers, width)
+        if self.progress is not None or not numbers:
+            return super().paint_lines(numbers, width)
+        self._captions, self._windows, self._entries = self.viewer.captions, {}, {}
+        pinned = self._pinned()
+        for row in filter(None, map(self._outline.row, [*pinned, *numbers])):
+            if self._is_in_table(row):
+                with self.app.guard("tree"):
+                    self._entries[row.session] = self._captions.entry(row.session)
+        self._columns.fit(self._entries.values(), width - 1)
+        painted = super().paint_lines(numbers, width)
+        for place, number in enumerate(pinned):
+            if number != numbers[place]:
+                painted[place] = [(" ", ""), *self._paint_safely(number, width - 1)], self.ground
+        return painted
 
     def paint_line(self, number: int, width: int) -> Line:
         line = self._outline.line(number)
+        if isinstance(line, outline.Heading):
+            section, sessions = line
+            return (
+                section_heading(section, sessions)
+                if section
+                else self._columns.headings(self.viewer.order)
+            )
+        if line.depth == 0:
+            return self._columns.row(self._entries[line.row.session], line.is_open)
         run = line.item.run if isinstance(line.item, Leaf) else None
         if run and run not in self._windows:
             self._windows[run] = self._captions.waterfall(run)
@@ -125,50 +159,100 @@ class TreeView(View):
             [("aep-tui http://127.0.0.1:8787  ", "accent"), ("a relay", "dim")],
         ]
 
+    def on_click(self, event: events.Click) -> None:
+        if event.y < len(pinned := self._pinned()):
+            event.prevent_default()
+            if event.y:
+                self.move(pinned[event.y])
+            Canvas.on_click(self, event)
+            self.post_message(self.Opened() if event.y and event.chain == 2 else self.Changed())
+
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         message.stop()
-        with suppress(UserError):
-            self.action_fold()
+        kind, _, order = message.tag.partition(":")
+        if kind == "fold":
+            with suppress(UserError):
+                self.action_fold()
+        elif order:
+            self._sort(order)
         self.post_message(self.Changed())
 
+    def action_page_down(self) -> None:
+        self._turn_page(max(self.page - _PINNED, 1))
+
+    def action_page_up(self) -> None:
+        self._turn_page(-max(self.page - _PINNED, 1))
+
     def action_fold(self) -> None:
-        if not self._outline:
-            return
-        line = self._outline.line(self.cursor)
-        if line.is_open is not None:
-            self._set_open(line.row, not line.is_open)
-        elif parent := next(self._outline.ancestors(line.row), None):
-            self._set_open(parent, False)
+        if line := self._line():
+            if line.is_open is not None:
+                self._set_open(line.row, not line.is_open)
+            elif parent := next(self._outline.ancestors(line.row), None):
+                self._set_open(parent, False)
 
     def action_left(self) -> None:
-        if row := self.row:
-            if self._outline.line(self.cursor).is_open:
-                self._set_open(row, False)
-            elif parent := next(self._outline.ancestors(row), None):
+        if line := self._line():
+            if line.is_open:
+                self._set_open(line.row, False)
+            elif parent := next(self._outline.ancestors(line.row), None):
                 self.go_to(parent)
 
     def action_right(self) -> None:
-        if row := self.row:
-            if (is_open := self._outline.line(self.cursor).is_open) is False:
-                self._set_open(row, True)
-            elif is_open:
+        if line := self._line():
+            if line.is_open is False:
+                self._set_open(line.row, True)
+            elif line.is_open:
                 self.action_down()
 
     def action_fold_all(self) -> None:
-        self._fold_as({Row(session): False for session in self._outline.order.sessions})
+        self._fold_as({Row(session): False for session in self._outline.sessions})
 
     def action_fold_auto(self) -> None:
         self._fold_as({})
 
     def action_sort(self) -> None:
         orders = list(ORDERS)
-        self.viewer.sort(orders[(orders.index(self.viewer.order) + 1) % len(orders)])
-        self.move(0)
+        self._sort(orders[(orders.index(self.viewer.order) + 1) % len(orders)])
+
+    def action_top(self) -> None:
+        self.top = 0
+        super().action_top()
 
     def action_bottom(self) -> None:
-        self._followed = None
         super().action_bottom()
-        self._outline.layout.held_open.clear()
+        if self._outline.followed:
+            self._outline.layout.held_open.clear()
+        else:
+            self.is_following = False
+
+    def _line(self) -> outline.Line | None:
+        line = self._outline.line(self.cursor) if self.cursor < self.line_count else None
+        return line if isinstance(line, outline.Line) else None
+
+    def _is_in_table(self, row: Row) -> bool:
+        is_top = row.session is self._outline.only or self.viewer.states.is_top(row.session)
+        return is_top and row == Row(row.session)
+
+    def _nearest_row(self, number: int, step: int) -> int:
+        """The cursor never rests on a heading."""
+        number = max(min(number, self.line_count - 1), 0)
+        near = (number, number + step, number + 1, number + 2)
+        return next((one for one in near if self._outline.row(one)), number)
+
+    def _pinned(self) -> list[int]:
+        """The numbers of the lines that are at the top of the screen."""
+        if self.page <= 2 * _PINNED:
+            return []
+        under = self._outline.row(self.top + 1)
+        return [0, self._outline.extent(under.session).start] if under else [0]
+
+    def _turn_page(self, lines: int) -> None:
+        self.top += lines
+        self.move(self.cursor + lines)
+
+    def _sort(self, order: str) -> None:
+        self.viewer.sort(order)
+        self.action_top()
 
     def _set_open(self, row: Row, is_open: bool) -> None:
         if is_open and row.session in self.viewer.moment.unread and not self.viewer.is_present:
@@ -176,31 +260,11 @@ class TreeView(View):
             raise UserError(f"It had not been read by this moment: {key} returns to the present.")
         self._outline.set_open(row, is_open)
         self.move(self._outline.find(row) or 0)
+        if is_open:
+            self.viewer.see(row.session)
 
     def _fold_as(self, chosen: dict[Row, bool]) -> None:
         row, layout = self.row, self._outline.layout
         layout.chosen, layout.held_open = chosen, set()
-        self._outline.update(self._outline.order.sessions)
+        self._outline.update(self._outline.sessions)
         self.move((row and self._outline.find(row)) or 0, centre=True)
-
-    def _newest_line(self) -> int:
-        """The end of the tree; or, once that has gone quiet, of whichever session has not."""
-        moment, outline = self.viewer.moment, self._outline
-        if not outline:
-            return 0
-        last = moment.hierarchy.root(outline.line(len(outline) - 1).row.session)
-        session, seen, since = self._followed or (last, moment.events, monotonic())
-        is_loading = any(feed.state is FeedState.LOADING for feed in self.context.feeds)
-        if is_loading or seen <= last.born < NEVER or not outline.extent(session):
-            session, since = last, monotonic()
-        elif any(
-            s.events and moment.summary(s).latest >= seen
-            for s in (session, *moment.hierarchy.descendants(session))
-        ):
-            since = monotonic()
-        elif moment.events > seen and monotonic() - since > _LOYALTY_SECONDS:
-            busy = moment.store.session_of(moment.headline(moment.events - 1).event)
-            if busy and busy in moment.live and outline.extent(busy):
-                session, since = moment.hierarchy.root(busy), monotonic()
-        self._followed = session, moment.events, since
-        return outline.extent(session).stop - 1

@@ -1,0 +1,135 @@
+"""How the table of sessions looks: which columns there is room for, and each one's cell."""
+
+from collections.abc import Iterable
+
+from aep_tui import text
+from aep_tui.model.spending import Costs, Spending
+from aep_tui.model.standing import Section
+from aep_tui.model.state import State
+from aep_tui.query.tree.table import Entry
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.cells import MARKS, TWISTIES, Line
+
+_GAP = 2
+_MARGINS = 5
+"""The arrow and the mark before a row, and a space after it."""
+_FULL_CONTEXT = 0.8
+_COLUMNS = {
+    # In order on the screen: its heading, what a click there sorts by, and the most room it takes.
+    "state": ("STATE", "state", 9),
+    "title": ("SESSION", "title", 48),
+    "place": ("PROJECT", "project", 26),
+    "agent": ("AGENT", "agent", 12),
+    "doing": ("NOW", "", 200),
+    "quiet": ("QUIET", "last active", 5),
+    "cost": ("COST", "cost", 9),
+    "context": ("CTX", "context", 4),
+}
+_FIGURES = ("quiet", "cost", "context")
+_CLAIMS = [
+    # Room goes to these in turn. A column's first claim is met whole or not at all.
+    *(("title", 14), ("doing", 14), ("quiet", 5), ("title", 20), ("state", 9), ("doing", 18)),
+    *(("place", 10), ("cost", 9), ("context", 4), ("title", 24), ("doing", 22), ("agent", 12)),
+    *(("place", 16), ("doing", 26), ("title", 28), ("place", 20), ("doing", 36), ("title", 36)),
+    *(("place", 26), ("doing", 50), ("title", 48), ("doing", 200)),
+]
+_SECTION_ROLES = {Section.NEEDS_YOU: "waiting bold", Section.RUNNING: "running bold"}
+
+
+class Columns:
+    """Each is as wide as the widest cell so far, so that they keep still as rows come and go."""
+
+    def __init__(self) -> None:
+        self._wanted: dict[str, int] = {}
+        self._widths: dict[str, int] = {}
+        self._has_projects = False
+
+    def fit(self, entries: Iterable[Entry], width: int) -> None:
+        wanted = self._wanted
+        for entry in entries:
+            self._has_projects |= bool(entry.project)
+            for name, cell in _cells(entry).items():
+                if size := cells.width_of(cell):
+                    wanted[name] = max(wanted.get(name, len(_COLUMNS[name][0])), size)
+        room, widths = width - _MARGINS + _GAP, dict[str, int]()
+        for name, claim in _CLAIMS:
+            had = widths.get(name, -_GAP)
+            more = min(claim, wanted.get(name, had), _COLUMNS[name][2]) - had
+            if more > 0 and (more <= room or name in widths or not widths):
+                widths[name] = had + min(more, room)
+                room -= min(more, room)
+        stretched = next((name for name in ("doing", "title") if name in widths), None)
+        widths.update({stretched: widths[stretched] + room} if stretched else {})
+        self._widths = {name: widths[name] for name in _COLUMNS if name in widths}
+
+    def headings(self, order: str = "") -> Line:
+        line: Line = [("    ", "")]
+        for name, width in self._widths.items():
+            title, key, _ = _COLUMNS[name]
+            if name == "place" and not self._has_projects:
+                title, key = "HOST", "host"
+            role = f"{'accent' if key == order != 'state' else 'dim'} @sort:{key}"
+            place = cells.right if name in _FIGURES else cells.left
+            line += [(place(title, width), role), (" " * _GAP, "")]
+        return line[:-1]
+
+    def row(self, entry: Entry, is_open: bool | None) -> Line:
+        line: Line = [(TWISTIES[is_open], "dim @fold"), (f"{MARKS[entry.state][0]} ", _role(entry))]
+        made = _cells(entry)
+        for name, width in self._widths.items():
+            cell = made[name]
+            if name in _FIGURES:
+                cell = cells.spread([], cell, width)
+            elif name in ("title", "doing") and len(cell) > 1:  # a count is never cut off
+                room = width - cells.width_of(cell[1:])
+                cell = [(cells.cut(cell[0][0], room), cell[0][1]), *cell[1:]]
+            line += [*cells.fit(cell, width), (" " * _GAP, "")]
+        if entry.state is State.UNKNOWN:
+            return [(words, "dim @fold" if "@" in role else "dim") for words, role in line[:-1]]
+        return line[:-1]
+
+
+def section_heading(section: Section, sessions: int) -> Line:
+    number = f" ({sessions:,})" if section is Section.EARLIER or sessions > 5 else ""
+    return [(section.value, _SECTION_ROLES.get(section, "text bold")), (number, "dim")]
+
+
+def cost(costs: Costs, spent: Spending) -> str:
+    """A `~` marks an estimate, and a `+` stands for more, as in other currencies."""
+    return "~" * spent.is_estimate + text.money(*costs[0]) + "+" * (len(costs) > 1) if costs else ""
+
+
+def _cells(entry: Entry) -> dict[str, Line]:
+    is_needy, is_over = entry.section is Section.NEEDS_YOU, entry.section is Section.EARLIER
+    state_role = _role(entry).removesuffix(" bold")
+    title: Line = [(entry.title, "bold" if is_needy else "text")]
+    title += [(f" ✗{entry.failures}", "dim" if is_over else "failed")] if entry.failures else []
+    doing: Line = [(entry.doing, "text" if is_needy else "dim")] if entry.doing else []
+    doing += [(f" ×{entry.repeats}", state_role)] if entry.repeats else []
+    place = "@".join(filter(None, [entry.project, entry.host]))
+    branch = f" · {entry.branch}" if entry.branch and place else ""
+    context = "" if entry.context is None else f"{entry.context:.0%}"
+    is_full = (entry.context or 0) >= _FULL_CONTEXT and not is_over
+    return {
+        "state": [("" if entry.state is State.NOTE else entry.state, state_role)],
+        "title": title,
+        "place": [(place, "dim" if is_over else "text"), (branch, "dim")],
+        "agent": [(entry.agent, "dim")],
+        "doing": doing,
+        "quiet": [("" if entry.quiet is None else _quiet(entry.quiet), "dim")],
+        "cost": [(cost(entry.spending.costs, entry.spending), "dim")],
+        "context": [(context, "waiting" if is_full else "dim")],
+    }
+
+
+def _role(entry: Entry) -> str:
+    is_past = entry.section is Section.EARLIER and entry.state not in (State.DONE, State.FAILED)
+    return "dim" if is_past else MARKS[entry.state][1]
+
+
+def _quiet(seconds: float) -> str:
+    """One unit, so that only what has just spoken ticks."""
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{int(max(seconds, 0))}s"
