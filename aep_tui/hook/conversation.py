@@ -74,7 +74,7 @@ class Conversation:
         """Whether the agent has gone on without us. If so, that is said, and these are refused."""
         transcript = self._transcript
         transcript.read()
-        if (call := transcript.call) and call.id != self._call:
+        if (call := transcript.call) and call.id != self._call and not transcript.has_call_ended:
             self._call = call.id
             self._emit(CALL_FOUND, {}, cause=call.id, severity="debug")
         is_answered = transcript.has_call_ended or self._prompt.was_answered_in_terminal()

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from support.running import cli, wait_until
 from support.shared import AEP_TUI
 from support.terminal import Terminal
 from support.transcripts import ClaudeTranscript
+
+from aep_tui.protocol.event import format_time
 
 BASH = {"tool_name": "Bash", "tool_input": {"command": "rm -rf build/"}}
 PROMPT = {"hook_event_name": "PermissionRequest", "session_id": "s1", "cwd": "/src"} | BASH
@@ -286,6 +289,20 @@ def test_an_answer_that_the_agent_did_not_heed_is_recorded_as_too_late(
         file.write(jsonl(transcript.records[-1:]))
     viewer.type("d")
     viewer.wait_for(said)
+
+
+def test_a_prompt_stays_on_its_call_when_the_next_follows_at_once(open_viewer, home):
+    transcript, path = blocked_at_bash(home)
+    viewer, hook = open_viewer(), start_hook(transcript_path=str(path))
+    viewer.wait_for(r"waiting [1-9]\d*s")  # by then the only open call is taken for its own
+    transcript.result("this", "The user doesn't want to proceed", True)
+    transcript.use("next", "Bash", {"command": "make clean"})
+    now = {"timestamp": format_time(time.time())}
+    with path.open("ab") as file:
+        file.write(jsonl(record | now for record in transcript.records[-2:]))
+    assert decision(hook) is None
+    viewer.type("d")
+    viewer.wait_for("(?s)1 decision.*⊘ .*rm -rf build/ +denied in its terminal")
 
 
 def test_an_earlier_call_whose_end_is_written_late_does_not_take_the_card_away(open_viewer, home):
