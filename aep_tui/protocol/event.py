@@ -32,6 +32,8 @@ USAGE_REPORTED = "x.aep-tui.usage.reported"
 CONTEXT_MEASURED = "x.aep-tui.context.measured"
 BRANCH_CHANGED = "x.aep-tui.branch.changed"
 TITLED = "x.aep-tui.session.titled"
+ALLOWED_BY = "x.aep-tui.allowed_by"
+"""In the end of a transcript's call: a person allowed it at the agent's own terminal."""
 _FOREIGN = frozenset({RESPOND, CANCEL, PAUSE, RESUME, "attention.routed"})
 
 # Breaks ties between events that share a position and a time: starts first, ends last.

@@ -215,6 +215,18 @@ def test_a_refusal_that_only_a_transcript_shows_is_a_decision_but_a_rules_is_not
     assert (here.outcome, here.by, here.where) == ("deny", "aep-tui", "")
 
 
+def test_so_is_an_approval_whose_wait_is_not_known():
+    transcript = ClaudeTranscript()
+    transcript.prompt("Go")
+    for source in ("config", "user_temporary"):
+        transcript.use(source, "Bash", {"command": source})
+        transcript.result(source, "Exit code 1", is_error=True)
+        transcript.records[-1]["permissionDecision"] = {"decision": "accept", "source": source}
+    (seen,) = map(glance, entries(view(transcript.records)))
+    assert (seen.asked, seen.answer) == ("user_temporary", "allowed in its terminal")
+    assert (seen.waited, seen.then) == ("", "failed: Exit code 1")
+
+
 @pytest.mark.parametrize(("ended", "waited"), [(-1, "2.0s"), (30, ">2.0s")])
 def test_a_wait_that_went_on_at_the_agents_terminal_is_not_given_as_whole(ended, waited):
     agent, hook = Agent(clock=1000), Agent(clock=1000)

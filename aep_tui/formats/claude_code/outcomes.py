@@ -5,7 +5,7 @@ import re
 from aep_tui.formats.claude_code.records import Block, Details, Entry, words_of
 from aep_tui.formats.thread import Outcome
 from aep_tui.formats.values import text
-from aep_tui.protocol.event import dig
+from aep_tui.protocol.event import ALLOWED_BY, dig
 
 INTERRUPTED = "[Request interrupted by user"
 
@@ -21,6 +21,13 @@ _BY_POLICY = re.compile(
 
 
 def of_result(block: Block, record: Entry, *, hook_refused: bool) -> Outcome:
+    outcome, decided = _outcome(block, record, hook_refused), record.permission_decision
+    if dig(decided, "decision") == "accept" and text(dig(decided, "source")).startswith("user"):
+        outcome.data[ALLOWED_BY] = "user"
+    return outcome
+
+
+def _outcome(block: Block, record: Entry, hook_refused: bool) -> Outcome:
     said = words_of(block.content)
     decision, kind = dig(record.permission_decision, "decision"), record.tool_denial_kind
     if decision == "reject":

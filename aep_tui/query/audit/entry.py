@@ -73,7 +73,7 @@ class Entry(Struct, kw_only=True):
     run: str = ""
     source: str = ""
     id: str = ""
-    """That of the request's event, or else of the refusal's."""
+    """That of the request's event, or else of the call's end."""
 
     @property
     def is_granted(self) -> bool:
@@ -92,7 +92,7 @@ def is_transcript(session: Session) -> bool:
 
 
 def entry_of(leaf: Request | Call) -> Entry:
-    """A call is one that a person refused at the agent's terminal, with no request to show."""
+    """A call is one that a person decided at the agent's terminal, with no request to show."""
     history, end = leaf.history, leaf.end
     call = leaf.call if isinstance(leaf, Request) else leaf
     session = history.prompts.host(leaf.key.session)
@@ -109,7 +109,11 @@ def entry_of(leaf: Request | Call) -> Entry:
     else:
         entry.kind, entry.id = "permission", end.event.id if end else ""
         entry.asked_at = None if leaf.head == end else leaf.head.time
-        _refused(entry, leaf)
+        if leaf.state is State.DENIED:
+            _refused(entry, leaf)
+        else:  # nothing tells when, since the call's end came only after it had run
+            entry.state, entry.outcome = State.DONE, IN_TERMINAL[State.DONE]
+            entry.where, entry.decided_at = TERMINAL, None
     if entry.asked_at is not None and entry.decided_at is not None:
         entry.waited_seconds = round(max(entry.decided_at - entry.asked_at, 0), 3)
     if not entry.is_granted and (call or session is leaf.key.session):

@@ -4,6 +4,7 @@ Only their order is kept. A decision is read when it is shown, searched or expor
 sessions that have changed are gone through again.
 """
 
+import re
 from collections.abc import Generator, Iterator
 from functools import reduce
 from itertools import chain
@@ -17,7 +18,7 @@ from aep_tui.model.reading.rows import Call, Request, Row
 from aep_tui.model.session import Kind, Session
 from aep_tui.pacing import Job
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import dig
+from aep_tui.protocol.event import ALLOWED_BY, dig
 from aep_tui.query.attention.decision import verdict
 from aep_tui.query.audit.entry import Entry, entry_of, is_transcript
 from aep_tui.query.audit.wording import glance
@@ -27,6 +28,7 @@ from aep_tui.text import clock
 
 _BY_PERSON = "user_setting"
 """What a transcript's `tool.denied` says of a person. From any other emitter it means a setting."""
+_CLUES = [re.compile(re.escape(f'"{word}"'.encode())) for word in (_BY_PERSON, ALLOWED_BY)]
 
 
 class Line(NamedTuple):
@@ -48,8 +50,8 @@ class Ledger:
         self._is_sorted = True
         self._by_session: dict[Session, list[Line]] = {}
         self._times: dict[int, float] = {}
-        self._refusals: dict[Session, list[int]] = {}
-        self._scanner = Matches(viewer.store.journal, self._note_refusals)
+        self._at_terminal: dict[Session, list[int]] = {}
+        self._scanner = Matches(viewer.store.journal, self._note_ends)
         self._evicted = viewer.store.evicted.events
         self._sought: object = None
         self._found: dict[Session, tuple[object, dict[int, bool]]] = {}
@@ -63,11 +65,11 @@ class Ledger:
         within = {only, *moment.hierarchy.descendants(only)} if only else None
         if self._evicted != store.evicted.events:
             self._evicted, self._times = store.evicted.events, {}
-            for indices in self._refusals.values():
+            for indices in self._at_terminal.values():
                 indices[:] = (i for i in indices if store.journal.event(i).id)
         if self._choices != (choices := (viewer.filter, within, moment.upto)):
             self._choices = choices
-            self._due.update(self._by_session, self._refusals)
+            self._due.update(self._by_session, self._at_terminal)
             self._due.update(session for session in store.sessions if session.requests)
         # A hook, and whoever answers, speak under the name of the agent's session.
         names = {session.name for session in changed}
@@ -134,7 +136,7 @@ class Ledger:
         self, session: Session, within: set[Session] | None
     ) -> Iterator[tuple[Request | Call, int]]:
         moment, row_filter = self._moment, self._viewer.outline.layout.row_filter
-        if not (moment.exists(session) and (session.requests or session in self._refusals)):
+        if not (moment.exists(session) and (session.requests or session in self._at_terminal)):
             return
         host = moment.prompts.host(session)
         if within and host not in within:
@@ -144,7 +146,7 @@ class Ledger:
         for request in moment.rows(session).requests:
             if (settled := min(request.replies)) < moment.upto and not request.is_spare_copy:
                 yield request, settled
-        for index in moment.seen(*self._refusals.get(session, ())):
+        for index in moment.seen(*self._at_terminal.get(session, ())):
             call = (row := moment.row_of(index)) and moment.item(row)
             if isinstance(call, Call) and index in call.events:
                 yield from [] if call.requests or call.prompts else [(call, index)]
@@ -161,20 +163,21 @@ class Ledger:
             return False
         if not chosen.picks_states:
             return True
-        return (verdict(leaf) if isinstance(leaf, Request) else leaf).state in chosen.states
+        decided = verdict(leaf) if isinstance(leaf, Request) else entry_of(leaf)
+        return decided.state in chosen.states
 
     def _time(self, index: int) -> float:
         if index not in self._times:
             self._times[index] = self._moment.journal.event(index).timestamp or 0
         return self._times[index]
 
-    def _note_refusals(self, block: Block) -> tuple[()]:
-        end, clue = 0, f'"{_BY_PERSON}"'.encode()
-        while (position := block.text.find(clue, end)) >= 0:
-            index, start, end = block.around(position)
+    def _note_ends(self, block: Block) -> tuple[()]:
+        found = (block.around(m.start()) for clue in _CLUES for m in clue.finditer(block.text))
+        for index, start, end in sorted(set(found)):
             event = codec.decode(line := block.text[start:end])
-            session = self._viewer.store.session_of(event) if event.type == "tool.denied" else None
-            if session and is_transcript(session):
-                is_by_person = dig(codec.parse(line), "data", "by") == _BY_PERSON
-                self._refusals.setdefault(session, []).extend([index] * is_by_person)
+            session = self._viewer.store.session_of(event)
+            if session and is_transcript(session) and event.type.startswith("tool."):
+                data = dig(codec.parse(line), "data")
+                is_by_person = dig(data, "by") == _BY_PERSON or bool(dig(data, ALLOWED_BY))
+                self._at_terminal.setdefault(session, []).extend([index] * is_by_person)
         return ()
