@@ -39,13 +39,13 @@ def inside():
 def test_a_toy_format_and_a_toy_view_work_in_the_viewer(home, install):
     play(home, "box")
     with Terminal(sys.executable, *install(), size=(120, 60)) as terminal:
-        terminal.wait_for(r"(?s)toy +Play.*✓ Juggle")
+        terminal.wait_for(r"(?s)Play +toy.*✓ Juggle")
         terminal.type("K")
         terminal.wait_for("box has 1 run")
         play(home, "bag")
         terminal.wait_for("bag has 1 run")
         terminal.type("j", "\r")
-        terminal.wait_for("▌.*toy +Play.*bag")
+        terminal.wait_for("running.*Play.*\n▌.*running +Play +toy")
         terminal.type("?")
         terminal.wait_for("K +Runs of each session")
 

@@ -64,7 +64,10 @@ async def test_the_view_follows_until_the_person_moves_and_then_their_row_stays_
         await person.press("up", "up")
         line = person.text.split("\n").index(person.cursor_line)
         await wire.emit(
-            above.call(), above.emit("session.ended", {"reason": "error"}), agent.call("newest"), agent.emit("run.finished", run="r1")
+            above.call(),
+            above.emit("session.ended", {"reason": "error"}),
+            agent.call("newest"),
+            agent.emit("run.finished", run="r1"),
         )
         await person.look()
         assert "tool57" in person.text.split("\n")[line]

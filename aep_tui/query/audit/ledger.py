@@ -139,6 +139,8 @@ class Ledger:
         if not (moment.exists(session) and (session.requests or session in self._at_terminal)):
             return
         host = moment.prompts.host(session)
+        if row_filter and not row_filter.admits(host):
+            return
         if within and host not in within:
             return
         if row_filter and row_filter.filter.picks_sessions and not row_filter.keeps_session(host):
