@@ -34,12 +34,6 @@ def incident():
     return Files([str(ROOT / "samples/incident.jsonl")])
 
 
-async def test_an_empty_screen_says_what_it_is_watching_and_what_to_try():
-    async with on_screen(Files(["some/folder"])) as person:
-        assert "Watching some/folder" in person.text
-        assert "aep-tui demo" in person.text
-
-
 async def test_live_work_is_open_and_finished_work_folds_unless_the_person_chose():
     agent = Agent()
     async with on_screen(wire := Wire(agent.call("First"))) as person:

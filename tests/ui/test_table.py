@@ -7,7 +7,10 @@ import pytest
 from rich.cells import cell_len
 from support.events import Agent
 from support.running import Wire, on_screen, until
+from support.transcripts import conversation, write
 
+from aep_tui.cli.inputs import Inputs
+from aep_tui.feeds.files.feed import Files
 from aep_tui.query.finding.filter import Filter
 from aep_tui.ui.terminal.frames import Tempo
 
@@ -163,3 +166,17 @@ async def test_in_a_flood_a_session_that_comes_to_need_the_person_cuts_the_rest_
         assert not person.screen._has_news()
         await wire.emit(other.emit("session.ended", {"reason": "error"}))
         assert person.screen._has_news() or "1 needs you" in person.text
+
+
+async def test_an_empty_screen_says_what_it_is_watching_and_what_to_try():
+    async with on_screen(Files(["some/folder"])) as person:
+        assert "Watching some/folder" in person.text
+        assert "aep-tui demo" in person.text
+
+
+async def test_an_empty_screen_says_how_many_older_sessions_there_are(project):
+    for name, days in [("a", 3), ("b", 4), ("c", 90), ("agent-1", 3)]:
+        write(project, name, conversation(name), age=days * 86400)
+    async with on_screen(*Inputs().usual_places()) as person:
+        await person.sees("Watching ~/.claude/projects  3 older")
+        assert re.search(r"(?s)--since 7d +2 older sessions.*--since all +3 older", person.text)

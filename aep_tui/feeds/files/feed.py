@@ -53,6 +53,8 @@ class Files(Feed):
         super().__init__(name, label or os.path.basename(name.rstrip("/")))
         self._patterns = patterns
         self.newer_than = newer_than
+        self.older: list[float] = []
+        """When each transcript or log last changed that is too old to be read, while none is."""
         self.listed: Callable[[Iterable[Found]], Awaitable[Container[str]]] | None = None
         """Says which of the files that are not followed yet an index stands for."""
         self._excluded = excluded
@@ -127,15 +129,18 @@ class Files(Feed):
         excluded = _inode_at(self._excluded)
         present: dict[Inode, os.stat_result] = {}
         new_paths, self._too_old = set(), set()
-        walk, unknown = self.walk(), dict[Inode, Found]()
+        walk, unknown, older = self.walk(), dict[Inode, Found](), []
         for found in walk:
             if (inode := found.inode) in self._tails:
                 self._tails[inode].path, present[inode] = found.path, found.status
             elif found.status.st_mtime < self.newer_than:
                 self._too_old.add(inode)
+                if not (self._tails or self._side_files.includes(found.path)):
+                    older.append(found.status.st_mtime)
             elif inode != excluded:
                 unknown[inode] = found
             await pacer.breathe()
+        self.older = older
         for path, error in walk.errors.items():
             self._complain(path, error)
         listed = await self.listed(unknown.values()) if self.listed else ()

@@ -10,11 +10,12 @@ from aep_tui.model.session import Session
 from aep_tui.query.tree import outline
 from aep_tui.query.tree.caption import Interval
 from aep_tui.query.tree.table import ORDERS, Entry
-from aep_tui.text import count, one_line
+from aep_tui.text import count
 from aep_tui.ui.drawing.canvas import Canvas, Painted
 from aep_tui.ui.drawing.cells import Line
 from aep_tui.ui.drawing.rows import paint_row
 from aep_tui.ui.drawing.table import Columns, section_heading
+from aep_tui.ui.views.empty import nothing_found
 from aep_tui.ui.views.view import Context, Hints, View, register
 
 _PINNED = 2
@@ -143,21 +144,7 @@ class TreeView(View):
                     )
                 ],
             ]
-        lines: list[Line] = [[("No events yet.", "bold")], []]
-        for feed in self.context.feeds:
-            state = f"{feed.state}: {one_line(feed.detail)}" if feed.detail else feed.state
-            lines.append(
-                [("Watching ", "dim"), (one_line(feed.name), "text"), (f"  {state}", "dim")]
-            )
-        if viewer.store.skipped.count:
-            return [*lines, [], [(viewer.store.skipped.likely_cause(), "waiting")]]
-        return [
-            *lines,
-            [],
-            [("aep-tui demo                   ", "accent"), ("a simulated fleet", "dim")],
-            [("aep-tui events.jsonl           ", "accent"), ("a file or a folder", "dim")],
-            [("aep-tui http://127.0.0.1:8787  ", "accent"), ("a relay", "dim")],
-        ]
+        return nothing_found(self.context.feeds, viewer.store.skipped)
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(pinned := self._pinned()):
