@@ -8,6 +8,7 @@ from aep_tui.protocol.event import Record
 from aep_tui.protocol.question import Question
 
 _EVENT = "PermissionRequest"
+ALWAYS = "always_allow"
 DENY_OR_LEAVE = [
     {"id": "deny", "label": "Deny"},
     {"id": "leave_to_its_terminal", "label": "Leave to its terminal"},
@@ -67,7 +68,7 @@ class Prompt:
             decision = {"behavior": "deny", "message": answer.get("text") or "Denied in aep-tui."}
         elif answer.get("text"):  # a condition on an allow would be dropped without a word
             raise UsageError("Words reach the agent only with Deny.")
-        elif answer.get("option") in ("allow", "answer", None):
+        elif answer.get("option") in ("allow", ALWAYS, "answer", None):
             decision = {"behavior": "allow"} | self._allowed(answer)
         else:
             return None

@@ -1,6 +1,7 @@
 """Claude Code and Codex themselves, end to end: their transcripts, our hook and a viewer."""
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -99,6 +100,19 @@ def test_of_two_blocked_agents_one_is_allowed_and_one_denied(start, viewer, home
     for report in (summary("--strict"), summary("--strict", "recording.jsonl")):
         assert (report["sessions"], report["tokens"]["output"]) == (2, 200)
         assert report["tools"] == {"open": 0, "completed": 1, "failed": 0, "denied": 1}
+
+
+def test_after_always_allow_the_same_command_does_not_ask_again(start, viewer, home):
+    step = shell("""sh -c 'echo "(once)" >> ran'""")
+    agent = start("claude-code", step, step, DONE)
+    viewer.wait_for(r"4 Always allow .*, saved in the project's \.claude/settings\.local\.json", 60)
+    shown = re.search("4 Always allow (.*), saved", viewer.text())[1]
+    viewer.type("a", "4", ENTER)
+    agent.wait_for("All tidy", 60)
+    assert (home / "project/ran").read_text() == "(once)\n" * 2
+    saved = json.loads((home / "project/.claude/settings.local.json").read_text())
+    assert saved == {"permissions": {"allow": [shown]}}
+    decisions(viewer, "✓ claude-code")
 
 
 def test_a_question_is_asked_once_and_its_answer_reaches_the_model(start, viewer, home):

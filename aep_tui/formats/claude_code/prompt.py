@@ -7,7 +7,8 @@ import time
 
 from aep_tui.errors import UsageError
 from aep_tui.formats.claude_code.layout import HOME
-from aep_tui.formats.prompt import DENY_OR_LEAVE, Prompt
+from aep_tui.formats.claude_code.permissions import suggestion
+from aep_tui.formats.prompt import ALWAYS, DENY_OR_LEAVE, Prompt
 from aep_tui.protocol.event import Record, dig
 
 
@@ -17,6 +18,7 @@ class ClaudePrompt(Prompt):
     def __init__(self, given: Record) -> None:
         super().__init__(given)
         self._questions = self.input["questions"] if self.tool == "AskUserQuestion" else []
+        self._suggested = suggestion(given.get("permission_suggestions"))
         self._agent_id = given.get("agent_id")
         self._began = time.time()
         self._has_prompted = False
@@ -42,7 +44,11 @@ class ClaudePrompt(Prompt):
 
     def request(self) -> Record:
         if not self._questions:
-            return super().request()
+            request = super().request()
+            if self._suggested:
+                label = f"Always allow {self._suggested.words}"
+                request["options"].append({"id": ALWAYS, "label": label})
+            return request
         return {
             "kind": "form",
             "prompt": "\n".join(map(_explanation, self._questions)),
@@ -51,16 +57,19 @@ class ClaudePrompt(Prompt):
         }
 
     def _allowed(self, answer: Record) -> Record:
+        allowed: Record = {}
+        if self._suggested and answer.get("option") == ALWAYS:
+            allowed["updatedPermissions"] = self._suggested.updates
         if self.tool == "ExitPlanMode":  # without this echo, the decision is ignored
-            return {"updatedInput": self.input}
+            allowed["updatedInput"] = self.input
         answers = {}
         for number, question in enumerate(self._questions):
             if not (value := dig(answer, "values", str(number))):
                 raise UsageError(f"{_field(number, question)['label']} has no answer.")
             answers[question["question"]] = ", ".join(value) if isinstance(value, list) else value
-        return (
-            {"updatedInput": {"questions": self._questions, "answers": answers}} if answers else {}
-        )
+        if answers:
+            allowed["updatedInput"] = {"questions": self._questions, "answers": answers}
+        return allowed
 
     def _status(self) -> Record:
         """What the process says of itself. One that was killed leaves its file behind."""

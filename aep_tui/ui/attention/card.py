@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from aep_tui.control.draft import Draft
+from aep_tui.formats.prompt import ALWAYS
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind
 from aep_tui.protocol.question import Choice, Field
@@ -79,7 +80,8 @@ def body(pending: Pending, moment: Moment) -> Iterator[Passage]:
 def controls(draft: Draft, width: int, most: int, *, is_active: bool) -> list[Line]:
     """About `most` lines of the fields and options, around the one that the person is at."""
     lines: list[Line] = []
-    wanted, stops = 0, range(draft.last_stop + 1)[max(draft.stop - most, 0) : draft.stop + most + 1]
+    wanted, picked = 0, []
+    stops = range(draft.last_stop + 1)[max(draft.stop - most, 0) : draft.stop + most + 1]
     span = min(
         max((len(_label(f)) for f in draft.question.fields[stops[0] : stops.stop]), default=0), 28
     )
@@ -92,16 +94,21 @@ def controls(draft: Draft, width: int, most: int, *, is_active: bool) -> list[Li
             roles = [" ".join(role for _, role in line) for line in lines[before:]]
             marked = [n for n, role in enumerate(roles) if "caret" in role or "underline" in role]
             wanted = before + (marked[-1] if marked else 0)
+            picked = [before + n for n, role in enumerate(roles) if "reverse" in role]
         if len(lines) > wanted + most and stop >= draft.stop:
             break
     top = max(min(wanted - most // 2, len(lines) - most), 0)
-    return lines[top : top + most] + [[("   ↓ more", "dim")]] * (top + most < len(lines))
+    end = top + most
+    if picked and not draft.field and max(wanted, picked[-1]) - picked[0] < 2 * most:
+        top, end = min(top, picked[0]), max(end, picked[-1] + 1)  # it may spell out a rule
+    return lines[top:end] + [[("   ↓ more", "dim")]] * (end < len(lines))
 
 
 def name_of(choice: Choice) -> str:
     """Labels can be placeholders, or mislead, so the id shows wherever it says something else."""
     label = safe(choice.label).replace("\n", " ↵ ")
     is_plain = choice.label.casefold().replace(" ", "_") == choice.id.casefold().replace("-", "_")
+    is_plain |= choice.id == ALWAYS and choice.label.startswith("Always allow ")
     return (
         label if is_plain or choice.label == choice.id else f"{label} [{one_line(choice.id, 60)}]"
     )
@@ -131,9 +138,22 @@ def _stop(draft: Draft, stop: int, width: int, span: int, is_here: bool) -> Iter
     inline = label + cells.joined(choices, ("  ", ""))
     if cells.width_of(inline) <= width - 4:
         yield from [inline] if inline else []
+    elif field is None:
+        yield from _flowed(choices, width - 4)
     else:
-        yield from [label] if label else []
-        yield from ([("  " if label else "", ""), *choice] for choice in choices)
+        yield label
+        yield from ([("  ", ""), *choice] for choice in choices)
+
+
+def _flowed(choices: list[Line], width: int) -> Iterator[Line]:
+    """As many to a line as fit there whole."""
+    line: Line = []
+    for choice in choices:
+        if line and cells.width_of(line + choice) + 2 > width:
+            yield line
+            line = []
+        line = cells.joined([line, choice], ("  ", ""))
+    yield line
 
 
 def _label(field: Field) -> str:
