@@ -6,6 +6,8 @@ A view declares the action that opens it where it registers itself.
 from typing import NamedTuple
 
 ANSWERING = "Answering"
+YIELDING = {"mark", "mark_all"}
+"""Actions whose keys were once free, and so give way to a config that has taken them."""
 
 
 class Action(NamedTuple):
@@ -72,6 +74,8 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("previous_field", "shift+tab", "Previous field", True),
         ("next_request", "down,j", "Next request"),
         ("previous_request", "up,k", "Previous request"),
+        ("mark", "m", "Mark it, to answer several together", True),
+        ("mark_all", "M", "Mark all that can be, or none", True),
         ("read_on", "pagedown", "Scroll the request down"),
         ("read_back", "pageup", "Scroll the request up"),
         ("locate", "o", "Show it in the tree"),

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from aep_tui.control.cards import Cards
 from aep_tui.control.draft import Draft
 from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, RACING_SECONDS, Keystrokes
+from aep_tui.control.marks import Listing
 from aep_tui.control.sight import Sight
-from aep_tui.control.states import TRANSITIONS, Input, Mode
+from aep_tui.control.states import TRANSITIONS, Aim, Input, Mode
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
 from aep_tui.protocol.event import Record
@@ -24,10 +25,14 @@ _IN_ONE_PIECE = "Those keys came all at once: check the answer, then press Enter
 _KEYS_LOST = (
     "Some keys were ignored, or taken as commands: check the answer, then press Enter again."
 )
+_MARKED = "Some are marked: list them to answer them together, or unmark them to answer this one."
+_UNREAD = "Read on to the end of the list first."
+_RULE_UNSEEN = "Nothing was sent: pick it again, and read the whole rule before Enter."
+_NO_WORDS = "Words cannot go with an answer for many."
 
 
 class _Decision(NamedTuple):
-    ask: Ask
+    about: Ask | Listing
     answer: Record
     is_repeat: bool
     """Whether its Enter could be the first repeat of one that is held down."""
@@ -46,6 +51,8 @@ class Answering:
         self.sight = sight
         self.mode = Mode.AWAY
         self.message = ""
+        self.report = ""
+        """What came of the last answer for many, until the screen has said it."""
         self._keys = keys
         self._later = later
         self._decision: _Decision | None = None
@@ -76,7 +83,8 @@ class Answering:
         self._relax(keys.time)
         self._is_enter_spent &= bool(keys.repeats)
         draft = self.cards.draft
-        is_choosing = self.mode is Mode.READY and self.cards.can_draft and keys.is_printable
+        is_choosing = self.mode is Mode.READY and keys.is_printable
+        is_choosing = is_choosing and (self.cards.can_draft or self.cards.marks.aim is Aim.MARKS)
         if is_choosing and draft and keys.burst > 1 and (has_just_opened or not draft.is_typing):
             self._distrust(_PASTED, BURST_SECONDS)
         if self.mode in (Mode.WARY, Mode.MISSED) and (keys.is_printable or keys.key == "enter"):
@@ -91,7 +99,23 @@ class Answering:
     def do(self, action: str) -> None:
         """Carry out one of the actions of answering, by its name."""
         step = -1 if action.startswith("previous_") else 1
+        cards, aim = self.cards, self.cards.marks.aim
         match action:
+            case "leave" if aim is not Aim.CARD:
+                if aim is Aim.MARKS:
+                    cards.marks.put(())
+                self.select(cards.selected)
+            case "words" if aim is not Aim.CARD:
+                self._distrust(_NO_WORDS, PAUSE_SECONDS)
+            case "next_request" | "previous_request" | "mark" | "mark_all" | "dismiss" if (
+                aim is Aim.LIST
+            ):
+                pass
+            case "mark" | "mark_all":
+                self._mark(is_all=action == "mark_all")
+            case "send" if aim is Aim.MARKS:
+                self.select(cards.selected)
+                cards.marks.list_among(cards.pending)
             case "next_request" | "previous_request":
                 self._step(step)
             case "leave":
@@ -157,6 +181,17 @@ class Answering:
         if self.cards.draft:
             self.cards.draft.unpick()
 
+    def _mark(self, *, is_all: bool) -> None:
+        cards, refusal = self.cards, ""
+        try:
+            (cards.mark_all if is_all else cards.mark)()
+        except UserError as error:
+            refusal = str(error)
+        # Once the last mark is off, a digit answers the card, so that had better not be a new one.
+        moves_on = cards.marks.aim is Aim.MARKS and not (is_all or refusal)
+        self.select(cards.beside(1) if moves_on else cards.selected)
+        self.message = refusal
+
     def _absorb(self) -> None:
         self._wary_until, self.message = self._keys.time + self._pause, self._doubt
         if (draft := self.cards.draft) and draft.is_typing:
@@ -169,8 +204,12 @@ class Answering:
         if card is None or draft is None:
             return None
         self._relax(time)
-        if self.mode is Mode.READY and not self.sight.had_seen(card.content, time):
-            self._distrust(_TOO_EARLY, PAUSE_SECONDS)
+        marks = self.cards.marks
+        if marks.aim is Aim.MARKS or (marks.listing and not marks.listing.is_whole):
+            self.message = _UNREAD if marks.listing else _MARKED
+            return None
+        if self.mode is Mode.READY and not self.sight.had_seen(self.cards.content, time):
+            self._distrust(_RULE_UNSEEN if draft.adds_rule else _TOO_EARLY, PAUSE_SECONDS)
         self.message = self._doubt if self.mode is Mode.WARY else ""
         if self.mode is Mode.READY and self.cards.can_draft:
             return draft
@@ -194,7 +233,7 @@ class Answering:
         return True
 
     def _step(self, step: int) -> None:
-        draft = self.cards.draft
+        draft = self.cards.draft if self.cards.marks.aim is Aim.CARD else None
         if draft and 0 <= draft.stop + step <= draft.last_stop and self._editable(self._keys.time):
             draft.go(draft.stop + step)
         elif card := self.cards.beside(step):
@@ -226,7 +265,8 @@ class Answering:
             self.message = str(error)
             draft.is_typing &= not draft.question.options
             return
-        if self.cards.obstacle(card.ask):
+        listing = self.cards.marks.listing
+        if not listing and self.cards.obstacle(card.ask):
             self.message = "Nothing was sent."
         elif self._is_enter_spent or (
             keys.repeats > 1 and (keys.is_racing or not any(answer.values()))
@@ -238,7 +278,7 @@ class Answering:
             draft.has_lost_keys, self.message = False, _KEYS_LOST
         else:
             self._go(Input.ENTER)
-            decision = self._decision = _Decision(card.ask, answer, bool(keys.repeats))
+            decision = self._decision = _Decision(listing or card.ask, answer, bool(keys.repeats))
             wait = BURST_SECONDS + (RACING_SECONDS if decision.is_repeat else BURST_SECONDS)
             self._later(wait, lambda: self._settle(decision))
 
@@ -248,12 +288,17 @@ class Answering:
             return
         self._go(Input.QUIET)
         self._decision = None
+        about, answer, _ = decision
         try:
-            self.cards.send(decision.ask, decision.answer)
+            if isinstance(about, Listing):
+                self.cards.send_listed(about)
+                self.report = about.report()
+            else:
+                self.cards.send(about, answer)
         except UserError as error:
             self.message = str(error)
         else:
             self.select(following := self.cards.after_answer())
             self._is_enter_spent = True
-            if following and following.ask == decision.ask and (draft := self.cards.draft):
-                draft.is_typing = "option" not in decision.answer  # more words are not commands
+            if following and following.ask == about and (draft := self.cards.draft):
+                draft.is_typing = "option" not in answer  # more words are not commands

@@ -1,10 +1,13 @@
 """The requests before a person: which one is spread out, each one's draft, and what stops it."""
 
-from collections.abc import Callable, Coroutine
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Coroutine, Hashable
 
 from aep_tui.control.draft import Draft
-from aep_tui.control.outbox import Attempt, Outbox
+from aep_tui.control.marks import Listing, Marks, is_plain_permission, option_for
+from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked, NotYet
+from aep_tui.control.states import Aim, Turn
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
 from aep_tui.protocol.event import Record
@@ -23,6 +26,10 @@ class Cards:
         self.pending: list[Pending] = []
         self.selected: Pending | None = None
         """Only the person changes this. It stays even when the request has closed."""
+        self.marks = Marks()
+        self._by_ask: dict[Ask, Pending] = {}
+        self._anchor = False, 0.0, 0
+        """Where the selected one stood in the order when it was selected."""
         self._viewer = viewer
         self._outbox = outbox
         self._spawn = spawn
@@ -45,7 +52,23 @@ class Cards:
         return self.selected or self.suggested
 
     @property
+    def content(self) -> Hashable:
+        """What must have reached the terminal for a key to count. A rule may be cut short until it
+        is picked, and a list until its last page."""
+        if listing := self.marks.listing:
+            return listing, listing.is_whole
+        shown, draft = self.shown, self.draft
+        return shown and (shown.content, bool(draft and draft.adds_rule))
+
+    @property
+    def place(self) -> int:
+        """Of the selected request in the queue; once that has closed or died, where it was."""
+        return bisect_left(self.pending, self._anchor, key=lambda card: card.order)
+
+    @property
     def draft(self) -> Draft | None:
+        if self.marks.listing:
+            return self.marks.listing.draft
         return self._drafts.get(self.selected.ask) if self.selected else None
 
     @property
@@ -55,17 +78,20 @@ class Cards:
     @property
     def can_draft(self) -> bool:
         """An obstacle that may pass stops only the sending. It must never eat a keystroke."""
+        if self.marks.aim is not Aim.CARD:
+            return self.marks.aim is Aim.LIST
         return self.selected is not None and isinstance(
             self.obstacle(self.selected.ask), NotYet | None
         )
 
     def refresh(self, near: Row | None, *, is_starting: bool) -> bool:
-        """Return whether the card that was shown has gone or changed by itself."""
+        """Return whether what keys were aimed at has gone or changed by itself."""
         pending = self._viewer.queue.pending(self._viewer.now)
         if is_starting:  # most of a backlog's requests closed long ago
             known = {card.ask for card in self.pending}
             pending = [card for card in pending if card.ask in known]
-        self.pending, cards = pending, {card.ask: card for card in pending}
+        self.pending = pending
+        self._by_ask = cards = {card.ask: card for card in pending}
         if self.selected:
             self.selected = cards.get(self.selected.ask, self.selected)
         if self._viewer.is_present:
@@ -79,9 +105,16 @@ class Cards:
         )
         self._near = near
         self._remember()
-        return has_changed
+        aim = self.marks.aim
+        if listing := self.marks.listing:
+            self._review(listing)
+            return False
+        if self._viewer.is_present:
+            self.marks.put(a for a in self.marks.asks if a in cards and not cards[a].is_dead)
+        return has_changed or self.marks.aim is not aim
 
     def select(self, card: Pending | None) -> None:
+        self.marks.turn(Turn.BACK)
         if self.selected and self.draft:
             attempt = self.attempt(self.selected.ask)
             if not (attempt and attempt.answer == self.draft.answer()):
@@ -89,31 +122,59 @@ class Cards:
         self.selected = card
         if card is None:
             self._passed.clear()
-        elif card.ask not in self._drafts:
-            self._drafts[card.ask] = Draft(card.question)
+        else:
+            self._anchor = card.order
+            self._drafts.setdefault(card.ask, Draft(card.question))
         if self.draft:
             self.draft.go(0)
             self.draft.is_typing &= self.can_draft
         self._remember()
 
     def beside(self, step: int) -> Pending | None:
-        place = self._place()
-        if place is None:
-            return next(iter(self.pending), None)
-        self._passed.add(self.pending[place].ask)
-        return self.pending[min(max(place + step, 0), len(self.pending) - 1)]
+        if self.selected:
+            self._passed.add(self.selected.ask)
+        following = bisect_right(self.pending, self._anchor, key=lambda card: card.order)
+        place = following if step > 0 else max(self.place - 1, 0)
+        return self.pending[min(place, len(self.pending) - 1)] if self.pending else None
 
     def after_answer(self) -> Pending | None:
         """The next request that was not skipped. With only skipped ones left, the same one."""
-        place = (self._place() or 0) + 1
+        place = self.place  # after an answer for many, the selected one may still be waiting
         others = list(filter(self._needs_an_answer, self.pending[place:] + self.pending[:place]))
-        fresh = (card for card in others if card.ask not in self._passed)
+        fresh = (c for c in others if c.ask not in self._passed and c.question.takes_commands)
         return next(fresh, self.selected if others else None)
+
+    def mark(self) -> None:
+        """Mark the selected request, or unmark it. Raises UserError if it cannot be marked."""
+        assert self.selected
+        if self.selected.ask not in self.marks.asks and (why := self._why_alone(self.selected)):
+            raise Blocked(why)
+        self.marks.put(self.marks.asks ^ {self.selected.ask})
+
+    def mark_all(self) -> None:
+        """Or none, if they are all marked."""
+        if not (able := {card.ask for card in self.pending if not self._why_alone(card)}):
+            raise Blocked("None of these can be answered together with others.")
+        self.marks.put(() if able <= self.marks.asks else able)
+
+    def send_listed(self, listing: Listing) -> None:
+        """What could not be sent is in `left_out` afterwards."""
+        meaning = listing.draft.option
+        assert meaning
+        self._review(listing)
+        for card in listing.standing:
+            try:
+                self.send(card.ask, {"option": option_for(card.question, meaning)})
+            except UserError as error:
+                listing.left_out[card.ask] = str(error)
+        self._passed -= self.marks.asks
+        self.marks.turn(Turn.SENT)
 
     def dismiss(self) -> None:
         if self.selected:
             self._viewer.queue.dismissed.add(self.selected.ask)
             self.pending = [card for card in self.pending if card.ask != self.selected.ask]
+            self.marks.put(self.marks.asks - {self.selected.ask})
             if isinstance(self._outbox, Outbox):
                 for channel in self._outbox.rules.carriers(self.selected.ask.session):
                     channel.give_up()
@@ -151,17 +212,31 @@ class Cards:
         except UserError as error:
             return error
         request = self._viewer.moment.rows(ask.session).request(ask.id)
-        is_cut_off = request.is_cut_off  # by its parent's word
-        return Blocked("Its run has ended.") if is_cut_off else None
+        if request.is_cut_off:  # by its parent's word
+            return Blocked("Its run has ended.")
+        card = self._by_ask.get(ask)
+        return Blocked("Nobody is waiting for this any more.") if card and card.is_dead else None
+
+    def _why_alone(self, card: Pending) -> str:
+        """Why it cannot be answered along with others, if it cannot."""
+        obstacle, attempt = self.obstacle(card.ask), self.attempt(card.ask)
+        if not isinstance(obstacle, NotYet | None):
+            return str(obstacle)
+        if attempt and attempt.phase is Phase.SILENT:
+            return "An earlier answer to this may have been applied, so answer it by itself."
+        is_plain = is_plain_permission(card.question)
+        return "" if is_plain else "Only a permission with a plain Allow and Deny can be marked."
+
+    def _review(self, listing: Listing) -> None:
+        for listed in listing.standing:
+            card = self._by_ask.get(listed.ask)
+            if card is None or card.is_dead:
+                listing.left_out[listed.ask] = "It no longer waits."
+            elif (card.content, card.question) != (listed.content, listed.question):
+                listing.left_out[listed.ask] = "It changed after it was listed."
 
     def _needs_an_answer(self, card: Pending) -> bool:
         return not (card.is_dead or self.is_under_way(card.ask) or self.is_answered_elsewhere(card))
-
-    def _place(self) -> int | None:
-        asks = [card.ask for card in self.pending]
-        return (
-            asks.index(self.selected.ask) if self.selected and self.selected.ask in asks else None
-        )
 
     def _remember(self) -> None:
         """Only a card that could still be answered is one that keys can be meant for."""

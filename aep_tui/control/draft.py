@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from aep_tui.editor import Editor
+from aep_tui.formats.prompt import ALWAYS
 from aep_tui.protocol.event import Record
 from aep_tui.protocol.question import Choice, Field, Question
 
@@ -45,6 +46,10 @@ class Draft:
     @property
     def option(self) -> Choice | None:
         return next((self.question.options[n] for n in self.picks[self.last_stop]), None)
+
+    @property
+    def adds_rule(self) -> bool:
+        return self.option is not None and self.option.id == ALWAYS
 
     def choices(self, stop: int) -> tuple[Choice, ...]:
         if stop == self.last_stop:

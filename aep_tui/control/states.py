@@ -5,6 +5,11 @@
 change pause   doubt, pause          doubt,
      ▼ │      change▼ │              change
   STARTLED ─open─▶ WARY ◀──────────────┘
+
+A second table says what the keys are aimed at. A list passes through the same modes as a card.
+
+   CARD ──mark──▶ MARKS ──list──▶ LIST ──sent──▶ CARD
+        ◀─unmark─       ◀──back──
 """
 
 from enum import Enum, auto
@@ -62,3 +67,28 @@ TRANSITIONS: dict[Mode, dict[Input, Mode]] = {
     },
 }
 """An input that is not listed leaves the mode as it is."""
+
+
+class Aim(Enum):
+    CARD = auto()
+    """The selected request."""
+    MARKS = auto()
+    """Nothing: with some marked, a digit might be meant for them or for the card."""
+    LIST = auto()
+    """The marked requests, as they were listed."""
+
+
+class Turn(Enum):
+    MARK = auto()
+    UNMARK = auto()
+    """The last mark is taken off, or goes with its request."""
+    LIST = auto()
+    BACK = auto()
+    SENT = auto()
+
+
+AIMS: dict[Aim, dict[Turn, Aim]] = {
+    Aim.CARD: {Turn.MARK: Aim.MARKS},
+    Aim.MARKS: {Turn.UNMARK: Aim.CARD, Turn.LIST: Aim.LIST},
+    Aim.LIST: {Turn.BACK: Aim.MARKS, Turn.SENT: Aim.CARD},
+}

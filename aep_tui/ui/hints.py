@@ -1,6 +1,7 @@
 """Which keys the bottom line suggests, for what the person is doing."""
 
 from aep_tui.control.cards import Cards
+from aep_tui.control.states import Aim
 from aep_tui.text import one_line
 from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.panes import Panes
@@ -29,6 +30,13 @@ def _answering(cards: Cards) -> Hints:
     draft, leave = cards.draft, [("leave", "back")]
     assert draft
     moving = [("next_request", "next"), ("dismiss", "dismiss"), ("locate", "show"), *leave]
+    if cards.marks.aim is Aim.MARKS:
+        answer = "send", f"list {len(cards.marks.asks):,} marked"
+        return [answer, ("mark_all", "all"), ("mark", "mark"), ("leave", "unmark")]
+    if listing := cards.marks.listing:
+        if draft.option:
+            return [("send", f"sends {draft.option.label} ({len(listing.standing):,})"), *leave]
+        return [("pick", "pick") if listing.is_whole else ("read_on", "read on"), *leave]
     if not cards.can_draft:
         return leave if draft.is_typing else moving
     if draft.field:
@@ -40,4 +48,6 @@ def _answering(cards: Cards) -> Hints:
         first = ("pick", "pick") if draft.question.options else ("send", "send")
     if draft.is_typing:
         return [first, *leave] if first[0] == "send" else [("leave", "then pick an option")]
+    if len(cards.pending) > 1:
+        moving.insert(1, ("mark", "mark"))
     return [first, *([("words", "add words")] if draft.takes_words else []), *moving]

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.keys import Keys, format_key
 
 from aep_tui.config import Config
-from aep_tui.keys import ACTIONS, ANSWERING, Action
+from aep_tui.keys import ACTIONS, ANSWERING, YIELDING, Action
 
 _NAMED_KEYS = {key.value for key in Keys}
 _NAMES = {
@@ -39,6 +39,9 @@ class Keymap:
             for action in declared
             if can_send or not action.sends
         }
+        for name in (YIELDING & self.actions.keys()) - config.keys.keys():
+            if self.keys_of([name]) & self.keys_of(self._rivals(name, config.keys)):
+                del self.actions[name]
         self._check(config)
 
     def bindings(self) -> Iterator[Binding]:
@@ -61,6 +64,11 @@ class Keymap:
             return False
         is_shared = action.group == "Program" or name == "attention"
         return is_shared or (action.group == ANSWERING) == answering
+
+    def _rivals(self, name: str, others: Collection[str]) -> list[str]:
+        """Those of the others that can apply at the same time."""
+        places = [place for place in (False, True) if self.applies(name, answering=place)]
+        return [other for other in others if any(self.applies(other, answering=p) for p in places)]
 
     def _check(self, config: Config) -> None:
         taken: dict[tuple[bool, str], str] = {}

@@ -1,9 +1,12 @@
 """ "Always allow" adds the rules that it shows, and nothing else."""
 
+import time
+
 import pytest
 from support.events import Agent
 from support.running import Wire, on_screen
 
+from aep_tui.control.keystrokes import BURST_SECONDS
 from aep_tui.errors import UsageError
 from aep_tui.formats.registry import prompts
 
@@ -83,3 +86,23 @@ async def test_the_longest_rule_is_whole_on_a_small_screen_once_it_is_picked():
         assert "".join(f"4 Always allow Bash({rule}), {LOCAL} ✓".split()) in "".join(
             person.text.split()
         )
+
+
+@pytest.mark.parametrize(("height", "sent"), [(20, 1), (6, 0)])
+async def test_a_rule_that_does_not_fit_the_screen_is_not_added(height, sent):
+    request = prompt([ADD | {"rules": [RULE | {"ruleContent": "x" * 150}]}]).request()
+    async with on_screen(wire := Wire(Agent().ask(**request)), size=(50, height)) as person:
+        await person.press("a", "4", "enter")
+        await person.rest()
+        assert len(wire.sent) == sent
+
+
+async def test_an_enter_typed_before_the_picked_rule_was_painted_does_not_send():
+    async with on_screen(wire := Wire(Agent().ask(**prompt([ADD]).request()))) as person:
+        await person.press("a")
+        await person.waits_until_calm()
+        typed = time.monotonic()
+        await person.burst("4", at=typed)
+        await person.burst("enter", at=typed + BURST_SECONDS * 1.1)
+        await person.sees("read the whole rule")
+        assert not wire.sent

@@ -20,7 +20,7 @@ class Pending(NamedTuple):
     request: Request
     question: Question
     is_dead: bool
-    """It has expired or its run or session has ended, so nobody is waiting for it."""
+    """Nobody is waiting for it, so it is not counted, marked or answered."""
     call: int | None
     """The request of the tool call that it is about."""
 
@@ -28,6 +28,11 @@ class Pending(NamedTuple):
     def content(self) -> tuple[Ask, int | None]:
         """What its card shows. The call can arrive after the request."""
         return self.ask, self.call
+
+    @property
+    def order(self) -> tuple[bool, float, int]:
+        """Oldest first, and the dead after the living."""
+        return self.is_dead, self.question.asked_at or 0, self.request.asked
 
     @property
     def row(self) -> Row:
@@ -41,7 +46,6 @@ class Queue:
         self._questions: dict[int, Question] = {}
 
     def pending(self, now: float) -> list[Pending]:
-        """Oldest first, and the dead after the living."""
         moment, known, self._questions = self._moment, self._questions, {}
         listed = []
         for request in moment.open_requests():
@@ -49,11 +53,15 @@ class Queue:
             question = known.get(index) or Question.of(moment.journal.record(index))
             self._questions[index] = question
             if ask not in self.dismissed and not request.is_spare_copy:
-                is_dead = question.has_expired(ask.session.clock(now)) or request.is_cut_off
+                is_dead = self._is_dead(request, question, now)
                 call = None if request.is_prompt else request.call  # a prompt says it all itself
                 head = call.key.head if call else None
                 listed.append(Pending(ask, request, question, is_dead, head))
-        return sorted(listed, key=lambda p: (p.is_dead, p.question.asked_at or 0, p.request.asked))
+        return sorted(listed, key=lambda card: card.order)
+
+    def _is_dead(self, request: Request, question: Question, now: float) -> bool:
+        """The one place that says so: it has expired, or its run or session has ended."""
+        return question.has_expired(request.key.session.clock(now)) or request.is_cut_off
 
     def under(self, row: Row, cards: list[Pending]) -> Pending | None:
         """The request on a row, or about it; else the oldest inside its run or its session."""

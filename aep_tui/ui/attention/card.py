@@ -17,6 +17,7 @@ from aep_tui.text import age, one_line, safe
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.cells import Line
 
+BAR = "   │ ", "waiting"
 _VERBS = {
     "permission": "asks permission",
     "input": "asks for input",
@@ -30,17 +31,14 @@ _CHOICES = 60
 
 
 def heading(pending: Pending, captions: Captions, status: Line, width: int) -> Line:
-    """Who asks, in which project and session, what about, for how long, and when it expires."""
-    moment, session, question = captions.moment, pending.ask.session, pending.question
-    now, call = session.clock(captions.now), pending.call
-    about = moment.headline(pending.request.asked if call is None else call).event
-    subject = about.subject if call is None else about.tool_name
+    """Who asks what, for how long, and when it expires."""
+    question, now = pending.question, pending.ask.session.clock(captions.now)
     times: list[Line] = [status]
     if pending.request.is_open and pending.request.is_cut_off:
-        ended = "session" if moment.summary(session).has_ended else "run"
+        ended = "session" if captions.moment.summary(pending.ask.session).has_ended else "run"
         times.append([(f"its {ended} has ended", "dim")])
-    elif question.has_expired(now):
-        times.append([("expired", "dim")])
+    elif question.has_expired(now) or pending.is_dead:
+        times.append([(why_over(pending, now), "dim")])
     elif pending.request.is_open:
         if question.asked_at is not None:
             times.append([("waiting " * (width >= 70) + age(now - question.asked_at), "waiting")])
@@ -48,17 +46,29 @@ def heading(pending: Pending, captions: Captions, status: Line, width: int) -> L
         if remaining < (math.inf if width >= 90 else 60 if width >= 70 else 0):
             times.append([(f"expires in {age(remaining)}", "failed" if remaining < 15 else "dim")])
     end = [("  ", ""), *cells.joined(times)]
+    return cells.spread(naming(pending, captions, width - cells.width_of(end)), end, width)
+
+
+def naming(pending: Pending, captions: Captions, width: int) -> Line:
+    """Who asks, in which project and session, and what about."""
+    moment, session, call = captions.moment, pending.ask.session, pending.call
+    about = moment.headline(pending.request.asked if call is None else call).event
+    subject = about.subject if call is None else about.tool_name
     role = "dim" if pending.is_dead else "text"
     who = [(one_line(session.agent, 30), "dim" if pending.is_dead else "bold")]
     who += [(" " + captions.whereabouts(session), "dim")]
-    name = [(_short(session.name), "dim")]
-    what = [[(_VERBS.get(question.kind, "needs attention"), role)]]
+    name = [(short(session.name), "dim")]
+    what = [[(_VERBS.get(pending.question.kind, "needs attention"), role)]]
     what += [[(one_line(subject, 40), role)]] if subject else []
-    room = width - cells.width_of(cells.joined([who, name, *what, end]))
+    room = width - 3 - cells.width_of(cells.joined([who, name, *what]))
     host = moment.prompts.host(session)
     if room >= 12 and host.kind is Kind.SESSION and (title := moment.summary(host).title):
         name.insert(0, (cells.cut(title, min(room - 1, 40)) + " ", role))
-    return cells.spread(cells.joined([who, name, *what]), end, width)
+    return cells.joined([who, name, *what])
+
+
+def why_over(pending: Pending, now: float) -> str:
+    return "expired" if pending.question.has_expired(now) else "over"
 
 
 def body(pending: Pending, moment: Moment) -> Iterator[Passage]:
@@ -99,8 +109,8 @@ def controls(draft: Draft, width: int, most: int, *, is_active: bool) -> list[Li
             break
     top = max(min(wanted - most // 2, len(lines) - most), 0)
     end = top + most
-    if picked and not draft.field and max(wanted, picked[-1]) - picked[0] < 2 * most:
-        top, end = min(top, picked[0]), max(end, picked[-1] + 1)  # it may spell out a rule
+    if picked and draft.adds_rule:
+        top, end = min(top, picked[0]), max(end, picked[-1] + 1)
     return lines[top:end] + [[("   ↓ more", "dim")]] * (end < len(lines))
 
 
@@ -114,7 +124,7 @@ def name_of(choice: Choice) -> str:
     )
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
     """A UUID is cut to its end, since those that are made from the time all begin alike."""
     return f"…{name[-8:]}" if _UUID.fullmatch(name) else one_line(name, 24)
 
