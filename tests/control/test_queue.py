@@ -63,18 +63,18 @@ async def test_it_keeps_its_place_as_requests_close_and_moves_on_after_an_answer
     monkeypatch.setattr(sight, "REACTION_SECONDS", 0)
     agents, wire = fleet(30)
     async with on_screen(wire, size=(80, 24)) as person:
-        await person.press("a", *["down"] * 12)
-        line = line_of(person, "›.*job12")
+        await person.press("a", *["down"] * 16)
+        line = line_of(person, "›.*job16")
         await wire.emit(*(agent.follow("timeout", agent.request) for agent in agents[:2]))
         await person.sees("Attention (28)")
-        assert line_of(person, "›.*job12") == line
+        assert line_of(person, "›.*job16") == line
         await send(person, "2")
-        await person.sees("$ make job13")
-        await wire.emit(agents[13].follow("timeout", agents[13].request))
+        await person.sees("$ make job17")
+        await wire.emit(agents[17].follow("timeout", agents[17].request))
         await person.sees("has timed out")
         await person.press("down")
-        await person.sees("$ make job14")
-        assert answered(wire) == {"s12": "deny"}
+        await person.sees("$ make job18")
+        assert answered(wire) == {"s16": "deny"}
 
 
 async def test_a_request_for_its_own_terminal_says_so_and_is_passed_over():

@@ -335,7 +335,7 @@ def test_an_unattended_viewer_holds_up_only_an_agent_that_shows_its_own_prompt(o
     assert decision(start_hook(agent_id="in-the-background")) is None
     viewer.type("G")
     attended = start_hook("codex")
-    viewer.wait_for("codex.*waiting 2s")
+    viewer.wait_for("codex +Bash +rm -rf build.* 2s")
     assert (racing.poll(), attended.poll()) == (None, None)
     viewer.type("q")
     assert decision(racing) is decision(attended) is None
