@@ -104,10 +104,10 @@ class Thread:
         self._title = ""
         self.shared = shared
         self._is_retrying = False
-        self._active_at = time
-        """When the last event was."""
+        self._active_at, self._active_stamp = time, ""
+        """When the last event was, and that in writing."""
         self._stamped, self._stamp = -1.0, ""
-        """A time, and that in writing: a record's events share it."""
+        """Likewise for the last record, whose events share it."""
         self.event_ids: Ids = set()
         self._forgotten_calls: Ids = set()
         self._forgot_at = 0
@@ -139,10 +139,11 @@ class Thread:
         """It is in the current run, unless given another or None."""
         if event_id not in self.event_ids:
             self.event_ids.add(event_id)
-            self._active_at = time = self.time
-            if time != self._stamped:
-                self._stamped, self._stamp = time, format_time(time)
-            event = self._writer.next(event_id, event_type, self._stamp)
+            time = self.time
+            if time != self._active_at or not self._active_stamp:
+                self._active_at = time
+                self._active_stamp = self._stamp if time == self._stamped else format_time(time)
+            event = self._writer.next(event_id, event_type, self._active_stamp)
             event.run, event.subject, event.cause = self.run if run == "" else run, subject, cause
             self.shared.out.append(Draft(event, data, _SEVERITIES.get(event_type)))
             self._is_retrying = event_type == "progress.status"
@@ -246,12 +247,15 @@ class Thread:
         known = len(self.shared.out)
         self.emit(f"{call.key}/end", outcome.type, data, call.run, call.name, f"{call.key}/request")
         if not is_sure:
-            self.shared.unsure += [end for end in self.shared.out[known:] if type(end) is Draft]
+            self._hold(known)
+
+    def _hold(self, known: int) -> None:
+        self.shared.unsure += [end for end in self.shared.out[known:] if type(end) is Draft]
 
     def correct(self, call_id: str, verdict: Callable[[Record], Outcome]) -> None:
         """`verdict` is given what the call's end has said so far."""
         for end in self.shared.unsure:
-            if end.event.session == self.name and end.data["tool"]["call_id"] == call_id:
+            if end.event.session == self.name and dig(end.data, "tool", "call_id") == call_id:
                 kind, data = verdict(end.data)
                 end.event.type, end.severity = kind, _SEVERITIES[kind]
                 end.data = {"tool": end.data["tool"]} | data
@@ -286,7 +290,10 @@ class Thread:
     def _record(self, event_id: str, kind: str, data: Record) -> None:
         """Bookkeeping is no sign of life, so it has the time of the event before it."""
         now, self.time, was_retrying = self.time, self._active_at, self._is_retrying
+        known = len(self.shared.out)
         self.emit(event_id, kind, data, None)
+        if self.shared.unsure:  # it waits with them, or they would go out uncorrected
+            self._hold(known)
         self.time, self._is_retrying = now, was_retrying
 
     def _resolve(self, call: Call, answer: str | None) -> None:

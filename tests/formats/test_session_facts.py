@@ -103,6 +103,15 @@ def test_bookkeeping_adds_no_row_and_is_no_sign_of_life():
     assert totals(jsonl(kept * 2))["tokens"] == totals(plain)["tokens"]
 
 
+def test_a_title_does_not_come_between_a_result_and_the_word_that_a_hook_refused_it():
+    transcript = responses((SONNET, usage(1)))
+    transcript.result("t0", "No", is_error=True)
+    refusal = {"type": "hook_permission_decision", "decision": "deny", "toolUseID": "t0"}
+    word = {"type": "attachment", "uuid": "word", "attachment": refusal, "parentUuid": None}
+    records = [*transcript.records, title("ai", "Tidy"), word | {"sessionId": "s1"}]
+    assert (totals(records)["tools"]["denied"], facts(records).title) == (1, "Tidy")
+
+
 def test_the_branch_is_the_latest_and_head_is_none():
     records = responses(*[(SONNET, usage(1))] * 3).records
     for record, branch in zip(records, ["main", "topic", "", "HEAD"], strict=True):

@@ -29,7 +29,8 @@ def of_result(block: Block, record: Entry, *, hook_refused: bool) -> Outcome:
 
 def _outcome(block: Block, record: Entry, hook_refused: bool) -> Outcome:
     said = words_of(block.content)
-    decision, kind = dig(record.permission_decision, "decision"), record.tool_denial_kind
+    decision = record.permission_decision and dig(record.permission_decision, "decision")
+    kind = record.tool_denial_kind
     if decision == "reject":
         source = text(dig(record.permission_decision, "source"))
         by_person = source.startswith("user") or bool(_BY_PERSON.match(said))

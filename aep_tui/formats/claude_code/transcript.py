@@ -129,7 +129,9 @@ class ClaudeCode(Format):
         elif kind in TITLES:
             self._titles.take(record, self._seen)
         elif record.uuid and record.session_id and (uuid := self._name(record)) not in self._seen:
-            self._seen.update((uuid, record.uuid))
+            self._seen.add(uuid)
+            if uuid is not record.uuid:
+                self._seen.add(record.uuid)
             if kind not in ("user", "assistant"):
                 self._other(uuid, record)
             elif thread := self._thread(uuid, record):
@@ -173,6 +175,7 @@ class ClaudeCode(Format):
             thread = self._threads[name] = Thread(self.name, name, time or 0, self.shared)
             run = self._threads[main].run if is_inline and main in self._threads else None
             parent = None if name == main else {"session": main} | ({"run": run} if run else {})
+            thread.move_to(time, record.timestamp)
             thread.start(record.version, record.cwd, parent, record.git_branch)
             self._titles.tell(name)
             prompt = words_of(record.message.content)
@@ -278,15 +281,15 @@ class ClaudeCode(Format):
         outcome = outcomes.of_result(block, record, hook_refused=call.id in self._refused)
         self._refused.discard(call.id)
         self._open_calls.pop(call.key, None)
-        task = record.session_id, text(dig(call.arguments, "prompt"))
+        task, result = (record.session_id, _prompt(call.arguments)), record.result
         if call.name in PLANNING and outcome.is_done:
-            outcome = with_plan(outcome, self._plans[thread].after(call, record.result))
+            outcome = with_plan(outcome, self._plans[thread].after(call, result))
         # Word of a hook's refusal may follow the result.
         is_sure = outcome.type != "tool.failed" or bool(record.permission_decision)
         thread.end_call(call, outcome, is_sure=is_sure)
         if response := self._latest.get(thread):
             response.has_results = True
-        self._subagents.result(thread, call, outcome, record.result, task)
+        self._subagents.result(thread, call, outcome, result, task)
         if subagent := self._inline.pop(call, None):
             if ending(outcome) == "failed":
                 subagent.fail_run(outcome.data["error"]["message"])
@@ -346,11 +349,16 @@ class ClaudeCode(Format):
             thread.ask_questions(call)
         elif call.name == "ExitPlanMode":
             thread.ask(call, "review", text(dig(arguments, "plan")) or "Go ahead with the plan?")
-        elif prompt := text(dig(arguments, "prompt")):
+        elif prompt := _prompt(arguments):
             self._tasks[prompt] = call
         if self._early and (early := self._early.get(thread, {}).pop(call_id, None)):
             thread.time = parse_time(early[2].timestamp) or thread.time
             self._end_call(thread, call, *early[1:])
+
+
+def _prompt(arguments: object) -> str:
+    """Every call is asked for one, and few have one, so this is quicker than `dig`."""
+    return text(arguments["prompt"]) if type(arguments) is dict and "prompt" in arguments else ""
 
 
 def _refusal(failure: Record) -> Outcome:

@@ -97,11 +97,13 @@ def _itemised(account: Account | None, upto: int) -> Bill:
     if account is None:
         return _NONE
     charges, sums = account.charges, account.sums
-    blocks, rest = divmod(bisect_left(charges, upto, key=_index), _BLOCK)
+    count = len(charges) if upto == NEVER else bisect_left(charges, upto, key=_index)
+    if count < _BLOCK:
+        return _add(account.carried, charges[:count])
+    blocks = count // _BLOCK
     for start in range(len(sums) * _BLOCK, blocks * _BLOCK, _BLOCK):
         sums.append(_add(sums[-1] if sums else _NONE, charges[start : start + _BLOCK]))
-    whole = account.carried.plus(sums[blocks - 1]) if blocks else account.carried
-    return _add(whole, charges[blocks * _BLOCK : blocks * _BLOCK + rest])
+    return _add(account.carried.plus(sums[blocks - 1]), charges[blocks * _BLOCK : count])
 
 
 def _add(bill: Bill, charges: Iterable[Charge]) -> Bill:
@@ -110,8 +112,8 @@ def _add(bill: Bill, charges: Iterable[Charge]) -> Bill:
     for charge in charges:
         inputs += charge.input
         outputs += charge.output
-        if charge.read is not None:
-            cached = (cached or 0) + min(max(charge.read, 0), charge.input)
+        if charge.read is not None and 0 <= charge.read <= charge.input:
+            cached = (cached or 0) + charge.read
         if charge.is_paid:
             paid += 1
         elif (price := _price(charge)) is None:

@@ -1,10 +1,12 @@
 """What a session's events say in passing: its model, branch, title, plan and context."""
 
 from bisect import bisect_left, insort
+from collections import defaultdict
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from aep_tui.model.storage.ledger import Ledger, charge_of
 from aep_tui.model.usage import Usage
@@ -56,7 +58,7 @@ class Plan(Struct, gc=False):
 class Circumstances(Ledger, gc=False):
     """Values are kept rather than the events that gave them, so that they outlast eviction."""
 
-    marks: dict[str, list[Mark]] = {}
+    marks: defaultdict[str, list[Mark]] = field(default_factory=partial(defaultdict, list))
     """For each fact, the values that it has had."""
     model: str | None = None
     plan: Plan | None = None
@@ -64,7 +66,8 @@ class Circumstances(Ledger, gc=False):
     """The value of each when events were last evicted."""
 
     def at(self, fact: str, upto: int) -> Mark | None:
-        marks = self.marks.get(fact, ())
+        if not (marks := self.marks.get(fact)) or marks[-1].index < upto:
+            return marks[-1] if marks else None
         return marks[count - 1] if (count := bisect_left(marks, upto, key=_index)) else None
 
     def name_model(self, event: Event, index: int) -> str | None:
@@ -79,11 +82,14 @@ class Circumstances(Ledger, gc=False):
         return self.model
 
     def spend(self, event: Event, index: int, usage: Usage) -> None:
-        charge = charge_of(event, index, usage, self.name_model(event, index))
+        data = event.data
+        is_same = data.model == self.model and not data.response_model
+        model = self.model if is_same else self.name_model(event, index)
+        charge = charge_of(event, index, usage, model)
         self.accounts[event.run].charges.append(charge)
         self.entries += 1
         if (request := charge.request) and charge.input and not request.is_aside:
-            self._mark("context", index, request.size or charge.input, request.window)
+            self.marks["context"].append(Mark(index, request.size or charge.input, request.window))
 
     def end(self, event: Event, index: int, usage: Usage, run: str | None) -> None:
         model = self.name_model(event, index)
@@ -93,7 +99,8 @@ class Circumstances(Ledger, gc=False):
         self.entries += 1
 
     def start(self, event: Event, index: int) -> None:
-        self.name_model(event, index)
+        if event.data.model:
+            self.name_model(event, index)
         if event.data.branch:
             self._mark("branch", index, event.data.branch)
 
@@ -123,7 +130,7 @@ class Circumstances(Ledger, gc=False):
         self.recall_models(earlier)
         self.gone, self.kept = earlier.gone, earlier.kept
         for fact, mark in self.kept.items():
-            insort(self.marks.setdefault(fact, []), mark, key=_index)
+            insort(self.marks[fact], mark, key=_index)
         if models := self.marks.get("model"):
             self.model = models[-1].value
 
@@ -137,4 +144,4 @@ class Circumstances(Ledger, gc=False):
                         charge.model = models.get(charge.index, earlier.model)
 
     def _mark(self, fact: str, index: int, value: object, about: object = None) -> None:
-        self.marks.setdefault(fact, []).append(Mark(index, value, about))
+        self.marks[fact].append(Mark(index, value, about))

@@ -1,6 +1,7 @@
 """Which model each token went to. Nothing is priced until somebody looks: see `cost/bills.py`."""
 
 from collections import defaultdict
+from functools import partial
 from sys import intern
 
 from msgspec import Struct, field
@@ -85,7 +86,9 @@ class Account(Struct, gc=False):
 
 
 class Ledger(Struct, gc=False):
-    accounts: defaultdict[str | None, Account] = field(default_factory=lambda: defaultdict(Account))
+    accounts: defaultdict[str | None, Account] = field(
+        default_factory=partial(defaultdict, Account)
+    )
     """By the name of the run."""
     gone: Bill = Bill()
     """For runs that have been evicted."""
