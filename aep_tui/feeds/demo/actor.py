@@ -1,26 +1,60 @@
 """What a simulated agent can do. Each step yields the seconds that it takes."""
 
 from collections.abc import Generator
+from typing import NamedTuple
 
+from aep_tui.formats.thread import TRANSCRIPT_HOST
+from aep_tui.model.signs import NOTHING_KNOWN
+from aep_tui.protocol import codec, commands
 from aep_tui.protocol.emit import SessionWriter
-from aep_tui.protocol.event import INPUT_TOKENS, OUTPUT_TOKENS, Record, format_time
+from aep_tui.protocol.event import (
+    BRANCH,
+    CACHE_READ_TOKENS,
+    INPUT_TOKENS,
+    MODEL,
+    OUTPUT_TOKENS,
+    PAUSE,
+    REQUEST,
+    RESUME,
+    USAGE_REPORTED,
+    Record,
+    format_time,
+)
 
-_WAIT_SECONDS = 300
+_WAIT_SECONDS = 900
+_WINDOW = 200_000
+_TURN_TOKENS = 240
 
 Story = Generator[float, Record | None, None]
 """It is sent the command that answered it, if one did."""
 
 
+class Role(NamedTuple):
+    title: str
+    agent: str
+    model: str
+    project: str
+    branch: str | None
+    host: str
+    """Empty for this machine, whose agents leave their cost to be estimated."""
+    context: float
+    """How full it is to begin with."""
+
+
 class Actor:
-    def __init__(self, host: str, agent: str, session: str) -> None:
-        self.writer = SessionWriter(host, agent, session)
-        self.clock = 0.0
+    def __init__(self, role: Role, session: str, clock: float) -> None:
+        self.role = role
+        self.writer = SessionWriter(role.host or TRANSCRIPT_HOST, role.agent, session)
+        self.clock = clock
         self.outbox: list[Record] = []
         self.asking: str | None = None
-        self._host = host
+        self.is_paused = False
+        self.link = NOTHING_KNOWN
+        """What its connection says of it."""
         self._run: str | None = None
         self._run_start: str | None = None
         self._runs = 0
+        self._context = 0
         self._child: Actor | None = None
 
     def emit(self, event_type: str, data: Record, **envelope: str | None) -> str:
@@ -28,9 +62,11 @@ class Actor:
         self.outbox.append(self.writer.event(event_type, time, data, run=self._run, **envelope))
         return str(self.outbox[-1]["id"])
 
-    def begin(self, label: str, parent: Record | None = None) -> None:
-        client = {"name": self.writer.agent}
-        self.emit("session.started", {"label": label, "client": client, "parent": parent})
+    def begin(self, parent: Record | None = None) -> None:
+        role = self.role
+        place = {"cwd": f"/srv/{role.project}", BRANCH: role.branch, MODEL: role.model}
+        about = {"label": role.title, "client": {"name": role.agent}, "parent": parent}
+        self.emit("session.started", about | place)
 
     def end(self, reason: str = "normal") -> None:
         self.emit("session.ended", {"reason": reason})
@@ -40,14 +76,44 @@ class Actor:
         self._run = str(self._runs)
         self._run_start = self.emit("run.started", {"trigger": "user", "prompt": prompt})
 
-    def finish_run(self, summary: str, tokens: int) -> None:
-        spent = {INPUT_TOKENS: tokens, OUTPUT_TOKENS: tokens // 14}
-        cost = {"currency": "USD", "total": round(tokens * 4.1e-6, 4)}
-        self.end_run("run.finished", {"summary": summary, "cost": cost, **spent})
+    def finish_run(self, summary: str) -> None:
+        self.think()
+        self.end_run("run.finished", {"summary": summary})
 
     def end_run(self, event_type: str, data: Record, cause: str | None = None) -> None:
         self.emit(event_type, data, cause=cause or self._run_start)
         self._run = None
+
+    def think(self) -> None:
+        """One request to its model. All that it has sent before is cached."""
+        cached, first = self._context, int(self.role.context * _WINDOW)
+        self._context = (cached or first) + _TURN_TOKENS
+        if self._context > _WINDOW:
+            self.emit("session.compacted", {"trigger": "auto"})
+            cached, self._context = 0, _WINDOW // 10
+        spent = {INPUT_TOKENS: self._context, CACHE_READ_TOKENS: cached, OUTPUT_TOKENS: 180}
+        dollars = round((self._context - 0.9 * cached) * 3e-6, 4)
+        cost = {"currency": "USD", "total": dollars} if self.role.host else None
+        usage = {**spent, "cost": cost, REQUEST: {"window": _WINDOW}}
+        self.emit(USAGE_REPORTED, usage, severity="debug")
+
+    def task(self, progress: str, *titles: str) -> None:
+        for title in titles:
+            self.emit(f"progress.task.{progress}", {"task": {"title": title}})
+
+    def accept(self, command: Record) -> None:
+        self.emit("control.accepted", {}, cause=command["id"])
+        if command["type"] in (PAUSE, RESUME):
+            self.is_paused = command["type"] == PAUSE
+            status = {"message": "holding until resumed" if self.is_paused else "resumed"}
+            self.emit("progress.status", status, cause=command["id"])
+
+    def be_paused(self) -> None:
+        """By somebody at another viewer."""
+        command = codec.parse(commands.steer(PAUSE, self.writer.session).line)
+        command |= {"time": format_time(self.clock), "source": "aep://ops/agent/aep-tui"}
+        self.outbox.append(command)
+        self.accept(command)
 
     def cancel(self, command: Record) -> None:
         if self.asking:
@@ -60,6 +126,7 @@ class Actor:
         self.end("killed")
 
     def request(self, name: str, args: Record) -> Record:
+        self.think()
         tool = {"name": name, "call_id": f"c{self.writer.seq}"}
         event = self.emit("tool.requested", {"tool": tool, "args": args}, cause=self._run_start)
         return {"tool": tool, "cause": event}
@@ -104,15 +171,16 @@ class Actor:
 
     def delegate(self, agent: str, task: str, steps: list[tuple[str, float, str, str]]) -> Story:
         """Each step is a tool, its seconds, its argument and its result."""
-        child = self._child = Actor(self._host, agent, f"{self.writer.session}.{self.writer.seq}")
-        child.outbox, child.clock = self.outbox, self.clock
-        child.begin(task, {"session": self.writer.session, "run": self._run})
+        role = self.role._replace(title=task, agent=agent, context=0.03)
+        child = self._child = Actor(role, f"{self.writer.session}.{self.writer.seq}", self.clock)
+        child.outbox = self.outbox
+        child.begin({"session": self.writer.session, "run": self._run})
         child.start_run(task)
         for name, seconds, argument, result in steps:
             call = child.request(name, {"pattern" if name == "Grep" else "path": argument})
             yield seconds
             child.clock = self.clock
             child.complete(call, result)
-        child.finish_run("reported back", 6400)
+        child.finish_run("reported back")
         child.end()
         self._child = None

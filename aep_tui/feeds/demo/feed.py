@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Callable
+from itertools import cycle
 
 from aep_tui.feeds.channel import Channel
-from aep_tui.feeds.demo import stories
-from aep_tui.feeds.demo.actor import Actor, Story
-from aep_tui.feeds.intake import Feed, FeedState, Intake, Stream
+from aep_tui.feeds.demo import cast
+from aep_tui.feeds.demo.actor import Actor
+from aep_tui.feeds.intake import Feed, FeedState, Intake
+from aep_tui.model.signs import Link
 from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import CANCEL, PAUSE, RESPOND, RESUME, Record
@@ -20,53 +21,61 @@ _ACCEPTS = frozenset({RESPOND, CANCEL, PAUSE, RESUME})
 
 
 class _Agent:
-    """Plays one story in real time."""
+    """Plays one story, on a connection of its own."""
 
-    def __init__(self, actor: Actor, story: Story, stream: Stream) -> None:
-        self.actor = actor
-        self._story = story
-        self._stream = stream
+    def __init__(self, part: cast.Part, session: str, intake: Intake, channel: Channel) -> None:
+        self.actor = Actor(part.role, session, time.time() - part.head_start)
         self.commands: asyncio.Queue[Record] = asyncio.Queue()
-        self._is_paused = False
+        self._story = part.story(self.actor)
+        self._until: float | None = None
+        """When its next step is due, unless the story is over."""
+        self._link, self._signs = Link(), intake.signs
+        self._stream = intake.open("a simulated fleet", channel, self._link)
 
-    async def play(self, head_start: float) -> None:
-        """The first `head_start` seconds of the story have already happened."""
-        actor, command = self.actor, None
-        actor.clock = time.time() - head_start
+    def catch_up(self) -> None:
+        """Do all that it would have done by now."""
+        self.actor.begin()
+        self._step(None)
+        while self._until and self._until <= time.time() and not self.actor.is_paused:
+            self.actor.clock = self._until
+            self._step(None)
+
+    async def play(self) -> None:
+        while self._until:
+            self.flush()
+            command = await self._wait(self._until)
+            if command and command["type"] == CANCEL:
+                self.actor.cancel(command)
+                break
+            self._step(command)
+        self.flush()
+
+    def flush(self, most: int | None = None) -> None:
+        events, self.actor.outbox[:most] = self.actor.outbox[:most], []
+        self._stream.push(b"".join(codec.encode(event) + b"\n" for event in events))
+        self._signs.tell_of_link(self._link, self.actor.link)
+
+    def _step(self, command: Record | None) -> None:
+        self._until = None
         with contextlib.suppress(StopIteration):
-            while True:
-                seconds = self._story.send(command)
-                self._flush()
-                command = await self._wait(actor.clock + seconds)
-                if command and command["type"] == CANCEL:
-                    actor.cancel(command)
-                    break
-        self._flush()
+            self._until = self._story.send(command) + self.actor.clock
 
     async def _wait(self, until: float) -> Record | None:
         """Let time pass. Returns the command that cut it short, if one did."""
         actor = self.actor
-        while self._is_paused or until > time.time():
+        while actor.is_paused or until > time.time():
             try:
-                async with asyncio.timeout(None if self._is_paused else until - time.time()):
+                async with asyncio.timeout(None if actor.is_paused else until - time.time()):
                     command = await self.commands.get()
             except TimeoutError:
                 break
             actor.clock = time.time()
-            actor.emit("control.accepted", {}, cause=command["id"])
-            if command["type"] in (PAUSE, RESUME):
-                self._is_paused = command["type"] == PAUSE
-                status = {"message": "paused" if self._is_paused else "resumed"}
-                actor.emit("progress.status", status, cause=command["id"])
-            self._flush()
+            actor.accept(command)
+            self.flush()
             if command["type"] == CANCEL or command.get("subject", "") == actor.asking:
                 return command
         actor.clock = max(until, actor.clock)
         return None
-
-    def _flush(self) -> None:
-        events, self.actor.outbox[:] = self.actor.outbox[:], []
-        self._stream.push(b"".join(codec.encode(event) + b"\n" for event in events))
 
 
 class _Switchboard(Channel):
@@ -91,20 +100,26 @@ class Demo(Feed):
         self._random = random.Random(7)
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        stream = intake.open(self.name, self._switchboard)
-        intake.report(self, FeedState.LIVE)
+        intake.report(self, FeedState.LOADING)
+        agents = [self._cast(part, intake) for part in cast.OPENING]
+        past = [(event["time"], agent) for agent in agents for event in agent.actor.outbox]
+        for _, agent in sorted(past, key=lambda item: item[0]):
+            agent.flush(1)
+        await intake.caught_up(self)
         async with asyncio.TaskGroup() as group:
-            for delay, head_start, (host, agent, story) in self._schedule():
-                await asyncio.sleep(delay)
-                actor = Actor(host, agent, f"s_{self._random.getrandbits(16):04x}")
-                group.create_task(self._play(_Agent(actor, story(actor), stream), head_start))
+            for agent in agents:
+                group.create_task(self._play(agent))
+            for wait, part in cycle(cast.LATER):
+                await asyncio.sleep(wait)
+                if all(one.actor.role != part.role for one in self._switchboard.agents.values()):
+                    group.create_task(self._play(self._cast(part, intake)))
 
-    def _schedule(self) -> Iterator[tuple[float, float, stories.Casting]]:
-        yield from stories.OPENING
-        for turn in count():
-            yield self._random.uniform(30, 50), 0, stories.LATER[turn % len(stories.LATER)]
+    def _cast(self, part: cast.Part, intake: Intake) -> _Agent:
+        session = f"s_{self._random.getrandbits(32):08x}"
+        agent = self._switchboard.agents[session] = _Agent(part, session, intake, self._switchboard)
+        agent.catch_up()
+        return agent
 
-    async def _play(self, agent: _Agent, head_start: float) -> None:
-        self._switchboard.agents[agent.actor.writer.session] = agent
-        await agent.play(head_start)
+    async def _play(self, agent: _Agent) -> None:
+        await agent.play()
         del self._switchboard.agents[agent.actor.writer.session]

@@ -1,12 +1,13 @@
 """What the simulated agents get up to."""
 
-from collections.abc import Callable
+from itertools import count, cycle
 
 from aep_tui.feeds.demo.actor import Actor, Story
+from aep_tui.model.signs import Known, Sign
 
 _ALLOW_OR_DENY = [{"id": "allow", "label": "Allow"}, {"id": "deny", "label": "Deny"}]
 _LOGIN_TEST = """def test_login(client, clock):
-    token = issue_token("ada", ttl=1)
+    token = issue_token("guest", ttl=1)
     response = client.get("/me", headers=bearer(token))
     assert response.status_code == 200
 """
@@ -19,13 +20,12 @@ E       assert 401 == 200
 
 
 def flaky_test(actor: Actor) -> Story:
-    actor.begin("fix the flaky login test")
     actor.start_run("find out why it fails")
     yield from actor.call("Grep", 0.1, "tests/test_login.py:14", pattern="def test_login")
     yield from actor.call("Bash", 6, "passed 17 of 20", command="pytest --count 20 -k login")
     yield from actor.call("Bash", 0.3, "9c1e2af shorten token life", command="git log -3 -- auth/")
     yield 4
-    actor.finish_run("The token can expire between being issued and being used.", 18_400)
+    actor.finish_run("The token can expire between being issued and being used.")
     yield 9
     actor.start_run("fix it and run the suite")
     yield from actor.call("Read", 0.012, _LOGIN_TEST, file_path="tests/test_login.py")
@@ -46,8 +46,8 @@ def flaky_test(actor: Actor) -> Story:
         0.04,
         "1 replacement",
         file_path="tests/test_login.py",
-        old_string='    token = issue_token("ada", ttl=1)',
-        new_string='    clock.freeze()\n    token = issue_token("ada", ttl=1)',
+        old_string='    token = issue_token("guest", ttl=1)',
+        new_string='    clock.freeze()\n    token = issue_token("guest", ttl=1)',
     )
     yield 1.5
     call = actor.request("Bash", {"command": "rm -rf build/"})
@@ -65,24 +65,113 @@ def flaky_test(actor: Actor) -> Story:
         command = "pytest --ignore build"
     yield from actor.call("Bash", 7, "212 passed in 6.81s", command=command)
     yield 2
-    actor.finish_run("The test now freezes the clock. All 212 pass.", 31_200)
+    actor.finish_run("The test now freezes the clock. All 212 pass.")
     yield 20
     actor.end()
 
 
+def migration(actor: Actor) -> Story:
+    actor.start_run("move invoices to the new schema")
+    yield from actor.call("Read", 0.02, "def upgrade(): ...", file_path="migrations/0042.py")
+    yield from actor.call("Bash", 2, "0041 (head)", command="alembic current")
+    error = 'DuplicateColumn: column "currency" of relation "invoices" already exists'
+    while True:
+        yield from actor.call("Bash", 3, "", error, command="alembic upgrade")
+        yield 16
+
+
+def reindex(actor: Actor) -> Story:
+    actor.start_run("rebuild the index with the new analyser")
+    yield from actor.call("Bash", 4, "3 shards, green", command="searchctl health")
+    yield from actor.call("Bash", 1800, "1,204,118 documents", command="searchctl reindex")
+    actor.finish_run("The index is rebuilt.")
+
+
+def key_rotation(actor: Actor) -> Story:
+    actor.start_run("rotate the keys, one region at a time")
+    for region in ("us-east", "eu-west", "ap-south"):
+        yield from actor.call("rotate", 9, "rotated", description=f"signing key in {region}")
+        if region == "us-east":
+            actor.be_paused()
+    actor.finish_run("All three regions sign with the new key.")
+    actor.end()
+
+
+def thumbnails(actor: Actor) -> Story:
+    actor.start_run("make thumbnails for last year's uploads")
+    yield from actor.call("Bash", 12, "88,140 images", command="media list --year last")
+    actor.request("Bash", {"command": "media resize --all"})
+    yield 95
+    actor.link = Known(Sign.DEAD, actor.clock, detail="its connection closed")
+
+
+def translation(actor: Actor) -> Story:
+    actor.start_run("translate the help pages")
+    for page in ("billing", "returns"):
+        yield from actor.call("translate", 20, "done", path=f"help/{page}.md")
+    actor.request("translate", {"path": "help/shipping.md"})
+    yield 5
+    actor.link = Known(Sign.UNREACHABLE, actor.clock, detail="its link is down")
+
+
 def bump_dependencies(actor: Actor) -> Story:
-    actor.begin("bump dependencies")
-    actor.start_run("update everything with a minor release")
+    actor.start_run("list what is out of date")
     yield from actor.call("shell", 8, "14 packages are outdated", command="npm outdated")
-    yield from actor.call("shell", 41, "changed 14 packages", command="npm update")
+    actor.finish_run("14 packages have a minor release.")
+    yield 12
+    actor.start_run("upgrade them and run the suite")
+    suites = [f"npm test -- {part}" for part in ("unit", "api", "routes", "forms", "browser")]
+    plan = {
+        "Upgrade the packages": ["npm update", "npm dedupe"],
+        "Run the suite": suites,
+        "Fix what broke": ["npx eslint --fix src", "npx tsc --noEmit", suites[-1]],
+        "Check the bundle": ["npm run build", "npx size-limit"],
+        "Open a pull request": ["git push origin deps", "gh pr create --fill"],
+    }
+    actor.task("planned", *plan)
+    for step, commands in plan.items():
+        for command in commands:
+            yield from actor.call("shell", 24, "ok", command=command)
+        actor.task("completed", step)
     actor.deny(actor.request("shell", {"command": "npm publish"}), "policy", "never publish")
-    yield from actor.call("shell", 63, "1,408 passing", command="npm test")
-    actor.finish_run("14 packages updated; the tests pass.", 74_000)
+    actor.finish_run("14 packages updated; the tests pass.")
+
+
+def triage(actor: Actor) -> Story:
+    topics = cycle(["late order", "password", "wrong size", "no invoice", "coupon"])
+    actor.start_run("label each new ticket")
+    for ticket in count(5120):
+        topic = next(topics)
+        yield from actor.call("read_ticket", 0.6, topic, query=f"#{ticket}")
+        yield from actor.call("search_tickets", 3, f"{ticket % 7} alike", query=topic)
+        yield from actor.call("label", 0.4, "labelled", description=f"#{ticket} {topic}")
+
+
+def dark_theme(actor: Actor) -> Story:
+    actor.start_run("add a dark theme")
+    yield from actor.call("Read", 0.01, ":root { --page: #fff }", file_path="themes/light.css")
+    yield from actor.call("Write", 0.03, "64 lines", file_path="themes/dark.css")
+    yield from actor.call("Bash", 14, "contrast: all pass", command="npm run a11y")
+    actor.finish_run("Done: see dark.css")
+
+
+def importer(actor: Actor) -> Story:
+    actor.start_run("the importer takes a minute; find out why")
+    yield from actor.call("shell", 61, "97% in save()", command="py-spy record -- ./import")
+    yield from actor.call("apply_patch", 0.05, "1 file changed", path="importer/rows.py")
+    yield from actor.call("shell", 4, "real 0m4.1s", command="time ./import")
+    actor.finish_run("It now takes 4 s.")
+    actor.end()
+
+
+def bundler(actor: Actor) -> Story:
+    actor.start_run("port the build to the new bundler")
+    yield from actor.call("Bash", 48, "212 warnings", command="npx vite build")
+    actor.end_run("run.cancelled", {"by": "user", "reason": "after the release"})
     actor.end()
 
 
 def nightly_report(actor: Actor) -> Story:
-    actor.begin("nightly usage report")
     actor.start_run("summarise yesterday's usage")
     yield from actor.call("sql", 3.4, "48,211 rows", query="select * from usage where day = :day")
     yield 1
@@ -94,7 +183,6 @@ def nightly_report(actor: Actor) -> Story:
 
 
 def refund(actor: Actor) -> Story:
-    actor.begin("refund for order 7731")
     actor.start_run("a customer was charged twice")
     yield from actor.call("lookup", 0.8, "2 charges of 49.00 EUR", query="order 7731")
     yield from actor.call("lookup", 9, "no earlier refunds", query="refunds for order 7731")
@@ -104,12 +192,11 @@ def refund(actor: Actor) -> Story:
     note = answer.get("text", "We are sorry: the second charge has been refunded.")
     yield from actor.call("refund", 1.9, "refunded", description="49.00 EUR to order 7731")
     yield from actor.call("email", 0.6, "sent", subject=note)
-    actor.finish_run("Refunded, and the customer has been told.", 5_300)
+    actor.finish_run("Refunded, and the customer has been told.")
     actor.end()
 
 
 def deploy(actor: Actor) -> Story:
-    actor.begin("deploy the search service")
     actor.start_run("ship the release")
     yield from actor.call("build", 12, "search:4.2.0", command="make image")
     regions = [{"id": name, "label": name} for name in ("us-east", "eu-west", "ap-south")]
@@ -136,33 +223,16 @@ def deploy(actor: Actor) -> Story:
         for region in values["regions"]:
             command = f"rollout --region {region} --replicas {values.get('replicas', 3)}"
             yield from actor.call("deploy", 4, "healthy", command=command)
-        actor.finish_run("4.2.0 is live.", 9_100)
+        actor.finish_run("4.2.0 is live.")
     actor.end()
 
 
 def review(actor: Actor) -> Story:
-    actor.begin("review the cache rewrite")
     actor.start_run("read every changed file")
     names = ["store", "evict", "keys", "clock", "metrics", "shard"]
     for done, name in enumerate(names, 1):
-        yield from actor.call("read_file", 2.5 + done % 3, "…", path=f"cache/{name}.go")
+        yield from actor.call("read_file", 9 + done % 3, "…", path=f"cache/{name}.go")
         if done == len(names) // 2:
             actor.emit("progress.status", {"message": "two findings so far", "percent": 50})
-    actor.finish_run("Eviction holds the lock while it logs.", 52_000)
+    actor.finish_run("Eviction holds the lock while it logs.")
     actor.end()
-
-
-Casting = tuple[str, str, Callable[[Actor], Story]]
-"""A host, an agent and its story."""
-
-OPENING: list[tuple[float, float, Casting]] = [
-    (0, 420, ("host-b", "codex", bump_dependencies)),
-    (0, 200, ("host-c", "reporter", nightly_report)),
-    (0, 34, ("host-a", "claude-code", flaky_test)),
-    (0, 12, ("host-b", "gemini-cli", review)),
-    (0, 2, ("host-c", "billing-bot", refund)),
-    (20, 0, ("host-a", "release-bot", deploy)),
-]
-"""The wait before each, and how far in it already is."""
-
-LATER = [casting for _, _, casting in OPENING]
