@@ -135,6 +135,7 @@ class Signs:
             for session in {s for s in named if s.source == source} - family:
                 family.add(session)
                 children = [*session.timeline.children, *(ward.name for ward in wards[key])]
+                children += (one.name for one in session.brief.subagents) if session.brief else ()
                 due.update((source, child) for child in children)
         return family
 

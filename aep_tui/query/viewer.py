@@ -32,7 +32,7 @@ class Viewer:
         self.states = States(self.moment, signs, thresholds or Thresholds())
         self.outline = Outline(self.states)
         self.playhead = Playhead(store)
-        self.queue = Queue(self.moment)
+        self.queue = Queue(self.moment, self.states)
         self.filter: Filter | None = None
         self.search: Matches | None = None
         self.sought = ""

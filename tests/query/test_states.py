@@ -233,3 +233,18 @@ def test_a_failure_that_has_been_looked_at_needs_nobody_until_it_fails_again():
     load(again, viewer.store)
     viewer.catch_up()
     assert viewer.states.of(session).section.value == "Needs you"
+
+
+def test_the_request_of_an_agent_that_has_gone_is_over_and_then_leaves_the_queue():
+    store = load([Agent().ask()])
+    (session,), signs = store.sessions, Signs(store, lambda: None)
+    viewer, seen = Viewer(store, signs), []
+    for step in (
+        tuple,
+        lambda: signs.tell({(session.source, "main"): Known(Sign.DEAD, time.time())}),
+        lambda: viewer.see(session),
+    ):
+        step()
+        viewer.catch_up()
+        seen.append([pending.is_dead for pending in viewer.queue.pending(viewer.now)])
+    assert seen == [[False], [True], []]

@@ -11,8 +11,6 @@ from aep_tui.model.signs import NOTHING_KNOWN, Known, Link, Sign, Signs, emitter
 from aep_tui.model.state import State
 from aep_tui.protocol.event import Event, dig
 
-__all__ = ["Known", "known_of"]
-
 _RETURN_SECONDS = 2
 """How long an agent whose connection has closed is given to make another."""
 _BLOCKED_SECONDS = 86400
@@ -53,6 +51,9 @@ def _of_process(history: History, signs: Signs, session: Session) -> Known | Non
         if known and known.sign in (Sign.IDLE, Sign.BLOCKED, Sign.ALIVE):
             is_of_this_turn = (session.last_time or 0) >= _turn_began(history, root)
             known = Known(Sign.ALIVE, known.since) if is_of_this_turn else None
+    elif known is None and session.brief and session.brief.parent:
+        known = signs.processes.get((session.source, session.brief.parent))
+        known = known if known and known.sign is Sign.DEAD else None
     if known is None or known.sign is None:
         return None
     # Another process has taken the session up since, or a file lags behind its transcript.
@@ -118,7 +119,7 @@ def _of_emitter(
     if not timed:
         return Known(None, until=coming)
     ahead = (emitter.skew or 0) if is_live else 0
-    (said_at, latest), worked = max(timed), _last_time(history, session) - ahead
+    (said_at, latest), worked = max(timed), (history.last_time(session) or 0) - ahead
     said, said_at = history.record(latest), said_at - ahead
     if said.get("type") == "agent.presence" and dig(said, "data", "state") == "offline":
         if worked <= said_at:
@@ -139,12 +140,6 @@ def _of_emitter(
     if due < link.closed and due <= now:
         return Known(Sign.DEAD, due, coming, "heartbeats stopped")
     return Known(None, until=min(coming, due if due < link.closed else math.inf))
-
-
-def _last_time(history: History, session: Session) -> float:
-    if not history.exists(session) or session.events[-1] < history.upto:
-        return session.last_time or 0
-    return history.headline(session.events[bisect_left(session.events, history.upto) - 1]).time or 0
 
 
 def _number(history: History, index: int, name: str) -> float:

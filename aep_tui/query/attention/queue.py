@@ -5,7 +5,10 @@ from typing import NamedTuple
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Request, Row
 from aep_tui.model.session import Session
+from aep_tui.model.standing import Section
+from aep_tui.model.state import State
 from aep_tui.protocol.question import Question
+from aep_tui.query.states import States
 
 
 class Ask(NamedTuple):
@@ -20,7 +23,7 @@ class Pending(NamedTuple):
     request: Request
     question: Question
     is_dead: bool
-    """Nobody is waiting for it, so it is not counted, marked or answered."""
+    """It has expired, or its run, session or agent has ended, so nobody is waiting for it."""
     call: int | None
     """The request of the tool call that it is about."""
 
@@ -40,7 +43,9 @@ class Pending(NamedTuple):
 
 
 class Queue:
-    def __init__(self, moment: Moment) -> None:
+    def __init__(self, moment: Moment, states: States | None = None) -> None:
+        """With `states`, the requests of an agent that has gone are over, and in time left out."""
+        self._states = states
         self.dismissed: set[Ask] = set()
         self._moment = moment
         self._questions: dict[int, Question] = {}
@@ -52,16 +57,21 @@ class Queue:
             index, ask = request.asked, Ask(request.key.session, request.id)
             question = known.get(index) or Question.of(moment.journal.record(index))
             self._questions[index] = question
-            if ask not in self.dismissed and not request.is_spare_copy:
-                is_dead = self._is_dead(request, question, now)
+            gone = self._gone(ask.session)
+            if not (ask in self.dismissed or request.is_spare_copy or gone is Section.EARLIER):
+                has_expired = question.has_expired(ask.session.clock(now))
+                is_dead = has_expired or request.is_cut_off or gone is not None
                 call = None if request.is_prompt else request.call  # a prompt says it all itself
                 head = call.key.head if call else None
                 listed.append(Pending(ask, request, question, is_dead, head))
         return sorted(listed, key=lambda card: card.order)
 
-    def _is_dead(self, request: Request, question: Question, now: float) -> bool:
-        """The one place that says so: it has expired, or its run or session has ended."""
-        return question.has_expired(request.key.session.clock(now)) or request.is_cut_off
+    def _gone(self, session: Session) -> Section | None:
+        """Where its agent is in the table, if that has gone."""
+        states = self._states
+        if states and states.has_left_work(session) and states.of(session).state is State.GONE:
+            return states.of(states.top(session)).section
+        return None
 
     def under(self, row: Row, cards: list[Pending]) -> Pending | None:
         """The request on a row, or about it; else the oldest inside its run or its session."""
