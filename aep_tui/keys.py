@@ -26,7 +26,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("page_down", "pagedown,ctrl+f", "Page down"),
         ("page_up", "pageup,ctrl+b", "Page up"),
         ("top", "g,home", "Top"),
-        ("bottom", "G,end", "Bottom, and follow new events"),
+        ("bottom", "G,end", "Bottom, and follow a lone session"),
         ("fold", "space", "Fold or unfold"),
         ("left", "left,h", "Fold, or go to the parent"),
         ("right", "right,l", "Unfold, or go inside"),
