@@ -126,6 +126,16 @@ class Inputs:
             ]
         )
 
+    def to_index(self, feeds: list[Feed]) -> tuple[list[Files], list[Files]]:
+        """The feeds that an index may stand for, and the rest: if all are transcripts' folders."""
+        files = [feed for feed in feeds if isinstance(feed, Files)]
+        if self.names_no_source:
+            return files[1:], files[:1]
+        homes = [format.home.root.resolve() for format in formats() if format.home]
+        named = (Path(source).resolve() for source in self.sources)
+        are_ours = all(p.is_dir() and any(map(p.is_relative_to, homes)) for p in named)
+        return files if are_ours and files == feeds else [], []
+
     def _source(self, name: str, secrets: dict[str, str]) -> Source:
         """A name from the config, unless a file has it; an address there brings its token too."""
         for label, named in self.config.sources.items():

@@ -14,7 +14,6 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UsageError
-from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
@@ -90,10 +89,10 @@ def watch(
     intake.background.append(processes := inputs.processes())
     setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
     # A recording needs every event, and a reply file every rival for a session's name.
-    if not inputs.names_no_source or record or reply_to:
+    transcripts, others = inputs.to_index(feeds)
+    if not transcripts or record or reply_to:
         show(setup, **given)
-    logs, *transcripts = (feed for feed in feeds if isinstance(feed, Files))
-    with closing(Catalog(intake, transcripts, [logs])) as catalog:
+    with closing(Catalog(intake, transcripts, others)) as catalog:
         setup.recall = Recall(intake, catalog)
         processes.recall = setup.recall.read
         intake.background += [catalog, setup.recall]

@@ -212,10 +212,8 @@ class Cards:
         except UserError as error:
             return error
         request = self._viewer.moment.rows(ask.session).request(ask.id)
-        if request.is_cut_off:  # by its parent's word
-            return Blocked("Its run has ended.")
-        card = self._by_ask.get(ask)
-        return Blocked("Nobody is waiting for this any more.") if card and card.is_dead else None
+        # An agent that seems to have gone may only have stopped its heartbeats in order to wait.
+        return Blocked("Its run has ended.") if request.is_cut_off else None  # by its parent's word
 
     def _why_alone(self, card: Pending) -> str:
         """Why it cannot be answered along with others, if it cannot."""

@@ -70,7 +70,7 @@ class TopLine(Canvas):
         states = self._viewer.states
         sessions = (session for section in _COUNTED for session in states.sections[section])
         spent = sum(filter(_NOTHING.__ne__, map(states.spending, sessions)), _NOTHING)
-        return cost(spent.at_least, spent) + "+" * (spent.is_partial and len(spent.at_least) == 1)
+        return cost(spent, in_part=True)
 
     def _mode(self) -> Piece:
         intake, playhead = self._setup.intake, self._viewer.playhead

@@ -77,14 +77,6 @@ def test_the_library_is_imported_only_once_and_opens_no_connection():
     assert runs == ["1.0 True\n", "1.0 False\n"]
 
 
-def test_the_table_can_be_prepared_beside_the_start():
-    start = "from aep_tui.model.cost import library; import multiprocessing as m, sys\n"
-    start += "library.prepare(); [child.join() for child in m.active_children()]\n"
-    start += "library.prepare(); print(m.active_children(), 'genai_prices' in sys.modules)\n"
-    said = subprocess.check_output([sys.executable, "-c", start + ESTIMATE], text=True)
-    assert said == "[] False\n1.0 False\n"
-
-
 def test_the_config_gives_prices_and_windows(configure):
     configure(
         """

@@ -42,15 +42,6 @@ def table() -> dict[str, Listing]:
     return listings
 
 
-def prepare() -> None:
-    """If the table is not cached, have another process see to that while this one starts up.
-    Call it before any thread is started, since it forks."""
-    if Cached("prices", version()).load(dict[str, Listing]) is None:
-        from multiprocessing import get_context
-
-        get_context("fork").Process(target=table, daemon=True).start()
-
-
 def _compile() -> dict[str, Listing]:
     from genai_prices.data import providers
 

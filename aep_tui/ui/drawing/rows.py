@@ -89,7 +89,7 @@ def _figures(caption: Caption, line: OutlineLine, window: Interval | None, width
             figures = _waterfall(caption, window, 28 if width >= 110 else 16 if width >= 90 else 10)
     elif width >= 60:
         tokens, cost = spending(caption.usage)
-        cost = table.cost(caption.spending.costs, caption.spending) if caption.spending else cost
+        cost = table.cost(caption.spending) if caption.spending else cost
         spent = cells.right(tokens, 8) + cells.right(cost, 8) if width >= 76 else ""
         place = cells.right(caption.place, 14 if width >= 110 else 10)
         # Empty columns at the left are given to the words.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from aep_tui import text
-from aep_tui.model.spending import Costs, Spending
+from aep_tui.model.spending import Spending
 from aep_tui.model.standing import Section
 from aep_tui.model.state import State
 from aep_tui.query.tree.table import Entry
@@ -94,9 +94,12 @@ def section_heading(section: Section, sessions: int) -> Line:
     return [(section.value, _SECTION_ROLES.get(section, "text bold")), (number, "dim")]
 
 
-def cost(costs: Costs, spent: Spending) -> str:
-    """A `~` marks an estimate, and a `+` stands for more, as in other currencies."""
-    return "~" * spent.is_estimate + text.money(*costs[0]) + "+" * (len(costs) > 1) if costs else ""
+def cost(spent: Spending, *, in_part: bool = False) -> str:
+    """A `~` marks an estimate, and a `+` that there is more: unpriced, or in another currency."""
+    if not (costs := spent.at_least if in_part else spent.costs):
+        return ""
+    is_more = spent.is_partial or len(costs) > 1
+    return "~" * spent.is_estimate + text.money(*costs[0]) + "+" * is_more
 
 
 def _cells(entry: Entry) -> dict[str, Line]:
@@ -117,7 +120,7 @@ def _cells(entry: Entry) -> dict[str, Line]:
         "agent": [(entry.agent, "dim")],
         "doing": doing,
         "quiet": [("" if entry.quiet is None else _quiet(entry.quiet), "dim")],
-        "cost": [(cost(entry.spending.costs, entry.spending), "dim")],
+        "cost": [(cost(entry.spending), "dim")],
         "context": [(context, "waiting" if is_full else "dim")],
     }
 
