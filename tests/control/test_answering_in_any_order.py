@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.events import Agent, load, view
 
@@ -171,7 +171,13 @@ def play(steps):
     return world
 
 
+def calmly(steps):
+    return [(what, 0.3) for what in steps.split()]
+
+
 @settings(max_examples=600)
+@example([calmly("ask ask a M enter stall pagedown 1 enter")])  # the last page is held up
+@example([calmly("ask a m stall close enter 1 enter")])  # so is the news that the mark has gone
 @given(STEPS)
 def test_nothing_is_sent_but_what_was_picked_on_a_delivered_card(steps):
     play([step for group in steps for step in group])

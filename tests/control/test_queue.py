@@ -9,6 +9,9 @@ from support.running import Wire, on_screen, until
 
 from aep_tui.config import load
 from aep_tui.control import sight
+from aep_tui.protocol import commands
+from aep_tui.protocol.event import PROMPT_MARK
+from aep_tui.query.attention.queue import Queue
 from aep_tui.ui.keymap import Keymap
 
 ALLOW, DENY = {"option": "allow"}, {"option": "deny"}
@@ -86,6 +89,14 @@ async def test_a_request_for_its_own_terminal_says_so_and_is_passed_over():
         await person.sees("$ make job02")
 
 
+async def test_the_line_of_an_agent_with_no_hook_is_not_the_advice_to_get_one():
+    agent = Agent("blocked")
+    agent.source += PROMPT_MARK + "terminal-1"
+    agent.ask("Add a hook", kind="input", options=None, respond_via=["oob"])
+    async with on_screen(wire_of(asking(0), agent)) as person:
+        assert re.search("waits for you +in its terminal", "\n".join(panel(person)))
+
+
 async def test_16_the_marked_are_listed_and_answered_and_no_others():
     agents, wire = fleet(4)
     async with on_screen(wire) as person:
@@ -145,6 +156,41 @@ async def test_16_a_line_under_a_toast_has_not_been_shown():
         await person.look()
         await person.sees("job07")
         await send(person, "1")
+        assert not wire.sent
+
+
+async def test_16_lines_that_were_shown_at_another_width_do_not_count():
+    async with on_screen(fleet(12)[1], size=(50, 20)) as person:
+        await person.press("a", "M", "enter", "pagedown", "pagedown")
+        await person.pilot.resize_terminal(120, 20)
+        await person.look()
+        await person.sees("job00")
+        await person.burst("pagedown", "pagedown", "pagedown")
+        await person.sees("job05")
+
+
+async def test_16_a_list_that_is_off_the_screen_has_not_been_shown():
+    async with on_screen(wire := fleet(1)[1], size=(80, 2)) as person:
+        await person.press("a", "M", "enter", *["pagedown"] * 3)
+        await send(person, "1")
+        assert not wire.sent
+
+
+async def test_16_one_whose_answer_met_silence_is_not_marked(monkeypatch):
+    monkeypatch.setattr(commands, "ACK_WINDOW_SECONDS", 0.2)
+    async with on_screen(fleet(2)[1]) as person:
+        await person.press("a", "1", "enter")
+        await person.sees("1 with no reply")
+        await person.press("M")
+        assert [ask.session.name for ask in person.screen.cards.marks.asks] == ["s1"]
+
+
+async def test_whatever_makes_a_request_dead_stops_its_answer(monkeypatch):
+    monkeypatch.setattr(Queue, "_is_dead", lambda *_: True)
+    async with on_screen(wire := fleet(1)[1]) as person:
+        await person.press("a")
+        await send(person, "1")
+        await person.sees("Nobody is waiting for this")
         assert not wire.sent
 
 

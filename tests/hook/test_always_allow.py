@@ -88,7 +88,7 @@ async def test_the_longest_rule_is_whole_on_a_small_screen_once_it_is_picked():
         )
 
 
-@pytest.mark.parametrize(("height", "sent"), [(20, 1), (6, 0)])
+@pytest.mark.parametrize(("height", "sent"), [(20, 1), (10, 0)])
 async def test_a_rule_that_does_not_fit_the_screen_is_not_added(height, sent):
     request = prompt([ADD | {"rules": [RULE | {"ruleContent": "x" * 150}]}]).request()
     async with on_screen(wire := Wire(Agent().ask(**request)), size=(50, height)) as person:

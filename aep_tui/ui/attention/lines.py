@@ -128,5 +128,15 @@ def _words(pending: Pending, captions: Captions) -> _Words:
         title or (name if project else ""),
         one_line(session.agent, 30),
         tool,
-        what or one_line(question.prompt or "prompt withheld"),
+        what or _asked(pending, captions),
     )
+
+
+def _asked(pending: Pending, captions: Captions) -> str:
+    request, question = pending.request, pending.question
+    if question.takes_commands or not request.is_prompt:
+        return one_line(question.prompt or "prompt withheld")
+    # It stands in for a hook, and its prompt says only how to get one.
+    if (call := request.call) and (told := call.requests):
+        return captions.moment.headline(told[-1].asked).summary
+    return one_line(main_argument(question.context)) or "waits for you"
