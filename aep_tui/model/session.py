@@ -18,6 +18,8 @@ _STEP = 500
 _MOST_KEPT = 20_000
 _MOST_SKEW_SECONDS = 3600
 """Beyond this, an event is taken to be old rather than its clock wrong."""
+_STEADY_SECONDS = 1
+"""An old file that is copied in arrives all at once."""
 _EVERYTHING = ""
 _ALL_IN_DOUBT: set[str | None] = {_EVERYTHING}
 
@@ -52,6 +54,9 @@ class Session:
     """Whether each event came next after the one before it, by `seq`."""
     skew: float | None = None
     """How far its clock is ahead of ours, once one of its events has arrived live."""
+    heard: float | None = None
+    """When its events last came, if they keep coming: it is at work, whatever its clock says."""
+    _first_heard: float | None = None
     brief: Brief | None = None
     """What the index says of it, while it is listed: then its events may come and go."""
     late: list[int] = field(default_factory=list)
@@ -100,6 +105,8 @@ class Session:
 
     def hear(self, now: float) -> None:
         """Its latest event has just arrived live. Delays only make its clock look slower."""
+        self._first_heard = self._first_heard or now
+        self.heard = now if now - self._first_heard >= _STEADY_SECONDS else None
         sent = self.last.timestamp if self.last else None
         if sent and abs(skew := sent - now) < _MOST_SKEW_SECONDS:
             self.skew = skew if self.skew is None else max(skew, self.skew)

@@ -67,11 +67,12 @@ def decide(
     limits: Thresholds,
     *,
     skew: float = 0,
+    heard: float | None = None,
     is_subagent: bool = False,
     is_seen: bool = False,
 ) -> Standing:
-    """`skew` is how far the agent's clock is ahead. A failure that `is_seen` needs nobody."""
-    last = work.last and work.last - skew
+    """`skew` and `heard` are the session's. A failure that `is_seen` needs nobody."""
+    last = heard or (work.last and work.last - skew)
     standing = Standing(State.IDLE, Section.EARLIER, last, work.asked_at, until=known.until)
     if subagents:
         asked = (one.asked_at for one in (standing, *subagents))

@@ -25,6 +25,8 @@ class States:
         self.sections: dict[Section, set[Session]] = {s: set() for s in Section}
         """Of the sessions at the top of the tree. Earlier is left empty."""
         self.live: set[Session] = set()
+        self.unknown: set[Session] = set()
+        """Those in `sections` whose link is down."""
         self.urgency = 0
         """Goes up whenever who needs the person changes, or why."""
         self.since, self.until = -math.inf, math.inf
@@ -42,7 +44,7 @@ class States:
 
     def last(self, session: Session) -> float | None:
         standing = self._standings.get(session)
-        return standing.last if standing else session.last_time
+        return standing.last if standing else session.heard or session.last_time
 
     def about(self, session: Session) -> Brief | Summary:
         """The index speaks for a session that it lists, unless the moment is in its midst."""
@@ -121,6 +123,7 @@ class States:
         self.live.discard(session)
         if before := self._standings.pop(session, None):
             self.sections[before.section].discard(session)
+            self.unknown.discard(session)
         return before
 
     def _keep(self, session: Session, earlier: dict[Session, Standing | None]) -> None:
@@ -138,6 +141,8 @@ class States:
             self.live.add(session)
         if standing.section is not Section.EARLIER and self.is_top(session):
             self.sections[standing.section].add(session)
+            if standing.state is State.UNKNOWN:
+                self.unknown.add(session)
         if _need(before) != _need(standing):
             self.urgency += 1
 
@@ -155,13 +160,15 @@ class States:
         if session.kind not in (Kind.SESSION, Kind.PROMPT):
             return _NOT_A_SESSION
         work, parent = self.about(session).work, self._parent(session)
-        signs = self._signs if self.moment.upto == NEVER else None
+        is_present = self.moment.upto == NEVER
+        signs = self._signs if is_present else None
         known = NOTHING_KNOWN if work.has_ended else known_of(self.moment, signs, session, self.now)
         subagents = [self.of(subagent) for subagent in self.subagents(session)]
         last = self._seen.get(session, -1)
         standing = decide(
             *(work, known, subagents, self.now, self.thresholds),
-            skew=session.skew or 0 if self.moment.upto == NEVER else 0,
+            skew=(session.skew or 0) if is_present else 0,
+            heard=session.heard if is_present else None,
             is_subagent=parent is not None,
             is_seen=session in self._seen,
         )

@@ -43,12 +43,14 @@ class TopLine(Canvas):
     def redraw(self) -> None:
         viewer, width = self._viewer, self.app.size.width
         moment, skipped = viewer.moment, viewer.store.skipped.count
-        needy, running, idle = (len(viewer.states.sections[section]) for section in _COUNTED)
+        unknown = viewer.states.unknown
+        needy, running, idle = (len(viewer.states.sections[s] - unknown) for s in _COUNTED)
         need = f"{needy:,} need{'s' * (needy == 1)} you"
         counts = [
             [(need, "waiting bold")] if needy else [("nobody needs you", "dim")],
             [(f"{running:,} running", "running")] if running else [],
             [(f"{idle:,} your turn", "text")] if idle else [],
+            [(f"{len(unknown):,} unknown", "dim")] if unknown else [],
             [(f"{skipped:,} skipped", "stopped")] if skipped else [],
         ]
         name = [(" aep-tui  ", "accent bold")] if width >= 72 else []

@@ -28,7 +28,7 @@ VIEWS = [
 
 def loading(path):
     with Terminal(AEP_TUI, path) as terminal:
-        first = terminal.wait_for(r"s_0000|[●✓] r_0") - terminal.started
+        first = terminal.wait_for("host-") - terminal.started
         delays = []
         while "LOADING" in terminal.text():
             sent = terminal.write("u")

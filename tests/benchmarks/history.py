@@ -39,7 +39,7 @@ def view(newest, events):
         first = terminal.wait_for(newest) - terminal.started
         whole = terminal.wait_for(f"{events:,} events", 120) - terminal.started
         harness.wait_until_idle(terminal)
-        terminal.type(harness.PAGE_UP, harness.PAGE_DOWN)
+        terminal.type(harness.PAGE_DOWN)
         harness.wait_until_idle(terminal)
         sent = terminal.write("k ")
         opened = terminal.wait_for(" run 1 ") - sent
@@ -69,7 +69,7 @@ def main(seed, ccusage):
     for _ in range(3):
         shutil.rmtree(home / ".cache")
         for seen in views.values():
-            seen.append(view("▸ . claude", warm[-1][2]["events"]))
+            seen.append(view("▸ .* claude", warm[-1][2]["events"]))
     shutil.rmtree(home / ".claude")
     figures = {name: [median(run[n] for run in runs[name]) for n in (0, 1)] for name in runs}
     seconds, size = figures["ccusage"]

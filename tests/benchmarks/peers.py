@@ -14,6 +14,7 @@ from statistics import median
 from support.shared import AEP_TUI, TOOLS
 from support.terminal import Terminal
 
+from aep_tui.protocol.event import format_time, parse_time
 from benchmarks import harness
 
 EVENTS, TAILED, RATE, RATE_SECONDS, IDLE_SECONDS = 1_000_000, 100_000, 1000, 10, 10
@@ -28,6 +29,8 @@ class Viewer:
     loaded: str | None = None
     follow: str = ""
     """The key that goes to the end and stays there."""
+    for_appends: str | None = None
+    """For a viewer whose table has new lines among the rest, the keys that leave only those."""
 
     @contextlib.contextmanager
     def open(self, path):
@@ -72,12 +75,17 @@ def on_whole_file(viewer, path, can_search):
 def on_growing_file(viewer, source):
     path, figures = harness.DATA / "growing.jsonl", {}
     with source.open() as lines:
-        path.write_text("".join(islice(lines, TAILED)))
-        flood = list(islice(lines, RATE * RATE_SECONDS))
+        events = list(map(json.loads, islice(lines, TAILED + RATE * RATE_SECONDS)))
+    shift = time.time() - parse_time(events[TAILED]["time"])  # or no session would be live
+    for event in events:
+        event["time"] = format_time(parse_time(event["time"]) + shift)
+    lines = [json.dumps(event, ensure_ascii=False, separators=",:") + "\n" for event in events]
+    path.write_text("".join(lines[:TAILED]))
+    flood = lines[TAILED:]
     with viewer.open(path) as terminal, path.open("a", buffering=1) as file:
         terminal.wait_for(viewer.first_rows, 60)
         harness.wait_until_idle(terminal)
-        terminal.type(viewer.follow)
+        terminal.type("" if viewer.for_appends else viewer.follow)
         figures["idle"] = idle_cpu(terminal)
         used, written, began = terminal.cpu_seconds(), len(terminal.output), time.perf_counter()
         for number, line in enumerate(flood):
@@ -87,6 +95,7 @@ def on_growing_file(viewer, source):
         figures["cpu"] = (terminal.cpu_seconds() - used) / elapsed * 100
         figures["bytes"] = (len(terminal.output) - written) / elapsed / 1000
         harness.wait_until_idle(terminal)
+        terminal.type(*viewer.for_appends or "")
         time.sleep(3)
         delays = []
         for seq in range(11):
@@ -129,7 +138,7 @@ def main(seed, toolong, lnav):
     shutil.copy(source, whole)
     with whole.open("a") as file:
         file.write(note(0, NEEDLE))
-    viewer = Viewer(AEP_TUI, r"s_0000|[●✓] r_0", rf"{EVENTS + 1:,} events +LIVE", "G")
+    viewer = Viewer(AEP_TUI, "host-", rf"{EVENTS + 1:,} events +LIVE", "G", "fsession:note-*\r")
     ours = measure(viewer, source, whole, True)
     ours["summary"] = median(harness.timed(AEP_TUI, "summary", whole) for _ in range(3))
     loop = median(harness.orjson_loop(whole) for _ in range(3))

@@ -95,7 +95,7 @@ def views(path, size):
 
     with Terminal(AEP_TUI, path) as terminal:
         yield "load", terminal.wait_for(rf"{size:,} events +LIVE", 120) - terminal.started
-        harness.wait_until_idle(terminal)
+        terminal.type("G")
         yield "page", harness.key_to_paint(terminal, harness.PAGE_UP)
         for name, keys, shown in ACTIONS:
             yield name, press(keys, shown)

@@ -3,12 +3,13 @@
 import time
 
 import pytest
-from support.events import Agent, load, rows, view
+from support.events import Agent, jsonl, load, rows, view
 from support.transcripts import ClaudeTranscript
 
 from aep_tui.model.signs import Known, Sign, Signs
 from aep_tui.model.standing import Thresholds
 from aep_tui.protocol.event import format_time
+from aep_tui.protocol.reader import Reader
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.viewer import Viewer
 
@@ -248,3 +249,14 @@ def test_the_request_of_an_agent_that_has_gone_is_over_and_then_leaves_the_queue
         viewer.catch_up()
         seen.append([pending.is_dead for pending in viewer.queue.pending(viewer.now)])
     assert seen == [[False], [True], []]
+
+
+def test_events_that_keep_coming_show_work_whatever_their_clock_says():
+    agent, now, seen = Agent(clock=time.time() - 5 * HOUR), time.time(), []
+    viewer = view([])
+    for ago in (9, 8.5, 3):
+        for batch in Reader().read_all(jsonl([agent.call()])):
+            viewer.store.take(batch, now=now - ago)
+        viewer.catch_up()
+        seen.append(viewer.states.of(viewer.store.sessions[0]).state)
+    assert seen == ["gone", "gone", "running"]

@@ -154,7 +154,11 @@ async def test_columns_give_way_by_priority_and_stay_aligned(width):
     async with on_screen(wire_of(*agents), size=(width, 20)) as person:
         heading, _, *rows = person.text.split("\n")[2:7]
         assert {cell_len(row[: row.index("Bash")]) for row in rows} == {heading.index("NOW")}
-        assert ("QUIET" in heading, "AGENT" in heading) == (True, width >= 100)
+        assert [name in heading for name in ("STATE", "QUIET", "AGENT")] == [
+            True,
+            width > 50,
+            width >= 100,
+        ]
 
 
 async def test_in_a_flood_a_session_that_comes_to_need_the_person_cuts_the_rest_short():

@@ -86,7 +86,7 @@ class Captions:
         """For an agent that has gone, time stopped at its last event."""
         if not self.states.has_left_work(session := item.key.session):
             return self._of(item)
-        caption = Captions(self.states, self.states.last(session) or self.now)._of(item)
+        caption = Captions(self.states, self._last(session) or self.now)._of(item)
         caption.state = State.CUT_SHORT if caption.state in OPEN else caption.state
         caption.is_growing, caption.asking = False, 0
         return caption
@@ -120,6 +120,11 @@ class Captions:
             return window[0], latest + (latest - window[0]) / 10
         return window
 
+    def _last(self, session: Session) -> float | None:
+        """By its own clock, as its rows are."""
+        family = session, *self.moment.hierarchy.descendants(session)
+        return max(filter(None, map(self.moment.last_time, family)), default=None)
+
     def _of(self, item: Item) -> Caption:
         if isinstance(item, Summary):
             is_work = item.session.kind in (Kind.SESSION, Kind.PROMPT)
@@ -138,13 +143,9 @@ class Captions:
         if moment.exists(session):
             caption.aside, caption.place = name if title else "", "subagent"
             _time(caption, self._window(summary), summary.end)
-            if (
-                standing.state not in LIVE
-                and not summary.end
-                and caption.interval
-                and standing.last
-            ):
-                caption.seconds = standing.last - caption.interval[0]
+            is_resting = standing.state not in LIVE and not summary.end
+            if is_resting and caption.interval and (last := self._last(session)):
+                caption.seconds = last - caption.interval[0]
             caption.outcome = _words(summary.end) if caption.state is not State.DONE else ""
             caption.usage = summary.usage
             self._roll_up(caption, [session, *moment.hierarchy.descendants(session)])

@@ -232,7 +232,9 @@ class Outline:
         rank, section = self._ranks.get(session, -NEVER), self._sections[session]
         if section is Section.NEEDS_YOU:
             standing = self.states.of(session)  # requests are in the order of the queue
-            return rank, _URGENCY.get(standing.state, 0), -(standing.asked_at or 0), -session.born
+            if standing.state in _URGENCY:
+                return rank, _URGENCY[standing.state], -(standing.asked_at or 0), -session.born
+            return rank, 0, standing.last or 0
         if section in (Section.RUNNING, Section.AGENTS):
             return rank, -session.born
         return rank, self.states.last(session) or 0, 0 if session.brief else session.born

@@ -28,10 +28,10 @@ _COLUMNS = {
 _FIGURES = ("quiet", "cost", "context")
 _CLAIMS = [
     # Room goes to these in turn. A column's first claim is met whole or not at all.
-    *(("title", 14), ("doing", 14), ("quiet", 5), ("title", 20), ("state", 9), ("doing", 18)),
-    *(("place", 10), ("cost", 9), ("context", 4), ("title", 24), ("doing", 22), ("agent", 12)),
-    *(("place", 16), ("doing", 26), ("title", 28), ("place", 20), ("doing", 36), ("title", 36)),
-    *(("place", 26), ("doing", 50), ("title", 48), ("doing", 200)),
+    *(("title", 14), ("doing", 14), ("state", 9), ("title", 18), ("quiet", 5), ("doing", 20)),
+    *(("title", 22), ("place", 9), ("doing", 24), ("cost", 9), ("context", 4), ("title", 24)),
+    *(("agent", 12), ("place", 16), ("doing", 28), ("title", 32), ("place", 20), ("doing", 36)),
+    *(("title", 40), ("place", 26), ("doing", 50), ("title", 48), ("doing", 200)),
 ]
 _SECTION_ROLES = {Section.NEEDS_YOU: "waiting bold", Section.RUNNING: "running bold"}
 
@@ -83,6 +83,8 @@ class Columns:
             elif name in ("title", "doing") and len(cell) > 1:  # a count is never cut off
                 room = width - cells.width_of(cell[1:])
                 cell = [(cells.cut(cell[0][0], room), cell[0][1]), *cell[1:]]
+            while name == "place" and cell[1:] and cells.width_of(cell) > width:
+                cell = cell[:-1]  # the branch goes first, and then the host
             line += [*cells.fit(cell, width), (" " * _GAP, "")]
         if entry.state is State.UNKNOWN:
             return [(words, "dim @fold" if "@" in role else "dim") for words, role in line[:-1]]
@@ -106,17 +108,18 @@ def _cells(entry: Entry) -> dict[str, Line]:
     is_needy, is_over = entry.section is Section.NEEDS_YOU, entry.section is Section.EARLIER
     state_role = _role(entry).removesuffix(" bold")
     title: Line = [(entry.title, "bold" if is_needy else "text")]
-    title += [(f" ✗{entry.failures}", "dim" if is_over else "failed")] if entry.failures else []
+    title += [(f" ✗{entry.failures}", "dim")] if entry.failures else []
     doing: Line = [(entry.doing, "text" if is_needy else "dim")] if entry.doing else []
     doing += [(f" ×{entry.repeats}", state_role)] if entry.repeats else []
-    place = "@".join(filter(None, [entry.project, entry.host]))
-    branch = f" · {entry.branch}" if entry.branch and place else ""
+    place: Line = [(entry.project or entry.host, "dim" if is_over else "text")]
+    place += [(f"@{entry.host}", "dim")] if entry.project and entry.host else []
+    place += [(f" · {entry.branch}", "dim")] if entry.branch and place[0][0] else []
     context = "" if entry.context is None else f"{entry.context:.0%}"
     is_full = (entry.context or 0) >= _FULL_CONTEXT and not is_over
     return {
         "state": [("" if entry.state is State.NOTE else entry.state, state_role)],
         "title": title,
-        "place": [(place, "dim" if is_over else "text"), (branch, "dim")],
+        "place": place,
         "agent": [(entry.agent, "dim")],
         "doing": doing,
         "quiet": [("" if entry.quiet is None else _quiet(entry.quiet), "dim")],
