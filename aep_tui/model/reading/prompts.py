@@ -12,7 +12,7 @@ from aep_tui.model.storage.run import StoredRequest, StoredRun
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import CALL_FOUND
 
-DECIDING = ("allow", "answer", "deny")
+DECIDING = ("allow", "always_allow", "answer", "deny")
 """The options that decide a prompt, rather than leave it to the agent's terminal."""
 
 
