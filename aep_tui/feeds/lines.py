@@ -22,7 +22,7 @@ async def pour(
     feed: Feed, intake: Intake, stream: Stream, read: Read, *, only_backlog: bool = False
 ) -> None:
     """Deliver a stream to its end or, with `only_backlog`, as far as the present."""
-    intake.report(feed, FeedState.LIVE, feed.detail)
+    intake.report(feed, FeedState.LOADING if only_backlog else FeedState.LIVE, feed.detail)
     try:
         if only_backlog:
             await _backlog(intake, stream, read, _FINAL_IDLE_SECONDS)
