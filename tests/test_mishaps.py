@@ -7,6 +7,7 @@ from support.events import Agent, jsonl, totals
 from support.running import Wire, holding, on_screen, until, watching
 
 from aep_tui.cli import tail
+from aep_tui.cli.inputs import Inputs
 from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.formats.translator import Translator
 from aep_tui.model.storage.timeline import Timeline
@@ -77,7 +78,9 @@ async def test_a_feed_that_fails_leaves_the_others_running():
 def test_tail_passes_over_an_event_that_it_cannot_print(monkeypatch, capfd):
     monkeypatch.setattr(tail, "_plain", lambda line, *_: fail() if b"requested" in line else b"ok")
     agent = Agent()
-    tail.print_events(Intake(Store(), [Wire(agent.call(), agent.end())]), None, follow=False)
+    tail.print_events(
+        Intake(Store(), [Wire(agent.call(), agent.end())]), None, Inputs(), follow=False
+    )
     out, err = capfd.readouterr()
     assert (out, "KeyError" in err, "payload" in err) == ("ok\n", True, False)
 

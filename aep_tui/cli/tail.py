@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,10 +14,12 @@ from aep_tui.cli.inputs import Inputs, filter_option, source_options
 from aep_tui.control.alerts import Alerts
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, FeedState, Intake
+from aep_tui.feeds.processes.feed import Processes
 from aep_tui.model.eviction import Keep
 from aep_tui.model.reading.headline import summary_of
 from aep_tui.model.store import Store
 from aep_tui.protocol.event import Event, parse_time
+from aep_tui.protocol.reader import Batch
 from aep_tui.query.finding.filter import Filter
 from aep_tui.text import clock, one_line, safe_json, valid_json
 
@@ -31,13 +34,14 @@ def tail(filter_text: str, as_json: bool, no_follow: bool, utc: bool, **given: A
     """Print one plain line for each event, without duplicates."""
     inputs = Inputs(**given)
     chosen = inputs.config.filter(filter_text)
-    intake = Intake(Store(pairs_calls=False), inputs.feeds(), Keep())
-    print_events(intake, chosen, as_json=as_json, follow=not no_follow, utc=utc)
+    intake = Intake(Store(pairs_calls=_asks_state(chosen)), inputs.feeds(), Keep())
+    print_events(intake, chosen, inputs, as_json=as_json, follow=not no_follow, utc=utc)
 
 
 def print_events(
     intake: Intake,
     chosen: Filter | None,
+    inputs: Inputs,
     *,
     as_json: bool = False,
     follow: bool = True,
@@ -56,8 +60,7 @@ def print_events(
             intake.mishap("an event", error)
             return b""
 
-    def write(delivery: Delivery) -> None:
-        fresh = delivery.fresh
+    def write(fresh: Batch) -> None:
         try:
             sys.stdout.buffer.write(b"".join(map(spelled, fresh.lines, fresh.events)))
             sys.stdout.buffer.flush()
@@ -69,11 +72,14 @@ def print_events(
 
     async def run() -> None:
         telling = alerts and asyncio.create_task(alerts.run(lambda sentence: None))
-        await intake.run(follow=follow)
+        if chosen and chosen.of_sessions:
+            await _run_by_session(intake, chosen, inputs, write, follow)
+        else:
+            intake.on_delivery.append(lambda delivery: write(delivery.fresh))
+            await intake.run(follow=follow)
         if telling:
             telling.cancel()
 
-    intake.on_delivery.append(write)
     intake.on_notice.append(lambda notice: click.echo(f"aep-tui: {one_line(notice)}", err=True))
     intake.on_change.append(partial(_report_outages, intake, set()))
     intake.on_change.append(partial(_report_faults, intake, set()))
@@ -88,6 +94,41 @@ def print_events(
         sys.exit(1)  # why has been said
     if intake.store.skipped.count:
         intake.require_events()
+
+
+def _asks_state(chosen: Filter | None) -> bool:
+    return chosen is not None and any(key == "state" for key, *_ in chosen.of_sessions)
+
+
+async def _run_by_session(
+    intake: Intake, chosen: Filter, inputs: Inputs, write: Callable[[Batch], None], follow: bool
+) -> None:
+    """A backlog is held back until it is all in, since only then is it known how it turned out."""
+    from aep_tui.query.sieve import Sieve
+
+    sieve = Sieve(intake.store, intake.signs, inputs.config.thresholds, chosen)
+    processes = inputs.processes() if _asks_state(chosen) else Processes([])
+
+    def flush() -> None:
+        processes.look(intake.signs)
+        for batch in sieve.sift():
+            write(batch)
+
+    def flush_before_eviction(delivery: Delivery) -> None:
+        if intake.keep and intake.keep.exceeded_by(intake.store.journal):
+            flush()
+
+    changed = asyncio.Event()
+    intake.on_delivery.append(flush_before_eviction)
+    intake.on_change.append(changed.set)
+    running = asyncio.create_task(intake.run(follow=follow))
+    running.add_done_callback(lambda _: changed.set())
+    while follow and await changed.wait() and not running.done():
+        changed.clear()
+        if not intake.loading:
+            flush()
+    await running
+    flush()
 
 
 def _discard_output() -> None:

@@ -79,7 +79,7 @@ def watch(
         from aep_tui.cli.tail import print_events
 
         chosen = inputs.config.filter(given["filter_text"])
-        print_events(intake, chosen, utc=given["utc"], alerts=alerts)
+        print_events(intake, chosen, inputs, utc=given["utc"], alerts=alerts)
         return
     outbox: Outbox | str = "This viewer is read-only: start it without --read-only to answer."
     presence = Presence(inputs.config.unattended_seconds)
