@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from support import servers
+from support.processes import Process
 from support.shared import SHARED
 
 settings.register_profile(
@@ -73,6 +74,14 @@ def home(tmp_path, monkeypatch):
     time.tzset()
     yield tmp_path / "home"
     shutil.rmtree(runtime)
+
+
+@pytest.fixture
+def spawn(home):
+    started = []
+    yield lambda: started.append(Process(home)) or started[-1]
+    for process in started:
+        process.kill()
 
 
 @pytest.fixture

@@ -14,7 +14,10 @@ from aep_tui import __version__, mishaps
 from aep_tui.errors import UserError
 from aep_tui.text import safe
 
-_COMMANDS = ("demo", "replay", "summary", "tail", "respond", "hook", "completion")
+_COMMANDS = (
+    *("demo", "replay", "sessions", "status", "summary", "tail"),
+    *("respond", "hook", "completion"),
+)
 _DEFAULT = "watch"
 _NAMES = (*_COMMANDS, _DEFAULT)
 _OWN_OPTIONS = ("-h", "--help", "--version")

@@ -46,7 +46,7 @@ def _from_index(inputs: Inputs) -> Record | None:
 
     parts = finish((history := History(inputs.usual_places())).parts())
     report = report_of(part.totals for part in parts)
-    is_whole = history.is_whole and all(part.is_whole for part in parts)
+    is_whole = not history.errors and all(part.is_whole for part in parts)
     return report if is_whole and report["events"] else None
 
 

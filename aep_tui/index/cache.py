@@ -12,13 +12,14 @@ from aep_tui.model.cost import prices
 
 
 class Cache:
-    def __init__(self, places: list[str]) -> None:
-        name = f"totals-{zlib.crc32(ascii(places).encode()):08x}"
+    def __init__(self, places: list[str], kind: str) -> None:
+        name = f"{kind}-{zlib.crc32(ascii(places).encode()):08x}"
         # Any change to the program may change the totals, whatever its version says.
         ours = Path(aep_tui.__file__).parent.rglob("*.py")
         sources = [*ours, *(Path(inspect.getfile(format)) for format in formats())]
         program = sorted(source.stat().st_ctime_ns for source in sources)
-        self._file = Cached(name, (program, prices.version()))
+        self.version = program, prices.version()
+        self._file = Cached(name, self.version)
         self._parts: list[Part] | None = None
 
     def load(self) -> list[Part]:

@@ -14,9 +14,12 @@ from itertools import chain, pairwise
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.files.found import Found
 from aep_tui.feeds.files.side_files import SideFiles
+from aep_tui.formats.shared import Shared
 from aep_tui.index.cache import Cache
 from aep_tui.index.part import Part
+from aep_tui.index.reading import take
 from aep_tui.index.workers import read_all
+from aep_tui.model.store import Store
 
 _NAMES_AT_ONCE = 100_000
 _SETTLED_NS = 2 * 10**9
@@ -26,28 +29,35 @@ _SETTLED_NS = 2 * 10**9
 class History:
     """The files that some feeds name, as they are now."""
 
-    def __init__(self, feeds: list[Files], others: Sequence[Files] = ()) -> None:
+    _KIND = "totals"
+
+    def __init__(
+        self,
+        feeds: list[Files],
+        others: Sequence[Files] = (),
+        is_wanted: Callable[[Found], bool] = lambda file: True,
+    ) -> None:
         """What is cached of `others` is kept, though it is not wanted."""
         self.files: dict[bytes, Found] = {}
         """By their stamps."""
-        self.is_whole = True
-        """Whether every folder could be listed."""
+        self.errors: dict[str, OSError] = {}
+        """Of the folders that could not be listed."""
         self._feeds, self._others = feeds, others
-        self._older: set[bytes] = set()
+        self._older: list[Found] = []
         self._side_files = SideFiles()
-        self._cache = Cache(sorted(feed.name for feed in (*feeds, *others)))
-        self.look()
+        self._cache = Cache(sorted(feed.name for feed in (*feeds, *others)), self._KIND)
+        self.look(is_wanted)
 
-    def look(self, is_wanted: Callable[[Found], bool] = lambda file: True) -> None:
-        self._began, self.files, self._older = time.time_ns(), {}, set()
+    def look(self, is_wanted: Callable[[Found], bool]) -> None:
+        self._began, self.files, self._older = time.time_ns(), {}, []
         for feed in (*self._feeds, *self._others):
             walk, oldest = feed.walk(), feed.newer_than if feed in self._feeds else math.inf
             for found in {found.inode: found for found in walk}.values():
                 if found.status.st_mtime >= oldest and is_wanted(found):
                     self.files[found.stamp] = found
                 else:
-                    self._older.add(found.stamp)
-            self.is_whole &= not walk.errors
+                    self._older.append(found)
+            self.errors |= walk.errors
 
     def _families(self, stamps: Iterable[bytes]) -> list[list[Found]]:
         """Each transcript with its side files, the newest first."""
@@ -66,16 +76,29 @@ class History:
         due = self._families(files.keys() - {stamp for part in parts for stamp in part.stamps})
         if not due:
             return parts
-        others = [part for part in known if self._older.issuperset(part.stamps)]
+        others = self._of_older_files(known)
         while due:
             fresh = []
-            for part in read_all([self._side_files.in_order(group) for group in due]):
+            for part in self._read([self._side_files.in_order(group) for group in due]):
                 fresh.append(part)
                 yield part
             parts, others, groups = _regroup(fresh, parts, others)
             due = [[files[stamp] for stamp in group] for group in groups]
-        cache.save([*filter(self._is_lasting, parts), *others])
+        lasting = [*filter(self._is_lasting, parts), *others]
+        if set(lasting) != set(known):  # as it is not, when the only news is a growing file
+            cache.save(lasting)
         return parts
+
+    def read_into(self, store: Store, stamp: bytes, shared: Shared) -> None:
+        """One file, for where its brief will not do. Raises OSError."""
+        take(store, self.files[stamp], shared)
+
+    def _read(self, groups: list[list[Found]]) -> Iterator[Part]:
+        return read_all(groups)
+
+    def _of_older_files(self, known: list[Part]) -> list[Part]:
+        older = {file.stamp for file in self._older}
+        return [part for part in known if older.issuperset(part.stamps)]
 
     def _is_lasting(self, part: Part) -> bool:
         changed = max(self.files[stamp].status.st_ctime_ns for stamp in part.stamps)

@@ -1,14 +1,15 @@
 """Some files that are read together, and what is kept of them."""
 
 from array import array
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import NamedTuple
 from zlib import adler32, crc32
 
 from msgspec import Struct
 
 from aep_tui.feeds.files.found import Found
-from aep_tui.index.reading import read_into
+from aep_tui.index.reading import Cuts, Met, read_into
 from aep_tui.model.brief import Brief
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.store import Store
@@ -32,20 +33,36 @@ class Part(Struct, eq=False, gc=False):
         return memoryview(self.packed_names).cast("Q")
 
 
-def read(files: list[Found]) -> Part:
-    store, stamps = Store(), [file.stamp for file in files]
-    with closing(store.journal):
-        try:
-            names = read_into(store, files)
-        except OSError:
-            return Part(stamps, Totals({}, [], []), b"", [], [], is_whole=False)
-        (moment := Moment(store)).update(store.sessions)
-        summaries = list(map(moment.summary, store.sessions))
+class Reading(NamedTuple):
+    files: list[Found]
+    moment: Moment
+    met: Met
+
+    def part(self) -> Part:
+        moment, names = self.moment, self.met.names
+        summaries = list(map(moment.summary, moment.store.sessions))
         relatives = {name for summary in summaries for name in summary.relatives}
         briefs = [s.brief() for s in summaries if s.session not in moment.hierarchy.parents]
-        totals = Totals.of(moment)
-    packed = array("Q", _hashes(names)).tobytes()
-    return Part(stamps, totals, packed, _hashes(relatives - names), briefs)
+        packed, stamps = array("Q", _hashes(names)).tobytes(), [file.stamp for file in self.files]
+        return Part(stamps, Totals.of(moment), packed, _hashes(relatives - names), briefs)
+
+
+@contextmanager
+def reading(files: list[Found], cuts: Cuts) -> Iterator[Reading]:
+    """Raises OSError."""
+    store = Store()
+    with closing(store.journal):
+        met = read_into(store, files, cuts)
+        (moment := Moment(store)).update(store.sessions)
+        yield Reading(files, moment, met)
+
+
+def read(files: list[Found]) -> Part:
+    try:
+        with reading(files, {}) as whole:
+            return whole.part()
+    except OSError:
+        return Part([file.stamp for file in files], Totals({}, [], []), b"", [], [], is_whole=False)
 
 
 def _hashes(names: set[str]) -> list[int]:

@@ -1,13 +1,14 @@
 """Some files into a store of their own, with the names by which they could bear on others."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 from aep_tui.feeds.files.found import Found
 from aep_tui.feeds.files.tail import looks_like_events
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
 from aep_tui.index.unwritten import Unwritten
+from aep_tui.model.session import Session
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.protocol.emit import Draft
@@ -15,6 +16,16 @@ from aep_tui.protocol.reader import Batch, Reader
 
 _CHUNK = 2**20
 _MOST_IN_MEMORY = 16 * 2**20
+
+Cuts = Mapping[str, int]
+"""By path, where to go on reading after a file's first line, which may say whose it is."""
+
+
+class Met(NamedTuple):
+    names: set[str]
+    """Every id and session name."""
+    sessions: dict[str, set[Session]]
+    """By the path of each file that has events of theirs."""
 
 
 class _Noting(Shared):
@@ -26,26 +37,42 @@ class _Noting(Shared):
         self.names.add(name)
 
 
-def read_into(store: Store, files: list[Found]) -> set[str]:
-    """`store` is new. Returns every id and session name that was met. Raises OSError."""
-    shared = _Noting()
+def read_into(store: Store, files: list[Found], cuts: Cuts) -> Met:
+    """`store` is new. Raises OSError."""
+    shared, changes, sessions = _Noting(), store.changes(), {}
     write: Callable[[Draft], bytes] = Draft.line
-    if sum(file.status.st_size for file in files) < _MOST_IN_MEMORY:
+    if size_of(files, cuts) < _MOST_IN_MEMORY:
         store.journal = journal = Unwritten()
         write = journal.ticket
     for file in files:
-        for batch in _batches(file, Reader(Translator(file.path, shared), write)):
+        reader = Reader(Translator(file.path, shared), write)
+        for batch in _batches(file, reader, cuts.get(file.path, 0)):
             shared.names.update([event.source + event.id for event in batch.events])
             store.take(batch)
+        sessions[file.path] = changes.take()
     finish(store.settle())
     shared.names.update(session.name for session in store.sessions)
-    return shared.names
+    return Met(shared.names, sessions)
 
 
-def _batches(file: Found, reader: Reader) -> Iterator[Batch]:
+def take(store: Store, file: Found, shared: Shared, cut: int = 0) -> None:
+    """Into a store that has other things too. Raises OSError."""
+    for batch in _batches(file, Reader(Translator(file.path, shared)), cut):
+        store.take(batch, file.path)
+
+
+def size_of(files: list[Found], cuts: Cuts) -> int:
+    return sum(file.status.st_size - cuts.get(file.path, 0) for file in files)
+
+
+def _batches(file: Found, reader: Reader, cut: int) -> Iterator[Batch]:
     with open(file.path, "rb") as stream:
         if not file.sniff or looks_like_events(stream.peek(4096)):
-            for chunk in iter(partial(stream.read, _CHUNK), b""):
+            if cut:
+                yield from reader.feed(stream.readline())
+                stream.seek(cut)
+            # No further than it went when it was found, so that two readings agree.
+            while chunk := stream.read(min(max(file.status.st_size - stream.tell(), 0), _CHUNK)):
                 yield from reader.feed(chunk)
     yield reader.settle()
     yield reader.close()

@@ -268,6 +268,8 @@ def test_a_config_gives_a_theme_keys_named_sources_and_saved_filters(config):
         ("aep-tui su", "summary"),
         ("aep-tui --rep", "--reply-to"),
         ("aep-tui tail --no", "--no-follow"),
+        ("aep-tui se", "sessions"),
+        ("aep-tui status --si", "--since"),
     ],
 )
 def test_shell_completion(words, offered):

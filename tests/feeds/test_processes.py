@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from support.agents import OWN_PROMPT, shell, start_agent
 from support.events import jsonl, load
-from support.running import summary, until, watching
+from support.running import cli, sessions, summary, until, watching
 from support.shared import AEP_TUI
 from support.signs import Onlooker
 from support.terminal import Terminal
@@ -32,40 +32,6 @@ from aep_tui.query.attention.queue import Queue
 
 pytestmark = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs Linux")
 ELSEWHERE = "linux:another-machine:pid:[4026531836]"
-
-
-class Process:
-    """A real process, with the file that Claude Code would write for it."""
-
-    def __init__(self, home):
-        self.child = subprocess.Popen(["sleep", "120"])
-        self.path = home / f".claude/sessions/{self.child.pid}.json"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.file = {
-            "pid": self.child.pid,
-            "sessionId": "s1",
-            "startedAt": time.time() * 1000,
-            "procStart": Path(f"/proc/{self.child.pid}/stat").read_text().split()[21],
-            "pidDomain": f"linux:{probe._machine()}:{os.readlink('/proc/self/ns/pid')}",
-        }
-
-    def says(self, status, waiting_for=None, **more):
-        self.file |= more
-        now = {"status": status, "waitingFor": waiting_for, "statusUpdatedAt": time.time() * 1000}
-        self.path.write_text(json.dumps(self.file | now))
-        return self
-
-    def kill(self):
-        self.child.kill()
-        self.child.wait()
-
-
-@pytest.fixture
-def spawn(home):
-    started = []
-    yield lambda: started.append(Process(home)) or started[-1]
-    for process in started:
-        process.kill()
 
 
 @pytest.fixture
@@ -340,22 +306,41 @@ async def test_claude_code_itself_with_no_hook(require, home, project, real_envi
     for program in ("node", "npm", "bwrap"):
         require(program)
     steps = shell("touch ran; until [ -e go ]; do sleep 0.1; done"), {"say": "All tidy."}
-    with start_agent("claude-code", home, steps, real_environment, hooked=False) as agent:
+    # From inside a container of our own, its absence would prove nothing.
+    sees_all = os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
+    with (
+        Terminal(AEP_TUI) as screen,
+        start_agent("claude-code", home, steps, real_environment, hooked=False) as agent,
+    ):
         agent.wait_for(OWN_PROMPT, 60)
         (path,) = home.glob(".claude/sessions/*.json")
         name = json.loads(path.read_text())["sessionId"]
+
+        async def all_say(state):
+            await until(lambda: re.search(rf"(?m)^.[▸▾] . {state} ", screen.text()))
+            assert (await asyncio.to_thread(sessions))[name]["state"] == state
+            assert (await asyncio.to_thread(cli, "status")).out.startswith(f"1 {state}")
+
         async with following(project.parent) as intake:
             await intake.onlooker.sees(name, Sign.BLOCKED)
+            await all_say("waiting")
             (card,) = await until(lambda: cards(intake))
             assert card.question.context["command"].startswith("touch ran")
             agent.type("\r")
             await intake.onlooker.sees(name, Sign.ALIVE)
             await until(lambda: not cards(intake))
+            await all_say("running")
             (home / "project/go").touch()
             await intake.onlooker.sees(name, Sign.IDLE)
+            await all_say("idle")
+            agent.type(*"/clear", "\r")  # the script begins again
+            await until(lambda: name not in path.read_text())
+            agent.type(*"more", "\r")
+            name = json.loads(path.read_text())["sessionId"]
+            await intake.onlooker.sees(name, Sign.BLOCKED)
             os.kill(agent.process.pid, signal.SIGKILL)
             await intake.onlooker.sees(name, Sign.DEAD)
-    # From inside a container of our own, its absence would prove nothing.
-    sees_all = os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
-    transcript = next(home.glob(".claude/projects/*/*.jsonl")).read_bytes()
+            if sees_all:
+                await all_say("gone")
+    transcript = next(home.glob(f".claude/projects/*/{name}.jsonl")).read_bytes()
     assert looking(home, transcript)(name) is (Sign.DEAD if sees_all else None)

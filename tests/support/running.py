@@ -221,6 +221,13 @@ def summary(*arguments, **options):
     return json.loads(done.out)
 
 
+def sessions(*arguments, **options):
+    """By name."""
+    done = cli("sessions", "--json", *arguments, **options)
+    assert done.returncode == 0, done.err
+    return {record["session"]: record for record in json.loads(done.out)}
+
+
 def picked(report, expected):
     """The part of a report that `expected` speaks of."""
     return {key: report[key] for key in expected}

@@ -25,6 +25,13 @@ class Processes(Feed):
         for agent in self._agents:
             agent.look(signs)
 
+    def stand_in(self, intake: Intake) -> None:
+        """Once, after a look: queue a request for each that is blocked at its own terminal."""
+        from aep_tui.feeds.processes.stand_in import StandIn
+
+        for agent in self._agents:
+            StandIn(intake, agent.agent, agent.source).review(agent.blocked)
+
     async def run(self, intake: Intake, *, follow: bool) -> None:
         from aep_tui.feeds.processes.stand_in import StandIn  # a single look starts without it
 

@@ -31,8 +31,9 @@ _STATE_WORDS = {state.value: state for state in State} | {
 class Filter:
     """Every term must hold. A term holds if any of its values does."""
 
-    def __init__(self, text: str) -> None:
-        """Raises UsageError, naming the key at fault."""
+    def __init__(self, text: str, *, has_rows: bool = True) -> None:
+        """Raises UsageError, naming the key at fault. Without rows, any state is a session's."""
+        self._has_rows = has_rows
         self.text = text.strip()
         self.states = set(State)
         self.of_sessions: list[tuple[str, attr_match.Test, bool]] = []
@@ -102,15 +103,16 @@ class Filter:
 
     def _add(self, key: str, values: list[str], negated: bool) -> None:
         if key == "state":
-            values = _among(key, values, list(_STATE_WORDS))
-        if key in FACTS or (key == "state" and OF_SESSIONS.issuperset(values)):
+            values = [_STATE_WORDS[word] for word in _among(key, values, list(_STATE_WORDS))]
+        is_of_sessions = not self._has_rows or OF_SESSIONS.issuperset(values)
+        if key in FACTS or (key == "state" and is_of_sessions):
             self.of_sessions.append((key, _glob_test(itemgetter(key), values), negated))
             return
         self.picks_sessions &= key in ("agent", "session")
         if key == "text":
             self._require(Needle(values[0]), negated)
         elif key == "state":
-            named = {_STATE_WORDS[word] for word in values}
+            named = set(map(State, values))
             self.states = self.states - named if negated else self.states & named
         else:
             if key == "severity":  # that level and above, as with any log

@@ -1,0 +1,32 @@
+"""`aep-tui status`"""
+
+import time
+from collections import Counter
+from typing import Any
+
+import click
+
+from aep_tui.cli.glance import Depth, glance
+from aep_tui.cli.inputs import Inputs, source_options
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.state import State
+from aep_tui.query.states import States
+
+_ORDER = (
+    *(State.WAITING, State.PAUSED, State.LOOPING, State.STUCK, State.FAILED, State.GONE),
+    *(State.RUNNING, State.UNKNOWN, State.IDLE),
+)
+
+
+@click.command()
+@source_options
+def status(**given: Any) -> None:
+    """Print one short line of who is waiting and who is at work."""
+    inputs = Inputs(**given)
+    intake = glance(inputs, Depth.STATES)
+    moment, sessions = Moment(intake.store), intake.store.changes().take()
+    states = States(moment, intake.signs, inputs.config.thresholds)
+    states.update(sessions | moment.update(sessions), time.time())
+    counts = Counter(states.of(s).state for section in states.sections.values() for s in section)
+    if line := " · ".join(f"{counts[state]:,} {state}" for state in _ORDER if counts[state]):
+        click.echo(line.encode())
