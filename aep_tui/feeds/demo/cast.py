@@ -40,7 +40,7 @@ OPENING = [
     _part(stories.key_rotation, "rotate the signing keys", "ops", "infra@ci-1", 0.08, 200),
     _part(stories.translation, "translate the help pages", "docs", "help@edge-3", 0.14, 140),
     _part(stories.migration, "migrate the invoices", "codex", "billing@db-2", 0.9, 132),
-    _part(stories.bump_dependencies, "bump dependencies", "codex", "web:deps", 0.11, 99),
+    _part(stories.bump_dependencies, "bump dependencies", "codex", "web:deps", 0.11, 114),
     _part(stories.triage, "triage new tickets", "triage", "support@app-1", 0.06, 60),
     _part(stories.flaky_test, "fix flaky login test", "claude-code", "shop:main", 0.37, 52),
 ]

@@ -131,7 +131,7 @@ def bump_dependencies(actor: Actor) -> Story:
     actor.task("planned", *plan)
     for step, commands in plan.items():
         for command in commands:
-            yield from actor.call("shell", 24, "ok", command=command)
+            yield from actor.call("shell", 44, "ok", command=command)
         actor.task("completed", step)
     actor.deny(actor.request("shell", {"command": "npm publish"}), "policy", "never publish")
     actor.finish_run("14 packages updated; the tests pass.")
