@@ -15,8 +15,10 @@ from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
 from aep_tui.model.cost import prices
 from aep_tui.model.cost.rates import Listing
 from aep_tui.model.standing import Thresholds
+from aep_tui.query.alerting.wishes import Budget, Reason, Wishes
 from aep_tui.query.finding.filter import Filter
 
+_TABLES = ("theme", "keys", "sources", "filters", "hooks", "states", "alerts", "budget", "prices")
 _SOURCE_KEYS = ("address", "token", "token_env", "token_file")
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
@@ -38,6 +40,7 @@ class Config:
     filters: dict[str, str] = field(default_factory=dict)
     unattended_seconds: float = UNATTENDED_SECONDS
     thresholds: Thresholds = field(default_factory=Thresholds)
+    alerts: Wishes = field(default_factory=Wishes)
     prices: dict[str, Listing] = field(default_factory=dict)
 
     @property
@@ -81,7 +84,7 @@ def _read() -> Config:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    config.only(table, ("theme", "keys", "sources", "filters", "hooks", "states", "prices"), "")
+    config.only(table, _TABLES, "")
     if "theme" in table:
         config.theme = _texts(config, {"theme": table["theme"]}, "")["theme"]
     config.keys = _texts(config, table.get("keys", {}), "keys.")
@@ -97,6 +100,7 @@ def _read() -> Config:
         if type(value) not in (int, float) or not value >= least:
             raise config.fault(f"states.{key}", f"must be a number from {least}")
     config.thresholds = Thresholds(**states)
+    config.alerts = _wishes(config, table.get("alerts", {}), table.get("budget", {}))
     config.filters = _texts(config, table.get("filters", {}), "filters.")
     for name, text in config.filters.items():
         try:
@@ -113,6 +117,31 @@ def _read() -> Config:
     for name, model in _table(config, table.get("prices", {}), "prices.").items():
         config.prices[name] = _listing(config, model, f'prices."{name}".')
     return config
+
+
+def _wishes(config: Config, alerts: object, budget: object) -> Wishes:
+    given = dict(_table(config, alerts, "alerts."))
+    config.only(given, (*Reason, "long_work_seconds"), "alerts.")
+    seconds = given.pop("long_work_seconds", Wishes().long_work_seconds)
+    if type(seconds) not in (int, float) or not seconds >= 0:
+        raise config.fault("alerts.long_work_seconds", "must be a number from 0")
+    for key, value in given.items():
+        if not isinstance(value, bool):
+            raise config.fault(f"alerts.{key}", "must be true or false")
+    reasons = frozenset(reason for reason in Reason if given.get(reason, True))
+    return Wishes(reasons, seconds, _budget(config, _table(config, budget, "budget.")))
+
+
+def _budget(config: Config, given: dict[str, Any]) -> Budget:
+    config.only(given, Budget.__struct_fields__, "budget.")
+    for key, value in given.items():
+        if key == "currency":
+            _texts(config, {key: value}, "budget.")
+        elif type(value) not in (int, float) or not value > 0:
+            raise config.fault(f"budget.{key}", "must be a number above 0")
+        elif key == "context" and value >= 1:
+            raise config.fault("budget.context", "must be a fraction, such as 0.9")
+    return Budget(**given)
 
 
 def _listing(config: Config, table: object, prefix: str) -> Listing:

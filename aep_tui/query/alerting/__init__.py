@@ -1,0 +1,1 @@
+"""Which changes in a session are worth an alert."""
