@@ -11,6 +11,7 @@ from aep_tui.cli.replay import replay
 from aep_tui.cli.screen import screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
+from aep_tui.control.session_alerts import SessionAlerts
 from aep_tui.feeds.demo.feed import Demo
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.recorder import Recorder
@@ -31,4 +32,6 @@ def demo(record: str | None, is_replay: bool, **looks: Any) -> None:
         return
     intake = Intake(Store(), [Demo()], Keep())
     recorder = Recorder(Path(record), intake) if record else None
-    show(Setup(intake, config.load(), Outbox(intake), Alerts(intake), recorder), **looks)
+    settings = config.load()
+    alerts = Alerts(intake, sessions=SessionAlerts(intake, settings))
+    show(Setup(intake, settings, Outbox(intake), alerts, recorder), **looks)

@@ -1,11 +1,11 @@
 """Telling the person that an agent needs them. A burst is told once, and a backlog not at all."""
 
 import asyncio
-import contextlib
 import time
-from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable
 
+from aep_tui.control.session_alerts import SessionAlerts
+from aep_tui.control.shell_command import ShellCommand
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind
@@ -19,26 +19,28 @@ _REST_SECONDS = 3.0
 _START_SECONDS = 10
 """A source that says nothing for this long has no backlog: what it says next is news."""
 _SKEW_SECONDS = 60
-_COMMANDS_AT_ONCE = 4
-_COMMAND_SECONDS = 60
 
 
 class Alerts:
-    def __init__(self, intake: Intake, command: str | None = None) -> None:
+    def __init__(
+        self, intake: Intake, command: str | None = None, sessions: SessionAlerts | None = None
+    ) -> None:
         """`command` is run for each new request, with the event on its stdin."""
         self._intake = intake
-        self._command = command
+        self._command = ShellCommand("--on-attention", command, intake.notice) if command else None
+        self._sessions = sessions
         self._began = time.time()
         self._is_backlog = False
         self._news: list[tuple[Event, bytes]] = []
         self._arrived = asyncio.Event()
-        self._turns = asyncio.Semaphore(_COMMANDS_AT_ONCE)
         intake.on_delivery.append(self._note)
         intake.on_change.append(self._track_backlog)
 
     async def run(self, announce: Callable[[str], None]) -> None:
         """`announce` gets a sentence that names who asks, and never what."""
-        async with asyncio.TaskGroup() as commands:
+        async with asyncio.TaskGroup() as tasks:
+            if self._sessions:
+                tasks.create_task(self._sessions.run(announce))
             while True:
                 await self._arrived.wait()
                 await asyncio.sleep(_GATHER_SECONDS)
@@ -47,8 +49,9 @@ class Alerts:
                     continue
                 self._arrived.clear()
                 news, self._news = self._news, []
-                for _, line in news if self._command else ():
-                    commands.create_task(self._run_command(line))
+                for _, line in news:
+                    if self._command:
+                        tasks.create_task(self._command.run(line))
                 if news:
                     who = one_line(news[0][0].agent, 40)
                     announce(f"{who} needs you" if len(news) == 1 else f"{len(news)} new requests")
@@ -82,21 +85,3 @@ class Alerts:
         return is_open and not Question.of(codec.parse(line)).has_expired(
             session.clock(time.time())
         )
-
-    async def _run_command(self, line: bytes) -> None:
-        assert self._command
-        async with self._turns:
-            try:
-                child = await asyncio.create_subprocess_shell(
-                    self._command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, start_new_session=True
-                )
-            except OSError as error:
-                self._intake.notice(f"--on-attention could not be run: {error.strerror}.")
-                return
-            with contextlib.suppress(TimeoutError):  # a slow one carries on, but gives up its turn
-                _, said = await asyncio.wait_for(child.communicate(line + b"\n"), _COMMAND_SECONDS)
-                if child.returncode:
-                    last_words = one_line(said.decode(errors="replace")[-200:])
-                    self._intake.notice(
-                        f"--on-attention exited with {child.returncode}. {last_words}"
-                    )
