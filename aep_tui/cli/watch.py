@@ -13,6 +13,7 @@ from aep_tui.cli.screen import has_screen, screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.reply_file import ReplyFile
+from aep_tui.control.session_alerts import SessionAlerts
 from aep_tui.errors import UsageError
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.hooks import HookListener
@@ -50,6 +51,9 @@ A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a s
     "--on-attention", metavar="COMMAND", help="Run for each new request, with the event on stdin."
 )
 @click.option(
+    "--on-alert", metavar="COMMAND", help="Run for each alert, with the session as JSON on stdin."
+)
+@click.option(
     "--keep",
     multiple=True,
     metavar="LIMIT",
@@ -62,6 +66,7 @@ def watch(
     read_only: bool,
     record: str | None,
     on_attention: str | None,
+    on_alert: str | None,
     keep: tuple[str, ...],
     no_hooks: bool,
     **given: Any,
@@ -74,7 +79,11 @@ def watch(
     feeds = inputs.feeds(replies=reply_to == "source" and not read_only, excluded=record)
     intake = Intake(Store(), feeds, parse_keep(keep))
     recorder = Recorder(Path(record), intake) if record else None
-    alerts = Alerts(intake, on_attention)
+    processes, sessions = inputs.processes(), None
+    if on_alert or has_screen():
+        sessions = SessionAlerts(intake, inputs.config, on_alert)
+        intake.background.append(processes)
+    alerts = Alerts(intake, on_attention, sessions)
     if not has_screen():
         from aep_tui.cli.tail import print_events
 
@@ -86,7 +95,6 @@ def watch(
     if not read_only:
         outbox = Outbox(intake, reply_file(reply_to))
         intake.background += [] if no_hooks else [HookListener(presence)]
-    intake.background.append(processes := inputs.processes())
     setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
     # A recording needs every event, and a reply file every rival for a session's name.
     transcripts, others = inputs.to_index(feeds)
