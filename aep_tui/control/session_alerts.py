@@ -71,7 +71,8 @@ class SessionAlerts:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(min(seconds, _LONGEST_WAIT) if is_timed else None):
                     await self._changed.wait()
-        await self._intake.drained()
+        if self._intake.behind:
+            await self._intake.drained()
 
     def _due(self) -> float:
         return min(self._lookout.due, self._quiet_until if self._unannounced else math.inf)

@@ -1,5 +1,6 @@
 """Alerts as they reach the person: the bell, the notification and their own command."""
 
+import asyncio
 import json
 import re
 import subprocess
@@ -8,10 +9,16 @@ from pathlib import Path
 
 import pytest
 from support.events import Agent, jsonl
-from support.running import cli, wait_until
+from support.running import cli, holding, until, wait_until, watching
+from support.servers import Cable
 from support.shared import AEP_TUI
 from support.terminal import Terminal
 from support.transcripts import ClaudeTranscript, write
+
+from aep_tui.config import Config
+from aep_tui.control.session_alerts import SessionAlerts
+from aep_tui.feeds.intake import FeedState
+from aep_tui.feeds.relay.feed import Relay
 
 TOKEN = "ghp_" + "aB3dE5gH7j" * 4
 HEAR = "--on-alert", "cat >> heard"
@@ -98,6 +105,27 @@ def test_a_listed_transcript_is_news_only_for_what_it_does_once_resumed(project,
         with path.open("ab") as file:
             file.write(jsonl(transcript.records))
         assert [(a["alert"], a["now"]) for a in heard(1)] == [("idle", '"Done again"')]
+
+
+async def test_what_a_relay_replays_after_a_reconnect_is_no_news(relay):
+    async with (
+        Cable(relay.port) as cable,
+        watching(feed := Relay(cable.url, relay.token)) as intake,
+    ):
+        told, alerts = [], SessionAlerts(intake, Config(Path("config.toml")))
+        telling = asyncio.create_task(alerts.run(told.append))
+        await until(lambda: feed.state is FeedState.LIVE)
+        relay.post((agent := working("known")).events)
+        await holding(intake, 3)
+        cable.cut()
+        await until(lambda: feed.state is FeedState.RETRYING)
+        agent.emit("session.ended", {"reason": "error"})
+        relay.post(agent.events[-1:] + failed("missed", ago=0.05))
+        await cable.plug()
+        await holding(intake, 8)
+        relay.post(failed("news"))
+        assert await until(lambda: told) == ["bot in shop has failed"]
+        telling.cancel()
 
 
 @pytest.mark.parametrize(
