@@ -91,6 +91,8 @@ class Format(Forgetful, ABC):
     home: ClassVar[Home | None] = None
     side_files: ClassVar[Layout | None] = None
     status_files: ClassVar[StatusFiles | None] = None
+    turn_marks: ClassVar[tuple[bytes, ...]] = ()
+    """To be found in the line that begins a turn, if the turn cannot be read without that."""
     prompt: ClassVar[type[Prompt] | None] = None
     """The way back, through `aep-tui hook NAME`."""
 

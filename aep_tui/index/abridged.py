@@ -6,14 +6,14 @@ It then serves for as long as the file only grows. Totals and titles do not surv
 
 import zlib
 from collections import deque
-from contextlib import suppress
 
 from msgspec import Struct
 
 from aep_tui.cached import Cached
 from aep_tui.feeds.files.found import Found
+from aep_tui.formats import formats
 from aep_tui.index.part import Part, Reading, reading
-from aep_tui.index.reading import Cuts, size_of
+from aep_tui.index.reading import WHOLE, Cut, Cuts, size_of
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
 
@@ -21,12 +21,14 @@ LARGE_BYTES = 2**18
 _FIRST_BYTES = 2**15
 _GROWTH = 4
 _CHECKED_BYTES = 1024
-_LAST_CALLS = 5
+_LAST_CALLS, _LAST_OPEN_CALLS = 5, 50
+_LIVELY_SECONDS = 3600
+"""A subagent that has been silent for longer keeps nobody busy, whether or not it has ended."""
 
 
 class _Mark(Struct, array_like=True):
     inode: int
-    cut: int
+    cut: Cut
     check: int
     """Of the bytes before the cut."""
     tried: int
@@ -40,20 +42,25 @@ class Abridger:
         saved = self._cached.load(dict[str, _Mark]) or {}
         self._marks = {file.path: saved[file.path] for file in files if file.path in saved}
 
-    def cut_of(self, file: Found) -> int:
+    def cut_of(self, file: Found) -> Cut:
         """Raises OSError."""
-        mark, status = self._marks.get(file.path), file.status
-        is_same = mark and mark.inode == status.st_ino and mark.tried <= status.st_size
-        return mark.cut if mark and is_same and mark.check == _check(file, mark.cut) else 0
+        return self._mark_of(file).cut
 
     def read(self, files: list[Found]) -> Part:
         """Raises OSError."""
-        cuts = {file.path: self.cut_of(file) for file in files}
+        marks = {file.path: self._mark_of(file) for file in files}
+        cuts = {path: mark.cut for path, mark in marks.items()}
         with reading(_left(files, cuts), cuts) as longer:
-            tried = {path: self._marks[path].tried for path, cut in cuts.items() if cut}
-            if size_of(files, tried) > LARGE_BYTES:
-                self._keep(files, cuts | _later_cuts(longer, cuts))
+            if size_of(files, {}) - sum(mark.tried for mark in marks.values()) > LARGE_BYTES:
+                self._keep(files, {**cuts, **_later_cuts(longer, cuts)})
             return longer._replace(files=files).part()
+
+    def _mark_of(self, file: Found) -> _Mark:
+        mark, status = self._marks.get(file.path), file.status
+        is_same = mark and mark.inode == status.st_ino and mark.tried <= status.st_size
+        if mark and is_same and mark.check == _check(file, mark.cut):
+            return mark
+        return _Mark(status.st_ino, WHOLE, 0, 0)
 
     def _keep(self, files: list[Found], cuts: Cuts) -> None:
         for file in files:
@@ -63,27 +70,23 @@ class Abridger:
 
 
 def _left(files: list[Found], cuts: Cuts) -> list[Found]:
-    return [file for file in files if cuts[file.path] < file.status.st_size]
+    return [file for file in files if cuts[file.path].offset < file.status.st_size]
 
 
-def _later_cuts(longer: Reading, cuts: Cuts) -> dict[str, int]:
+def _later_cuts(longer: Reading, cuts: Cuts) -> Cuts:
     """The file of a subagent that has finished is cut at its end. Empty if none will do."""
-    moment, files, size = longer.moment, longer.files, _FIRST_BYTES
+    moment, files, back = longer.moment, longer.files, _FIRST_BYTES
     expected, bearing = _gist(moment), _bearing(moment)
-    over = {f.path for f in files if bearing.isdisjoint(longer.met.sessions.get(f.path, ()))}
-    while True:
-        later = {
-            file.path: max(cuts[file.path], _cut(file, 0 if file.path in over else size))
-            for file in files
-        }
+    over = {path for path, sessions in longer.met.sessions.items() if bearing.isdisjoint(sessions)}
+    while back // _GROWTH < size_of(files, cuts):
+        later = {f.path: _cut(f, cuts[f.path], 0 if f.path in over else back) for f in files}
         if size_of(files, later) * 2 > size_of(files, cuts):
-            return {}
-        with suppress(OSError), reading(_left(files, later), later) as shorter:
+            break
+        with reading(_left(files, later), later) as shorter:
             if _gist(shorter.moment) == expected:
                 return later
-        if all(later[path] == cuts[path] for path in later.keys() - over):
-            return {}
-        size *= _GROWTH
+        back *= _GROWTH
+    return {}
 
 
 def _bearing(moment: Moment) -> set[Session]:
@@ -94,31 +97,40 @@ def _bearing(moment: Moment) -> set[Session]:
 
 
 def _gist(moment: Moment) -> dict[str, object]:
-    """The work, and what later records may refer to: open calls, the last ones, and subagents."""
+    """The work, and what later records may refer to: a run, open calls, the last ones, subagents."""
     gist: dict[str, object] = {}
-    names = {session.name for session in _bearing(moment)}
-    for session in _bearing(moment):
+    times = {session: session.last_time or 0 for session in _bearing(moment)}
+    lately = max(times.values(), default=0) - _LIVELY_SECONDS
+    lively = {session.name for session, time in times.items() if time > lately}
+    for session in times:
         summary, rows = moment.summary(session), moment.rows(session)
         run = rows.runs[-1] if rows.runs else rows.outside
-        calls = list(run.calls()) if summary.work.is_open else []
+        calls = list(deque(run.calls(), _LAST_OPEN_CALLS)) if summary.work.is_open else []
         heads = [head for head, end, _ in calls if end is None]
-        heads += [head for head, *_ in deque(calls, _LAST_CALLS)]
+        heads += [head for head, *_ in calls[-_LAST_CALLS:]]
         made = [(event.time, event.tool_name) for event in map(moment.journal.event, heads)]
-        gist[session.name] = summary.work, made, names.intersection(summary.relatives)
+        gist[session.name] = summary.work, bool(rows.runs), made, lively & {*summary.relatives}
     return gist
 
 
-def _cut(file: Found, back: int) -> int:
-    """The start of a line, no more than so far from the end. For a compressed file, 0."""
-    if (size := file.status.st_size) <= back or not file.path.endswith(".jsonl"):
-        return 0
+def _cut(file: Found, earlier: Cut, back: int) -> Cut:
+    """At the start of a line, no more than so far from the end. A compressed file has none."""
+    (offset, turn), place = earlier, file.status.st_size - back
+    if not file.path.endswith(".jsonl"):
+        return earlier
+    marks = [mark for format in formats() for mark in format.turn_marks]
     with open(file.path, "rb") as stream:
-        stream.seek(size - back - 1)
-        line = stream.readline(back + 1)
-        return stream.tell() if line.endswith(b"\n") else 0
+        stream.seek(offset)
+        while offset < place:
+            line = stream.readline(file.status.st_size - offset)
+            if not line.endswith(b"\n"):
+                break
+            turn = offset if any(map(line.__contains__, marks)) else turn
+            offset += len(line)
+    return Cut(offset, turn)
 
 
-def _check(file: Found, cut: int) -> int:
+def _check(file: Found, cut: Cut) -> int:
     with open(file.path, "rb") as stream:
-        stream.seek(start := max(cut - _CHECKED_BYTES, 0))
-        return zlib.crc32(stream.read(cut - start))
+        stream.seek(start := max(cut.offset - _CHECKED_BYTES, 0))
+        return zlib.crc32(stream.read(cut.offset - start))

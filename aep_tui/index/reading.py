@@ -17,8 +17,18 @@ from aep_tui.protocol.reader import Batch, Reader
 _CHUNK = 2**20
 _MOST_IN_MEMORY = 16 * 2**20
 
-Cuts = Mapping[str, int]
-"""By path, where to go on reading after a file's first line, which may say whose it is."""
+
+class Cut(NamedTuple):
+    """Before it, only two lines are read: the first, which may say whose file it is, and `turn`."""
+
+    offset: int
+    turn: int
+    """Where the last line with one of a format's `turn_marks` begins, or 0."""
+
+
+WHOLE = Cut(0, 0)
+Cuts = Mapping[str, Cut]
+"""By path."""
 
 
 class Met(NamedTuple):
@@ -46,7 +56,7 @@ def read_into(store: Store, files: list[Found], cuts: Cuts) -> Met:
         write = journal.ticket
     for file in files:
         reader = Reader(Translator(file.path, shared), write)
-        for batch in _batches(file, reader, cuts.get(file.path, 0)):
+        for batch in _batches(file, reader, cuts.get(file.path, WHOLE)):
             shared.names.update([event.source + event.id for event in batch.events])
             store.take(batch)
         sessions[file.path] = changes.take()
@@ -55,22 +65,23 @@ def read_into(store: Store, files: list[Found], cuts: Cuts) -> Met:
     return Met(shared.names, sessions)
 
 
-def take(store: Store, file: Found, shared: Shared, cut: int = 0) -> None:
+def take(store: Store, file: Found, shared: Shared, cut: Cut = WHOLE) -> None:
     """Into a store that has other things too. Raises OSError."""
     for batch in _batches(file, Reader(Translator(file.path, shared)), cut):
         store.take(batch, file.path)
 
 
 def size_of(files: list[Found], cuts: Cuts) -> int:
-    return sum(file.status.st_size - cuts.get(file.path, 0) for file in files)
+    return sum(file.status.st_size - cuts.get(file.path, WHOLE).offset for file in files)
 
 
-def _batches(file: Found, reader: Reader, cut: int) -> Iterator[Batch]:
+def _batches(file: Found, reader: Reader, cut: Cut) -> Iterator[Batch]:
     with open(file.path, "rb") as stream:
         if not file.sniff or looks_like_events(stream.peek(4096)):
-            if cut:
+            for start in sorted({0, cut.turn}) if cut.offset else ():
+                stream.seek(start)
                 yield from reader.feed(stream.readline())
-                stream.seek(cut)
+            stream.seek(cut.offset)
             # No further than it went when it was found, so that two readings agree.
             while chunk := stream.read(min(max(file.status.st_size - stream.tell(), 0), _CHUNK)):
                 yield from reader.feed(chunk)

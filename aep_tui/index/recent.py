@@ -32,7 +32,7 @@ class Recent(History):
 
     def read_into(self, store: Store, stamp: bytes, shared: Shared) -> None:
         file = self.files[stamp]
-        if (cut := self._abridger.cut_of(file)) < file.status.st_size:
+        if (cut := self._abridger.cut_of(file)).offset < file.status.st_size:
             take(store, file, shared, cut)
 
     def _read(self, groups: list[list[Found]]) -> Iterator[Part]:

@@ -5,7 +5,7 @@ import random
 import pytest
 from support.events import jsonl
 from support.shared import ROOT
-from support.transcripts import ClaudeTranscript, write
+from support.transcripts import ClaudeTranscript, codex_turn, write
 
 from aep_tui.cli.inputs import Inputs
 from aep_tui.index import abridged, recent
@@ -62,8 +62,19 @@ def long_session(seed, calls=60):
     return jsonl(transcript.records).splitlines(keepends=True)
 
 
-def test_a_growing_session_is_not_read_again_from_its_start(project, sizes):
-    lines = long_session(0, 200)
+def long_turn():
+    def call(number):
+        item = {"call_id": f"c{number}", "name": "shell", "arguments": f'{{"cmd": "ls {number}"}}'}
+        kinds = "function_call", "function_call_output"
+        return [("response_item", item | {"type": kind, "output": "x" * 99}) for kind in kinds]
+
+    records = codex_turn(*(line for number in range(200) for line in call(number)))
+    return jsonl(records[:-1]).splitlines(keepends=True)
+
+
+@pytest.mark.parametrize("make", [lambda: long_session(0, 200), long_turn], ids=["claude", "codex"])
+def test_a_growing_session_is_not_read_again_from_its_start(project, sizes, make):
+    lines = make()
     grow(path := project / "s1.jsonl", lines[:-9], 20)
     sizes.clear()
     grow(path, lines[-9:], 1)
@@ -83,6 +94,25 @@ def test_a_file_that_is_written_anew_is_read_whole(project):
     check()
 
 
+def test_a_finished_subagent_is_left_out_until_it_goes_on(project, sizes):
+    def side(lines):
+        marked = b'{"isSidechain": true, "agentId": "a", '
+        return [marked + line[1:].replace(b"-uuid-", b"-side-") for line in lines]
+
+    helper = ClaudeTranscript(ago=900)
+    helper.prompt("Look")
+    helper.reply("Found " * 9000)
+    helper.prompt("Again")
+    lines = side(jsonl(helper.records).splitlines(keepends=True))
+    (folder := project / "s1/subagents").mkdir(parents=True)
+    grow(project / "s1.jsonl", long_session(3), 1)
+    grow(folder / "agent-a.jsonl", lines[:2], 1)
+    sizes.clear()
+    grow(folder / "agent-a.jsonl", lines[2:], 1)
+    assert sizes[0] < 20_000
+    assert "agent-a" in work(Recent(Inputs().usual_places(), Thresholds(), []))["s1"][1]
+
+
 def test_the_cases(project):
     for path in sorted(ROOT.glob("tests/cases/c*/*.jsonl")):
         grow(copy := project / path.name, path.read_bytes().splitlines(keepends=True), 3)
@@ -90,6 +120,6 @@ def test_the_cases(project):
 
 
 def test_real_transcripts(project, shared):
-    for path in random.Random(0).sample(sorted((shared / "transcripts").rglob("*.jsonl")), 8):
-        grow(copy := project / path.name, path.read_bytes().splitlines(keepends=True), 5)
+    for path in sorted((shared / "transcripts").rglob("*.jsonl")):
+        grow(copy := project / path.name, path.read_bytes().splitlines(keepends=True), 12)
         copy.unlink()
