@@ -1,5 +1,10 @@
 """`aep-tui status`"""
 
+import fcntl
+import os
+import select
+import stat
+import termios
 import time
 from collections import Counter
 from typing import Any
@@ -7,7 +12,7 @@ from typing import Any
 import click
 
 from aep_tui.cli.glance import Depth, glance
-from aep_tui.cli.inputs import Inputs, source_options
+from aep_tui.cli.inputs import Inputs, is_piped, source_options
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.state import State
 from aep_tui.query.states import States
@@ -23,6 +28,8 @@ _ORDER = (
 def status(**given: Any) -> None:
     """Print one short line of who is waiting and who is at work."""
     inputs = Inputs(**given)
+    if not (inputs.sources or inputs.commands) and is_piped() and not _brings_input():
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     intake = glance(inputs, Depth.STATES)
     moment, sessions = Moment(intake.store), intake.store.changes().take()
     states = States(moment, intake.signs, inputs.config.thresholds)
@@ -30,3 +37,11 @@ def status(**given: Any) -> None:
     counts = Counter(states.of(s).state for section in states.sections.values() for s in section)
     if line := " · ".join(f"{counts[state]:,} {state}" for state in _ORDER if counts[state]):
         click.echo(line.encode())
+
+
+def _brings_input() -> bool:
+    """tmux leaves its commands a silent socket as stdin, and a prompt may leave an empty pipe."""
+    if stat.S_ISSOCK(os.fstat(0).st_mode):
+        return False
+    select.select([0], [], [])
+    return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))

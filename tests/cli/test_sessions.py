@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -110,6 +111,16 @@ def test_status_is_one_line_or_nothing(fleet):
     nothing = cli("status")
     assert (nothing.out, nothing.err, nothing.returncode, sessions()) == ("", "", 0, {})
     assert cli("status", "missing.jsonl").returncode == 1
+
+
+def test_status_is_not_misled_by_the_stdin_that_tmux_or_a_prompt_leaves_it(project):
+    write(project, "s1", conversation("s1"))
+    assert cli("status", input=b"").out == "1 running\n"
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        assert (
+            subprocess.check_output([AEP_TUI, "status"], stdin=theirs, timeout=15) == b"1 running\n"
+        )
 
 
 def test_a_relay_is_read_to_the_end_of_its_history(fleet, relay):
