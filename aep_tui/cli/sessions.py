@@ -57,7 +57,7 @@ def sessions(filter_text: str, as_json: bool, **given: Any) -> None:
 def _table(entries: list[Entry]) -> Iterator[Line]:
     columns = Columns()
     columns.fit(entries, shutil.get_terminal_size(_PIPED_SIZE).columns)
-    yield columns.headings()
+    yield columns.headings("state")
     for section, group in groupby(entries, lambda entry: entry.section):
         rows = [columns.row(entry, None) for entry in group]
         yield section_heading(section, len(rows))

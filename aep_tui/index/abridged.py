@@ -97,7 +97,7 @@ def _bearing(moment: Moment) -> set[Session]:
 
 
 def _gist(moment: Moment) -> dict[str, object]:
-    """The work, and what later records may refer to: a run, open calls, the last ones, subagents."""
+    """The work, and what later records may refer to: a run, some of its calls, and subagents."""
     gist: dict[str, object] = {}
     times = {session: session.last_time or 0 for session in _bearing(moment)}
     lately = max(times.values(), default=0) - _LIVELY_SECONDS
