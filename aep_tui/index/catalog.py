@@ -14,10 +14,11 @@ from aep_tui.feeds.intake import Delivery, Feed, Intake
 from aep_tui.index.indexer import Indexer, Listing, Versions
 from aep_tui.model.eviction import Keep, put_back
 from aep_tui.model.session import Session
-from aep_tui.pacing import Pacer
+from aep_tui.pacing import Job, Pacer
 
 _SMALL_BYTES = 32 * 2**20
 _BYTES_AN_EVENT = 500
+_PATIENCE_SECONDS = 2
 _NEW = (0,)
 """In place of the version of a file that the indexer has been asked about."""
 
@@ -30,6 +31,8 @@ class Entry:
     events: int
     held: tuple[int, int] | None = None
     """The events and bytes that it has in the store, from when it begins to be read."""
+    fault: str = ""
+    """Why one of its files could not be read."""
 
 
 class Catalog(Feed):
@@ -43,8 +46,11 @@ class Catalog(Feed):
         self.is_complete = False
         self._intake, self._store, self._feeds = intake, intake.store, feeds
         self._left: Versions = {}
+        """The files that the feeds are to leave alone."""
         self._by_path: dict[str, Entry] = {}
         self._met: set[str] = set()
+        self._leaving: list[Entry] = []
+        """No longer listed, but still shown until a feed is about to read them."""
         self._has_begun, self._has_ended = asyncio.Event(), False
         small = min(_SMALL_BYTES, keep.size // 2, keep.events * _BYTES_AN_EVENT // 2)
         self._indexer = Indexer(feeds, others, small)
@@ -90,22 +96,34 @@ class Catalog(Feed):
         self.keep.lent_size += size - had_size
         entry.held = held
 
-    async def put_back(self, entries: Iterable[Entry]) -> None:
+    async def put_back(self, entries: list[Entry]) -> None:
+        await self._intake.between_batches(self._put_back(entries))
+
+    def _put_back(self, entries: list[Entry]) -> Job:
         if held := [entry for entry in entries if entry.held]:
-            sessions = (session for entry in held for session in entry.sessions)
-            await self._intake.between_batches(put_back(self._store, sessions))
-            for entry in held:
-                self.lend(entry, None)
+            yield from put_back(self._store, (s for entry in held for s in entry.sessions))
+        for entry in entries:
+            self.lend(entry, None)
+            if not self.is_listed(entry):
+                self._withdraw(entry)
+
+    async def _see_off(self) -> None:
+        """What was read of them goes first, or reading their files again would make duplicates."""
+        while self._leaving:
+            leaving, self._leaving = self._leaving, []
+            await self.put_back(leaving)
+            self._tell()
 
     async def _add(self, listing: Listing) -> None:
-        replaced = {self._by_path[path] for path in listing.paths if path in self._by_path}
-        await self.put_back(replaced)
-        for entry in filter(self.is_listed, replaced):
-            self._withdraw(entry)
+        for path in listing.paths:
+            self._unlist(path)
+        await self._see_off()
         briefs = [brief for top in listing.briefs for brief in top.family()]
         is_ours = listing.is_whole and all(map(self._is_left, listing.paths))
         if not is_ours or any(brief.name in self._store.by_name for brief in briefs):
             self._leave(path for path in listing.paths if self._left.get(path) is not _NEW)
+            for entry in filter(None, [self.entries.get(brief.name) for brief in briefs]):
+                self._leave(entry.listing.paths)  # under a name that the file no longer has
             return
         last = max((brief.last or 0 for brief in briefs), default=0)
         entry = Entry(listing, [], last, sum(brief.events for brief in briefs))
@@ -120,53 +138,63 @@ class Catalog(Feed):
     def _is_left(self, path: str) -> bool:
         return self._left.get(path, _NEW) is not _NEW
 
+    def _unlist(self, path: str) -> list[str]:
+        """Returns the paths that were listed with it."""
+        if not (entry := self._by_path.get(path)):
+            return []
+        self._leaving.append(entry)
+        for each in entry.listing.paths:
+            del self._by_path[each]
+        return entry.listing.paths
+
     def _withdraw(self, entry: Entry) -> None:
         """Its sessions stay known to the store, so that each is the same one when it returns."""
-        for path in entry.listing.paths:
-            del self._by_path[path]
         for session in entry.sessions:
-            session.brief = None
             if self.entries.get(session.name) is entry:
                 del self.entries[session.name]
-            if session.events:
-                del self._store.listed[session.source, session.name]
+            if session.name not in self.entries:
+                session.brief = None
+                if session.events:
+                    self._store.listed.pop((session.source, session.name), None)
         self.lend(entry, None)
         self._store.touch(entry.sessions)
 
     def _leave(self, paths: Iterable[str]) -> None:
         """To the feeds, with all that must be read with them."""
         for path in paths:
-            if entry := self._by_path.get(path):
-                self._withdraw(entry)
-                self._leave(entry.listing.paths)
-            elif self._left.pop(path, None):
+            if [each for each in self._unlist(path) or [path] if self._left.pop(each, None)]:
                 for feed in self._feeds:
                     feed.look_soon()
 
     async def _stands_for(self, files: Iterable[Found]) -> Container[str]:
         await self._has_begun.wait()
         changed = {file.path for file in files if self._left.get(file.path) != file.version}
+        self._leave(filter(self._is_left, changed))
         if self._left and (new := changed - self._met) and not self._has_ended:
             self._met |= new
             self._indexer.look_at(new)
             # A fork must be read after its original, so it waits for the answer if that is quick.
             self._left.update(dict.fromkeys(new, _NEW) if self.is_complete else ())
-        if changed := set(filter(self._is_left, changed)):
-            await self.put_back({self._by_path[path] for path in changed if path in self._by_path})
-            self._leave(changed)
-            self._tell()
+            asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._look_again, new)
+        await self._see_off()
         return self._left
 
+    def _look_again(self, new: set[str]) -> None:
+        """At the first look, a fork may not yet have had its history copied into it."""
+        self._leave(new)
+        self._indexer.look_at(new)
+
     def _notice_sessions(self, delivery: Delivery) -> None:
-        store = self._store
-        first = store.journal.end - len(delivery.fresh.events)
-        for session in reversed(store.sessions):
-            if session.born < first:
-                break
-            if not delivery.is_past and (entry := self.entries.get(session.name)):
+        if delivery.is_past or not self._store.listed:
+            return
+        for source, name in {(e.source, e.session or "") for e in delivery.batch.events}:
+            session = self._store.listed.get((source, name))
+            if entry := self.entries.get(name):
                 self._leave(entry.listing.paths)
-            if not session.brief:
-                store.listed.pop((session.source, session.name), None)
+                if session:  # it has events from elsewhere, which must not be put back
+                    self._withdraw(entry)
+            elif session:
+                del self._store.listed[source, name]
 
     def _tell(self) -> None:
         self.changed.set()

@@ -44,6 +44,8 @@ class Indexer:
         self._process = context.Process(target=_serve, args=(theirs, feeds, others, small))
         self._process.start()
         theirs.close()
+        self._new: set[str] = set()
+        self._is_idle = False
 
     async def messages(self) -> AsyncIterator[Versions | list[Listing] | set[str]]:
         """The files that it will list; then their parts; then no paths. After each `look_at`,
@@ -54,7 +56,9 @@ class Indexer:
             while await ready.wait():
                 ready.clear()
                 if self._connection.poll():
-                    yield self._connection.recv()
+                    yield (message := self._connection.recv())
+                    self._is_idle = isinstance(message, set)
+                    self.look_at(set())
         except (EOFError, OSError):
             return
         finally:
@@ -62,8 +66,12 @@ class Indexer:
 
     def look_at(self, paths: set[str]) -> None:
         """New files, any of which may be a fork of one that is listed."""
-        with contextlib.suppress(OSError):
-            self._connection.send(paths)
+        self._new |= paths
+        # While it is busy it does not read, and each of us could wait for the other for ever.
+        if self._new and self._is_idle:
+            with contextlib.suppress(OSError):
+                self._connection.send(self._new)
+            self._new, self._is_idle = set(), False
 
     def close(self) -> None:
         self._process.kill()
@@ -84,8 +92,6 @@ def _serve(viewer: Connection, feeds: list[Files], others: list[Files], small: i
                 viewer.send(batch)
             viewer.send(new)
             new = viewer.recv()
-            while viewer.poll():
-                new |= viewer.recv()
             history.look(partial(_is_among, left, new))
 
 

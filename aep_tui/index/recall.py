@@ -1,31 +1,34 @@
 """Reading listed sessions when they are wanted, and putting others back to make room."""
 
 import asyncio
+import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
-
-import aiofiles
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, Feed, Intake
 from aep_tui.formats.shared import Shared
 from aep_tui.index.catalog import Catalog, Entry
+from aep_tui.index.sieve import Sieve, chunks_of
 from aep_tui.model.session import Session
-from aep_tui.protocol.compression import Damaged, Inflater
-from aep_tui.query.finding.search import Needle
 from aep_tui.text import count
-
-_CHUNK = 2**20
-_OVERLAP = 1024
-_SCAN_BYTES = 8 * 2**20
 
 
 class Wanted(NamedTuple):
-    sessions: frozenset[Session] = frozenset()
-    """Those that the person has opened. They are read whatever room there is."""
+    """Each kind makes way for those before it."""
+
+    in_hand: frozenset[Session] = frozenset()
+    """Those that the person is looking into. They are read whatever room there is."""
+    opened: frozenset[Session] = frozenset()
     text: str = ""
-    """Those whose files hold this."""
+    """Those whose events hold this."""
     everything: bool = False
+    shown: frozenset[Session] = frozenset()
+    """Those that a filter leaves, which have their turn before the newest."""
+
+
+class _Outdated(Exception):
+    """Something else is wanted by now."""
 
 
 class Recall(Feed):
@@ -36,11 +39,11 @@ class Recall(Feed):
         self._intake = intake
         self._doing = ""
         self._wanted = Wanted()
-        self._awaited: set[Session] = set()
+        self._awaited: list[set[Session]] = []
+        self._is_outdated = False
         self._read: dict[Entry, None] = {}
         """The least lately wanted first."""
-        self._holds_text: dict[Entry, bool] = {}
-        self._failed: dict[Entry, str] = {}
+        self._sieve: Sieve | None = None
         self._reading: Entry | None = None
         self._progressed = asyncio.Condition()
         intake.on_delivery.append(self._count)
@@ -53,66 +56,96 @@ class Recall(Feed):
 
     def want(self, wanted: Wanted) -> None:
         if wanted != self._wanted:
-            self._holds_text = self._holds_text if wanted.text == self._wanted.text else {}
-            self._wanted, self.is_busy = wanted, True
-            self.catalog.changed.set()
+            if wanted.text != self._wanted.text:
+                self._sieve = Sieve(wanted.text, lambda: self._is_outdated) if wanted.text else None
+            self._wanted = wanted
+            self._begin_again()
 
     async def read(self, sessions: Iterable[Session]) -> None:
-        """Wait until these have been read. Raises UserError if they cannot be."""
+        """Wait until these have been read. Raises UserError if none can be."""
         sessions = {session for session in sessions if session.brief}
         entries = self._entries_of(sessions)
         if len(entries) > 1 and not self._fits(entries, beside=False):
             raise UserError("That is more history than --keep allows at once.")
-        self._awaited |= sessions
-        self.catalog.changed.set()
+        self._awaited.append(sessions)
+        self._begin_again()
         try:
             async with self._progressed:
-                await self._progressed.wait_for(lambda: not self._due(self._entries_of(sessions)))
+                await self._progressed.wait_for(
+                    lambda: self._entries_of(sessions) <= self._read.keys()
+                )
         finally:
-            self._awaited -= sessions
-        if failures := [self._failed[entry] for entry in entries if entry in self._failed]:
-            raise UserError(failures[0])
+            self._awaited.remove(sessions)
+        if entries and all(entry.fault for entry in entries):
+            raise UserError(entries.pop().fault)
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         while await self.catalog.changed.wait():
             self.catalog.changed.clear()
-            self.is_busy = True
-            await self._serve()
+            self.is_busy, self._is_outdated = True, False
+            with contextlib.suppress(_Outdated):
+                self._doing = await self._serve()
             self.is_busy = self.catalog.changed.is_set() or not self.catalog.is_complete
             intake.changed()
 
-    async def _serve(self) -> None:
-        """What was opened comes first, and then the rest from the newest, while it is wanted."""
-        catalog, wanted, awaited = self.catalog, self._wanted, set(self._awaited)
-        self._read = dict.fromkeys(filter(catalog.is_listed, self._read))
-        listed = set(catalog.entries.values())
-        needed = self._entries_of(wanted.sessions | awaited)
-        needed |= {entry for entry in listed if entry.listing.is_asking}
-        for entry in sorted(needed, key=_age):
+    def _begin_again(self) -> None:
+        self.is_busy = self._is_outdated = True
+        self.catalog.changed.set()
+
+    async def _serve(self) -> str:
+        """Returns what there was no room for."""
+        wanted, sieve, listed = self._wanted, self._sieve, set(self.catalog.entries.values())
+        self._read = dict.fromkeys(filter(self.catalog.is_listed, self._read))
+        in_hand = self._entries_of(wanted.in_hand.union(*self._awaited))
+        needed = in_hand | {entry for entry in listed if entry.listing.is_asking}
+        for entry in sorted(needed, key=lambda entry: (entry not in in_hand, _age(entry))):
             await self._recall(entry, needed, must=True)
+            if entry.fault and entry.fault not in self._intake.notices:
+                self._intake.notice(entry.fault)
         async with self._progressed:
             self._progressed.notify_all()
-        others = sorted(listed - needed, key=_age) if wanted.text or wanted.everything else []
-        for place, entry in enumerate(others):
-            if self._wanted is not wanted or self._awaited - awaited:
-                return
-            self._doing = "reading" if wanted.everything else "searching"
-            self._doing += f" history {place / len(others):.0%}"
-            if not (wanted.everything or entry in self._holds_text):
-                await self._scan(others[place:], wanted.text)
-            if wanted.everything or self._holds_text.get(entry):
-                needed.add(entry)
-                if not await self._recall(entry, needed):
-                    left = sum(len(one.listing.briefs) for one in self._due(others[place:]))
-                    self._doing = f"{count(left, 'older session')} beyond --keep"
-                    return
-        self._doing = ""
+        opened = sorted(self._entries_of(wanted.opened), key=_age)
+        left = await self._recall_all(opened, needed)
+        if sieve or wanted.everything:
+            shown = self._entries_of(wanted.shown)
+            others = sorted(listed - needed, key=lambda entry: (entry not in shown, _age(entry)))
+            unsearched = await self._search(sieve, others, needed) if sieve else []
+            left += await self._recall_all(others, set(needed)) if wanted.everything else unsearched
+            if sieve and not unsearched and sieve.may_have_missed:
+                left += await self._search(sieve, others, needed, thorough=True)
+        missing = sum(len(entry.listing.briefs) for entry in set(left) - self._read.keys())
+        return f"{count(missing, 'older session')} beyond --keep" if missing else ""
+
+    async def _recall_all(self, entries: list[Entry], needed: set[Entry]) -> list[Entry]:
+        """Returns those that it did not get to."""
+        for place, entry in enumerate(entries):
+            self._go_on("reading", place / len(entries))
+            if not await self._recall(entry, needed):
+                return entries
+        return []
+
+    async def _search(
+        self, sieve: Sieve, entries: list[Entry], needed: set[Entry], *, thorough: bool = False
+    ) -> list[Entry]:
+        """The same for those that hold the text. The first is read whatever room there is."""
+        is_first = True
+        for place, entry in enumerate(entries):
+            self._go_on("searching", place / len(entries))
+            if await sieve.holds(entries, place, thorough=thorough):
+                if not await self._recall(entry, needed, must=is_first):
+                    return entries[place:]
+                is_first = False
+        return []
+
+    def _go_on(self, doing: str, done: float) -> None:
+        if self._is_outdated:
+            raise _Outdated
+        before, self._doing = self._doing, f"{doing} history {done:.0%}"
+        if self._doing != before:
+            self._intake.changed()
 
     def _entries_of(self, sessions: Iterable[Session]) -> set[Entry]:
         return set(filter(None, (self.catalog.entries.get(s.name) for s in sessions if s.brief)))
-
-    def _due(self, entries: Iterable[Entry]) -> list[Entry]:
-        return [entry for entry in entries if entry not in self._read and entry not in self._failed]
 
     def _fits(self, entries: Iterable[Entry], *, beside: bool = True) -> bool:
         """`beside` what the store holds."""
@@ -123,8 +156,8 @@ class Recall(Feed):
         return events <= keep.events and size <= keep.size
 
     async def _recall(self, entry: Entry, needed: set[Entry], *, must: bool = False) -> bool:
-        """False if there is no room for it."""
-        if self._due([entry]) and self.catalog.is_listed(entry):
+        """False if there is no room for it. Otherwise it joins `needed`."""
+        if entry not in self._read and self.catalog.is_listed(entry):
             while not self._fits([entry]):
                 if not (spare := [other for other in self._read if other not in needed]):
                     if not must:
@@ -137,24 +170,27 @@ class Recall(Feed):
             await self._take(entry)
         if entry in self._read:
             self._read[entry] = self._read.pop(entry)
+        needed.add(entry)
         return True
 
     async def _take(self, entry: Entry) -> None:
-        shared, self._reading = Shared(), entry
+        """Nothing is queued once the entry is no longer listed: a feed may be reading it."""
+        shared, self._reading, entry.fault = Shared(), entry, ""
         self.catalog.lend(entry, (0, 0))
-        try:
-            for path in entry.listing.paths:
-                stream = self._intake.open_past(path, shared)
-                async with aiofiles.open(path, "rb") as file:
-                    while self.catalog.is_listed(entry) and (chunk := await file.read(_CHUNK)):
-                        await stream.feed(chunk)
+        for path in entry.listing.paths:
+            stream = self._intake.open_past(path, shared)
+            try:
+                async for chunk in chunks_of(path):
+                    if not self.catalog.is_listed(entry):
+                        break
+                    await stream.feed(chunk)
+            except OSError as error:
+                is_gone = isinstance(error, FileNotFoundError)
+                why = "it has been deleted" if is_gone else error.strerror
+                entry.fault = f"Cannot read {path}: {why}."
+            if self.catalog.is_listed(entry):
                 stream.settle()
-                if self.catalog.is_listed(entry):
-                    stream.close()
-        except OSError as error:
-            why = "it has been deleted" if isinstance(error, FileNotFoundError) else error.strerror
-            self._failed[entry] = f"Cannot read {path}: {why}."
-            self._intake.notice(self._failed[entry])
+                stream.close()
         await self._intake.drained(settled=True)
         self._read[entry], self._reading = None, None
 
@@ -164,34 +200,6 @@ class Recall(Feed):
             size += len(lines) + sum(map(len, lines))
             self.catalog.lend(entry, (events + len(lines), size))
 
-    async def _scan(self, entries: list[Entry], text: str) -> None:
-        """The first of these, as many as are quick to go through."""
-        known, needle, part, size = self._holds_text, Needle(text), [], 0
-        for entry in entries:
-            part.append(entry)
-            if (size := size + entry.listing.size) > _SCAN_BYTES:
-                break
-
-        def scan() -> dict[Entry, bool]:
-            return {one: any(_may_hold(path, needle) for path in one.listing.paths) for one in part}
-
-        known.update(await asyncio.to_thread(scan))
-        self._intake.changed()
-
 
 def _age(entry: Entry) -> float:
     return -entry.last
-
-
-def _may_hold(path: str, needle: Needle) -> bool:
-    inflater, before = Inflater(), b""
-    try:
-        with open(path, "rb") as file:
-            while chunk := file.read(_CHUNK):
-                for plain in inflater.feed(chunk):
-                    if needle.may_be_in(before + plain):
-                        return True
-                    before = plain[-_OVERLAP:]
-    except (OSError, Damaged):
-        return True  # reading it will say what is wrong
-    return False

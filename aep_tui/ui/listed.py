@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from aep_tui.index.recall import Recall, Wanted
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
+from aep_tui.text import count
 from aep_tui.ui.panes import Panes
 
 _QUICK_TO_READ = 5000
@@ -24,21 +25,39 @@ class Listed:
 
     @property
     def status(self) -> str:
-        return self._recall.status if self._recall else ""
+        if self._recall is None:
+            return ""
+        viewer, row = self._viewer, self._panes.view.row
+        unread = viewer.moment.unread
+        # Time is an index, so what is read now can be no part of an earlier moment.
+        is_missed = viewer.sought or self._wants_everything or (row and row.session in unread)
+        if viewer.is_present or viewer.outline.only or not (unread and is_missed):
+            return self._recall.status
+        sessions = count(sum(brief.parent is None for brief in unread.values()), "session")
+        return f"{self._panes.context.key_for('freeze')} to read {sessions} more"
+
+    @property
+    def _wants_everything(self) -> bool:
+        return self._panes.view.reads_everything or bool(self._viewer.outline.layout.by_rows)
 
     def update(self) -> None:
         if self._recall is None:
             return
-        panes, outline = self._panes, self._viewer.outline
-        opened = {row.session for row, is_open in outline.layout.chosen.items() if is_open}
+        panes, viewer, outline = self._panes, self._viewer, self._viewer.outline
+        opened = frozenset(row.session for row, is_open in outline.layout.chosen.items() if is_open)
+        in_hand = {outline.only} if outline.only else set()
         row = panes.view.row if panes.inspector.display else panes.chosen_row
         if row and (brief := row.session.brief):
             is_quick = sum(one.events for one in brief.family()) < _QUICK_TO_READ
-            opened.update([row.session] if is_quick or panes.inspector.display else [])
-        is_wide = self._viewer.is_present and not outline.only
-        everything = is_wide and (panes.view.reads_everything or bool(outline.layout.by_rows))
-        text = self._viewer.sought if is_wide else ""
-        self._recall.want(Wanted(frozenset(s for s in opened if s.brief), text, everything))
+            if is_quick or panes.inspector.display or row.session in opened or row.session.events:
+                in_hand.add(row.session)
+        wanted = Wanted(frozenset(in_hand), opened)
+        if viewer.is_present and not outline.only and (viewer.sought or self._wants_everything):
+            shown = frozenset(
+                outline.tops() if viewer.filter and not outline.layout.by_rows else ()
+            )
+            wanted = Wanted(wanted.in_hand, opened, viewer.sought, self._wants_everything, shown)
+        self._recall.want(wanted)
 
     async def read(self, sessions: Iterable[Session]) -> None:
         """Raises UserError."""

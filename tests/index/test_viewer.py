@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import signal
+import subprocess
 import sys
 from contextlib import ExitStack
 from importlib import import_module
@@ -13,7 +15,7 @@ from support.events import jsonl
 from support.running import summary, wait_until
 from support.shared import AEP_TUI
 from support.terminal import Terminal
-from support.transcripts import ClaudeTranscript, rollout, write
+from support.transcripts import ClaudeTranscript, conversation, rollout, write
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
@@ -54,6 +56,19 @@ def unfold(terminal, number):
     terminal.type("f", *f"session:s{number:02}", "\r")
     terminal.wait_for(lambda screen: set(re.findall(r"task (\d\d)", screen)) == {f"{number:02}"})
     terminal.type("g", " ")
+
+
+def go_on(path, number):
+    transcript = ClaudeTranscript(f"s{number:02}")
+    transcript.prompt("and the plates")
+    with path.open("ab") as file:
+        file.write(jsonl(transcript.records))
+
+
+def has_no_duplicates(terminal):
+    shows_all(terminal)
+    terminal.type("v", "v", "v")
+    terminal.wait_for(" 0 problems · 0 duplicates")
 
 
 @pytest.mark.parametrize("cache", ["cold", "warm", "damaged", "unwritable"])
@@ -123,14 +138,9 @@ def test_an_old_session_that_is_resumed_is_followed_and_counted_once(history, is
         if is_open:
             unfold(terminal, 5)
             terminal.wait_for("run 1")
-        transcript = ClaudeTranscript("s05")
-        transcript.prompt("and the plates")
-        with (history / "s05.jsonl").open("ab") as file:
-            file.write(jsonl(transcript.records))
+        go_on(history / "s05.jsonl", 5)
         terminal.wait_for("and the plates")
-        shows_all(terminal)
-        terminal.type("v", "v", "v")
-        terminal.wait_for(" 0 problems · 0 duplicates")
+        has_no_duplicates(terminal)
 
 
 @pytest.mark.parametrize("when", ["before", "meanwhile"])
@@ -180,6 +190,119 @@ def test_a_recording_has_the_whole_history(history):
         terminal.type("q")
         terminal.process.wait(15)
     assert summary("all.jsonl")["events"] == summary(history)["events"]
+
+
+def test_a_search_finds_words_that_only_translation_adds(history):
+    write(history, "talk", conversation("talk", "what is tool.failed?"))
+    with viewer() as terminal:
+        terminal.type("/", *"tool.failed", "\r")
+        terminal.wait_for(lambda screen: " of " in screen and "searching" not in screen)
+        terminal.type("n")
+        terminal.wait_for("▌.*count 03")
+
+
+def test_transcripts_that_only_seem_to_match_take_no_room_from_one_that_does(history):
+    write(
+        history, "s00", [json.loads(json.dumps(r).replace("mugs 00", "mugs/é")) for r in story(0)]
+    )
+    with viewer() as terminal:
+        terminal.type("/", *"mugs/é", "\r")
+        terminal.wait_for("▌.*count 00")
+
+
+def test_a_search_in_the_log_reaches_beyond_the_newest_and_beyond_keep(history):
+    with viewer(keep=3) as terminal:
+        terminal.type("v", "/", *"mugs 01", "\r")
+        terminal.wait_for("▌.*mugs 01|1 of 1")
+
+
+def test_the_sessions_that_a_filter_leaves_are_read_before_the_newest(history):
+    with viewer() as terminal:
+        terminal.type("f", *"session:s03", "\r", "v", "v")
+        terminal.wait_for("Bash +1 +1 ")
+
+
+def test_sessions_that_are_left_unfolded_stay_within_keep(history):
+    with viewer(keep=20) as terminal:
+        for number in range(5):
+            terminal.type(*("kk" if number else "G"), " ")
+            terminal.wait_for(f"run 1 +task {number:02}")
+            terminal.type("j")
+        terminal.wait_for(lambda screen: screen.count("run 1") <= 3 and "beyond --keep" in screen)
+
+
+def test_a_frozen_view_does_not_pass_off_what_was_read_as_all_there_is(history):
+    with viewer() as terminal:
+        unfold(terminal, 5)
+        terminal.wait_for("run 1")
+        terminal.type("z", "/", *"mugs 07", "\r")
+        terminal.wait_for("z to read 2. sessions more")
+
+
+def test_an_open_session_whose_file_is_renamed_is_followed(history):
+    with viewer() as terminal:
+        unfold(terminal, 5)
+        terminal.wait_for("run 1")
+        go_on((history / "s05.jsonl").rename(history / "moved.jsonl"), 5)
+        terminal.wait_for("and the plates")
+        has_no_duplicates(terminal)
+
+
+def test_a_prompt_for_a_listed_session_is_answered_and_reads_nothing_twice(history):
+    tool = {"tool_name": "Bash", "tool_input": {"command": "rm -rf build/"}}
+    prompt = {"hook_event_name": "PermissionRequest", "session_id": "s05", "cwd": "/src"} | tool
+    with viewer() as terminal, open("prompt", "w+") as given:
+        unfold(terminal, 5)
+        terminal.wait_for("run 1")
+        print(json.dumps(prompt), file=given, flush=True)
+        given.seek(0)
+        command = AEP_TUI, "hook", "claude-code"
+        with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE) as hook:
+            terminal.wait_for("2 Deny")
+            terminal.type("a", "2", "\r")
+            assert b'"deny"' in hook.communicate(timeout=15)[0]
+        terminal.wait_gone("Attention")
+        terminal.type("v", "v", "v")
+        terminal.wait_for(lambda screen: "beyond --keep" in screen)
+        terminal.wait_for(" 0 duplicates")
+
+
+def test_a_fork_that_is_copied_after_it_is_first_seen_counts_once(history):
+    records = [record | {"sessionId": "fork"} for record in story(5)]
+    with viewer(keep=120) as terminal:
+        write(history, "fork", [])
+        write(history, "other", story(-1))
+        terminal.wait_for("task -1")
+        with (history / "fork.jsonl").open("ab") as file:
+            file.write(jsonl(records))
+        go_on(history / "other.jsonl", -1)
+        terminal.wait_for("and the plates")
+        shows_all(terminal)
+
+
+def test_a_fork_opens_though_its_original_has_been_deleted(history):
+    fork = write(history, "fork", [record | {"sessionId": "s99"} for record in story(5)])
+    go_on(fork, 99)
+    with viewer() as terminal:
+        (history / "s05.jsonl").unlink()
+        terminal.type("/", *"the plates", "\r")
+        terminal.wait_for("1 of ")
+
+
+def test_new_transcripts_do_not_wait_for_an_indexer_that_is_held_up(history):
+    with viewer(keep=120) as terminal:
+        pid = terminal.process.pid
+        child = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        os.kill(child, signal.SIGSTOP)
+        try:
+            write(history, "new", story(-1))
+            terminal.wait_for("task -1")
+            for number in range(1500):  # more names than the pipe to it holds
+                (history / f"{number:0200}.jsonl").touch()
+            write(history, "newer", story(-2))
+            terminal.wait_for("task -2")
+        finally:
+            os.kill(child, signal.SIGCONT)
 
 
 def test_if_the_indexer_dies_nothing_is_lost_and_none_outlives_the_viewer(history):

@@ -69,7 +69,7 @@ class Files(Feed):
         self._scanned_at = self._pause = 0.0
         self._trees = Notifications(recursive=True)
         self._parents = Notifications(recursive=False)
-        self._is_watching = False
+        self._is_watching = self._is_hurried = False
 
     @property
     def progress(self) -> float | None:
@@ -82,7 +82,7 @@ class Files(Feed):
         return Walk(self._patterns, self._side_files, self._only_jsonl)
 
     def look_soon(self) -> None:
-        self._pause = 0.0
+        self._is_hurried = True
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         self._intake = intake
@@ -101,7 +101,7 @@ class Files(Feed):
                 if grown:
                     grown_at = time.monotonic()
                     await self._read(grown)
-                if time.monotonic() >= self._scanned_at + self._pause:
+                if self._is_hurried or time.monotonic() >= self._scanned_at + self._pause:
                     await self._scan()
             for tail in self._tails.values():
                 tail.end()
@@ -144,6 +144,7 @@ class Files(Feed):
         for path, error in walk.errors.items():
             self._complain(path, error)
         listed = await self.listed(unknown.values()) if self.listed else ()
+        self._is_hurried = False
         for inode, (path, status, sniff) in unknown.items():
             if path in listed:
                 self._too_old.add(inode)
