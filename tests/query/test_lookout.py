@@ -163,6 +163,13 @@ def test_what_was_already_so_is_no_news_however_late_it_is_read(live):
     assert fleet.after(100) == []
 
 
+def test_what_happens_while_a_backlog_is_read_is_news_unless_its_clock_is_far_ahead():
+    fleet = Fleet()
+    fail(fleet.agent("news", ago=-1))
+    fail(fleet.agent("old", ago=-600))
+    assert fleet.after(live=False) == ["news failed"]
+
+
 def test_only_what_was_still_running_at_the_start_can_become_stuck_or_gone():
     fleet = Fleet()
     for name, ago in (("running", 100), ("stuck", 1000), ("gone", 5000)):

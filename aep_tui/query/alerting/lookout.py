@@ -26,6 +26,8 @@ _LATE_SECONDS = 60
 """We were asleep, if we notice something as long after it began."""
 _WAKING_SECONDS = 10
 """The time that agents which slept with us are given to speak again."""
+_AHEAD_SECONDS = 5
+"""In a backlog, a time further ahead than this says only that its clock is wrong."""
 _EMPTIED = 0.8
 """A context can go over budget again once it has been under this much of it."""
 _ONGOING = (Reason.LOOPING, Reason.COST, Reason.CONTEXT)
@@ -174,8 +176,8 @@ class Lookout:
         if reason in _ONGOING:
             began = (self.states.brief(session).started or 0) - (session.skew or 0)
         began += min(session.skew or 0, 0)
-        is_fresh = began > now - _LATE_SECONDS and (session.skew is not None or began <= now)
-        return began if is_fresh else 0
+        latest = now + _AHEAD_SECONDS if session.skew is None else math.inf
+        return began if now - _LATE_SECONDS < began <= latest else 0
 
     def _listening_since(self, session: Session) -> float:
         """What began while its link was down comes as a backlog."""
