@@ -15,7 +15,8 @@ from aep_tui.feeds.listen.presence import UNATTENDED_SECONDS
 from aep_tui.model.cost import prices
 from aep_tui.model.cost.rates import Listing
 from aep_tui.model.standing import Thresholds
-from aep_tui.query.alerting.wishes import Budget, Reason, Wishes
+from aep_tui.query.alerting.wishes import Reason, Wishes
+from aep_tui.query.budget import Budget
 from aep_tui.query.finding.filter import Filter
 
 _TABLES = ("theme", "keys", "sources", "filters", "hooks", "states", "alerts", "budget", "prices")

@@ -14,7 +14,8 @@ from aep_tui.protocol import codec, commands
 from aep_tui.protocol.event import CANCEL, INPUT_TOKENS, REQUEST, USAGE_REPORTED, format_time
 from aep_tui.protocol.reader import Reader
 from aep_tui.query.alerting.lookout import Lookout
-from aep_tui.query.alerting.wishes import Budget, Reason, Wishes
+from aep_tui.query.alerting.wishes import Reason, Wishes
+from aep_tui.query.budget import Budget
 
 
 class Fleet:

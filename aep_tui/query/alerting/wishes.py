@@ -1,11 +1,10 @@
 """What the person wants to be told of."""
 
-import math
 from enum import StrEnum
 
 from msgspec import Struct
 
-from aep_tui.model.spending import Spending
+from aep_tui.query.budget import Budget
 
 
 class Reason(StrEnum):
@@ -19,19 +18,6 @@ class Reason(StrEnum):
     CONTEXT = "context"
     IDLE = "idle"
     """It has handed the turn back after long work."""
-
-
-class Budget(Struct, frozen=True):
-    """For each session."""
-
-    cost: float = math.inf
-    """With its subagents'."""
-    currency: str = "USD"
-    context: float = math.inf
-
-    def is_overspent(self, spent: Spending) -> bool:
-        """The part whose cost is known is enough to tell."""
-        return dict(spent.at_least).get(self.currency, 0) > self.cost
 
 
 class Wishes(Struct, frozen=True):
