@@ -13,6 +13,7 @@ from aep_tui.model.signs import NOTHING_KNOWN, Signs
 from aep_tui.model.spending import Spending
 from aep_tui.model.standing import LIVE, Section, Standing, Thresholds, decide
 from aep_tui.model.state import State
+from aep_tui.query.budget import Budget
 
 _BRIEFS_KEPT = 20_000
 _NOT_A_SESSION = Standing(State.NOTE, Section.AGENTS, None)
@@ -33,6 +34,7 @@ class States:
         """Between these times the clock alone changes nothing."""
         self._signs = signs
         self.thresholds = thresholds
+        self.budget = Budget()
         self._standings: dict[Session, Standing] = {}
         """Not of those that are over for good, which are most."""
         self._seen: dict[Session, float | None] = {}

@@ -92,6 +92,7 @@ class AepApp(DrawingApp, inherit_bindings=False):
         if self.setup.filter:
             viewer.set_filter(self.setup.filter)
         viewer.utc = self.setup.utc
+        viewer.states.budget = self.setup.config.alerts.budget
         self._main = MainScreen(viewer, self.setup, self.keymap)
         return self._main
 

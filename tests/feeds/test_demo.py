@@ -1,9 +1,14 @@
 """The demo is the first thing that anybody sees."""
 
+from pathlib import Path
+
 from support.running import on_screen, until
 
+from aep_tui.config import Config
 from aep_tui.feeds.demo import cast
 from aep_tui.feeds.demo.feed import Demo
+from aep_tui.query.alerting.wishes import Wishes
+from aep_tui.query.budget import Budget
 
 STATES = "waiting paused looping stuck running idle unknown gone done failed cancelled"
 
@@ -43,3 +48,11 @@ async def test_the_paused_agent_resumes_and_the_looping_one_is_cancelled():
         await person.waits_until_calm()
         await person.press("C", "y")
         await until(lambda: "cancelled" in line_of(person, "migrate the invoices"))
+
+
+async def test_a_session_over_budget_is_marked_in_the_table():
+    config = Config(Path("config.toml"), alerts=Wishes(budget=Budget(cost=0.9, context=0.9)))
+    async with on_screen(Demo(), config=config) as person:
+        await person.sees("!91%")
+        assert "!$" in line_of(person, "migrate the invoices")
+        assert "!" not in line_of(person, "bump dependencies")

@@ -9,6 +9,7 @@ from aep_tui.model.spending import Spending
 from aep_tui.model.standing import Section
 from aep_tui.model.state import State
 from aep_tui.protocol.event import host_of
+from aep_tui.query.budget import Budget
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.states import States
 from aep_tui.text import one_line
@@ -28,6 +29,7 @@ class Entry(NamedTuple):
     spending: Spending = Spending()
     context: float | None = None
     failures: int = 0
+    budget: Budget = Budget()
 
 
 def entry_of(states: States, session: Session) -> Entry:
@@ -54,6 +56,7 @@ def entry_of(states: States, session: Session) -> Entry:
         states.spending(session),
         brief.context,
         sum(one.failures for one in brief.family()),
+        states.budget,
     )
 
 

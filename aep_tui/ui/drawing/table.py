@@ -23,13 +23,13 @@ _COLUMNS = {
     "doing": ("NOW", "", 200),
     "quiet": ("QUIET", "last active", 5),
     "cost": ("COST", "cost", 9),
-    "context": ("CTX", "context", 4),
+    "context": ("CTX", "context", 5),
 }
 _FIGURES = ("quiet", "cost", "context")
 _CLAIMS = [
     # Room goes to these in turn. A column's first claim is met whole or not at all.
     *(("title", 14), ("doing", 14), ("state", 9), ("title", 18), ("quiet", 5), ("doing", 20)),
-    *(("title", 22), ("place", 9), ("doing", 24), ("cost", 9), ("context", 4), ("title", 24)),
+    *(("title", 22), ("place", 9), ("doing", 24), ("cost", 9), ("context", 5), ("title", 24)),
     *(("agent", 12), ("place", 16), ("doing", 28), ("title", 32), ("place", 20), ("doing", 36)),
     *(("title", 40), ("place", 26), ("doing", 50), ("title", 48), ("doing", 200)),
 ]
@@ -115,6 +115,7 @@ def _cells(entry: Entry) -> dict[str, Line]:
     place += [(f"@{entry.host}", "dim")] if entry.project and entry.host else []
     place += [(f" · {entry.branch}", "dim")] if entry.branch and place[0][0] else []
     context = "" if entry.context is None else f"{entry.context:.0%}"
+    is_too_full = (entry.context or 0) > entry.budget.context and not is_over
     is_full = (entry.context or 0) >= _FULL_CONTEXT and not is_over
     return {
         "state": [("" if entry.state is State.NOTE else entry.state, state_role)],
@@ -123,9 +124,13 @@ def _cells(entry: Entry) -> dict[str, Line]:
         "agent": [(entry.agent, "dim")],
         "doing": doing,
         "quiet": [("" if entry.quiet is None else _quiet(entry.quiet), "dim")],
-        "cost": [(cost(entry.spending), "dim")],
-        "context": [(context, "waiting" if is_full else "dim")],
+        "cost": _figure(cost(entry.spending), "dim", entry.budget.is_overspent(entry.spending)),
+        "context": _figure(context, "waiting" if is_full else "dim", is_too_full),
     }
+
+
+def _figure(words: str, role: str, is_over_budget: bool) -> Line:
+    return [(f"!{words}", "failed")] if is_over_budget else [(words, role)]
 
 
 def _role(entry: Entry) -> str:
