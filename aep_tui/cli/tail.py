@@ -77,7 +77,8 @@ def print_events(
         else:
             intake.on_delivery.append(lambda delivery: write(delivery.fresh))
             await intake.run(follow=follow)
-        if telling:
+        if alerts and telling:
+            await alerts.finish()
             telling.cancel()
 
     intake.on_notice.append(lambda notice: click.echo(f"aep-tui: {one_line(notice)}", err=True))

@@ -57,6 +57,10 @@ class Alerts:
                     announce(f"{who} needs you" if len(news) == 1 else f"{len(news)} new requests")
                     await asyncio.sleep(_REST_SECONDS)
 
+    async def finish(self) -> None:
+        if self._sessions:
+            await self._sessions.finish()
+
     def _track_backlog(self) -> None:
         is_early = time.time() < self._began + _START_SECONDS
         self._is_backlog = self._intake.starting and (self._is_backlog or is_early)

@@ -23,6 +23,8 @@ _SHORTEST_REST, _LONGEST_REST = 0.5, 5.0
 _LONGEST_WAIT = 30
 """Timers stand still while the machine sleeps."""
 _BURST_SECONDS = 3.0
+_LINGER_SECONDS = 3
+"""Long enough to learn that an agent whose stream has ended is not coming back."""
 _WORDS = {
     # For one session, and after a number of them.
     Reason.GONE: ("has gone", "gone"),
@@ -44,13 +46,14 @@ class SessionAlerts:
         self._changed = asyncio.Event()
         self._unannounced: list[Alert] = []
         self._quiet_until = 0.0
+        self._is_ending = False
+        self._ended = asyncio.Event()
         intake.on_change.append(self._changed.set)
 
     async def run(self, announce: Callable[[str], None]) -> None:
         """`announce` gets a sentence that says who and why, and nothing of their work."""
         async with asyncio.TaskGroup() as commands:
-            while True:
-                await self._wait()
+            while await self._wait():
                 began = time.thread_time()
                 try:
                     for alert in await drive(self._lookout.look(time.time())):
@@ -62,10 +65,19 @@ class SessionAlerts:
                     self._intake.mishap("alerts", error)
                 rest = (time.thread_time() - began) / _SHARE_OF_CPU
                 await asyncio.sleep(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
+        self._ended.set()
 
-    async def _wait(self) -> None:
-        """Until there is something to look at, and no backlog is half read."""
-        while self._intake.loading or (seconds := self._due() - time.time()) > 0:
+    async def finish(self) -> None:
+        """The sources have ended. Wait until their last events have been told of."""
+        self._is_ending = True
+        self._changed.set()
+        await self._ended.wait()
+
+    async def _wait(self) -> bool:
+        """Until there is something to look at, and no backlog is half read. False at the end."""
+        while (seconds := self._due() - time.time()) > 0 or self._intake.loading:
+            if self._is_ending and seconds > _LINGER_SECONDS:
+                return False
             is_timed = not self._intake.loading and seconds < math.inf
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
@@ -73,6 +85,7 @@ class SessionAlerts:
                     await self._changed.wait()
         if self._intake.behind:
             await self._intake.drained()
+        return True
 
     def _due(self) -> float:
         return min(self._lookout.due, self._quiet_until if self._unannounced else math.inf)

@@ -87,6 +87,16 @@ def test_with_no_screen_the_command_gets_the_sessions_facts_masked(configure):
     assert TOKEN not in json.dumps(alert)
 
 
+def test_with_no_screen_a_failure_at_the_very_end_of_the_input_is_told():
+    command = [AEP_TUI, "-", *HEAR]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as viewer:
+        viewer.stdin.write(jsonl(failed("old", ago=5)))
+        viewer.stdin.flush()
+        viewer.stdout.readline()
+        viewer.communicate(jsonl(failed("new")), timeout=20)
+    assert json.loads(Path("heard").read_text())["session"] == "new"
+
+
 def test_a_listed_transcript_is_news_only_for_what_it_does_once_resumed(project, configure):
     configure("[alerts]\nlong_work_seconds = 0")
     for name in ("other", "resumed"):
