@@ -111,6 +111,8 @@ class Store:
         for session in touched:
             if now:
                 session.hear(now)
+            else:
+                session.heard = None  # only their own times say how recent these are
             if session.late:
                 self.stale.add(session)
             elif session.timeline.own.end != NEVER:

@@ -260,3 +260,7 @@ def test_events_that_keep_coming_show_work_whatever_their_clock_says():
         viewer.catch_up()
         seen.append(viewer.states.of(viewer.store.sessions[0]).state)
     assert seen == ["gone", "gone", "running"]
+    agent.clock = time.time()
+    load([agent.call()], viewer.store)
+    viewer.catch_up()
+    assert viewer.states.last(viewer.store.sessions[0]) >= now
