@@ -31,6 +31,8 @@ class Entry:
     events: int
     held: tuple[int, int] | None = None
     """The events and bytes that it has in the store, from when it begins to be read."""
+    duplicates: int = 0
+    """Those that reading it has added to the store's count."""
     fault: str = ""
     """Why one of its files could not be read."""
 
@@ -101,8 +103,11 @@ class Catalog(Feed):
 
     def _put_back(self, entries: list[Entry]) -> Job:
         if held := [entry for entry in entries if entry.held]:
-            yield from put_back(self._store, (s for entry in held for s in entry.sessions))
+            paths = {path for entry in held for path in entry.listing.paths}
+            yield from put_back(self._store, (s for entry in held for s in entry.sessions), paths)
         for entry in entries:
+            self._store.duplicates -= entry.duplicates
+            entry.duplicates = 0
             self.lend(entry, None)
             if not self.is_listed(entry):
                 self._withdraw(entry)

@@ -33,6 +33,7 @@ class Listing(NamedTuple):
     briefs: list[Brief]
     is_asking: bool
     is_whole: bool
+    """False if there is trouble to tell of, and no session whose opening would tell it."""
 
 
 class Indexer:
@@ -105,7 +106,8 @@ def _listings(history: History, told: set[bytes]) -> Iterator[Listing]:
             told.add(key)
             files = [history.files[stamp] for stamp in part.stamps]
             paths, size = [file.path for file in files], sum(f.status.st_size for f in files)
-            yield Listing(paths, size, part.briefs, bool(part.totals.waiting), part.is_whole)
+            is_whole = part.is_whole and bool(part.briefs or "skipped" not in part.totals.counts)
+            yield Listing(paths, size, part.briefs, bool(part.totals.waiting), is_whole)
 
 
 def _batches(listings: Iterator[Listing]) -> Iterator[list[Listing]]:

@@ -112,12 +112,13 @@ class Recall(Feed):
             unsearched = await self._search(sieve, others, needed) if sieve else []
             left += await self._recall_all(others, set(needed)) if wanted.everything else unsearched
             if sieve and not unsearched and sieve.may_have_missed:
-                left += await self._search(sieve, others, needed, thorough=True)
+                unread = [entry for entry in others if entry not in self._read]
+                left += await self._search(sieve, unread, needed, thorough=True)
         missing = sum(len(entry.listing.briefs) for entry in set(left) - self._read.keys())
         return f"{count(missing, 'older session')} beyond --keep" if missing else ""
 
     async def _recall_all(self, entries: list[Entry], needed: set[Entry]) -> list[Entry]:
-        """Returns those that it did not get to."""
+        """Returns them all if there is no room for some."""
         for place, entry in enumerate(entries):
             self._go_on("reading", place / len(entries))
             if not await self._recall(entry, needed):
@@ -127,7 +128,8 @@ class Recall(Feed):
     async def _search(
         self, sieve: Sieve, entries: list[Entry], needed: set[Entry], *, thorough: bool = False
     ) -> list[Entry]:
-        """The same for those that hold the text. The first is read whatever room there is."""
+        """Read those that hold the text, the first whatever room there is. Returns the rest from
+        where there is no more."""
         is_first = True
         for place, entry in enumerate(entries):
             self._go_on("searching", place / len(entries))
@@ -197,6 +199,7 @@ class Recall(Feed):
     def _count(self, delivery: Delivery) -> None:
         if delivery.is_past and (entry := self._reading) and entry.held:
             lines, (events, size) = delivery.fresh.lines, entry.held
+            entry.duplicates += len(delivery.batch.lines) - len(lines)
             size += len(lines) + sum(map(len, lines))
             self.catalog.lend(entry, (events + len(lines), size))
 

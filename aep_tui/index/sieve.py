@@ -38,7 +38,8 @@ class Sieve:
     @property
     def may_have_missed(self) -> bool:
         """Whether a thorough search is worth its time."""
-        return self._needle.text in _OUR_WORDS or not any(self._holds.values())
+        glimpsed = (self._may_hold.get(entry) for entry, holds in self._holds.items() if holds)
+        return self._needle.text in _OUR_WORDS or not any(glimpsed)
 
     async def holds(self, entries: list[Entry], place: int, *, thorough: bool) -> bool:
         """Of the entry at `place`. Those after it are glanced at along with it."""

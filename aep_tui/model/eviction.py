@@ -1,7 +1,7 @@
 """Bounded history: the oldest finished work goes first, and a pending request never goes."""
 
 from array import array
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from aep_tui.model.cost import bills
@@ -54,8 +54,13 @@ def evict(store: Store, keep: Keep) -> Job:
     yield from _drop(store, dropped)
 
 
-def put_back(store: Store, sessions: Iterable[Session]) -> Job:
-    """Leave listed sessions as if they had never been read. No event may be taken in meanwhile."""
+def put_back(store: Store, sessions: Iterable[Session], paths: Container[str]) -> Job:
+    """Leave listed sessions as if their files had never been read. No event may be taken in
+    meanwhile."""
+    skips = list(store.skipped.latest)
+    store.skipped.count -= sum(skip.lines for path, skip in skips if path in paths)
+    store.skipped.latest.clear()
+    store.skipped.latest.extend((path, skip) for path, skip in skips if path not in paths)
     dropped: set[int] = set()
     for session in sessions:
         if (brief := session.brief) and (indices := session.events):

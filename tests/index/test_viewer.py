@@ -267,6 +267,21 @@ def test_a_prompt_for_a_listed_session_is_answered_and_reads_nothing_twice(histo
         terminal.wait_for(" 0 duplicates")
 
 
+def test_a_bad_line_or_a_repeat_counts_once_however_often_it_is_read(history):
+    (history / "junk.jsonl").write_text("not an event\n")
+    (history / "s05.jsonl").write_bytes(jsonl(story(5)) + b"nor this\n")
+    write(history, "copy", story(5))
+    duplicates = summary(history)["duplicates"]
+    assert duplicates
+    with viewer() as terminal:
+        terminal.wait_for(" 1 skipped")
+        for number in (5, 6, 7, 8, 9, 10, 11, 5):
+            terminal.type("L", "/", *f"mugs {number:02}", "\r")
+            terminal.wait_for(f"▌.*count {number:02}")
+        terminal.type("v", "v", "v")
+        terminal.wait_for(f" 2 skipped(?s:.*) 2 problems · {duplicates} duplicates")
+
+
 def test_a_fork_that_is_copied_after_it_is_first_seen_counts_once(history):
     records = [record | {"sessionId": "fork"} for record in story(5)]
     with viewer(keep=120) as terminal:
