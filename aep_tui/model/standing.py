@@ -7,7 +7,7 @@ from enum import Enum
 from msgspec import Struct
 
 from aep_tui.model.brief import Work
-from aep_tui.model.signs import Known, Sign
+from aep_tui.model.signs import NOTHING_KNOWN, Known, Sign
 from aep_tui.model.state import State
 
 _ALIVE = (Sign.ALIVE, Sign.IDLE, Sign.BLOCKED)
@@ -69,9 +69,9 @@ def decide(
     skew: float = 0,
     heard: float | None = None,
     is_subagent: bool = False,
-    is_seen: bool = False,
+    seen: float = -math.inf,
 ) -> Standing:
-    """`skew` and `heard` are the session's. A failure that `is_seen` needs nobody."""
+    """`skew` and `heard` are the session's. The person has `seen` it up to that time."""
     last = heard or (work.last and work.last - skew)
     standing = Standing(State.IDLE, Section.EARLIER, last, work.asked_at, until=known.until)
     if subagents:
@@ -88,16 +88,21 @@ def decide(
         standing.state = work.outcome
     elif state in _NEEDY:
         standing.section = Section.NEEDS_YOU
-    elif state in (State.RUNNING, State.UNKNOWN):
+    elif state is State.RUNNING:
         standing.section = Section.RUNNING
+    elif state is State.UNKNOWN:
+        standing.section = Section.RUNNING
+        if known.sign is Sign.UNREACHABLE:
+            then = work, NOTHING_KNOWN, subagents, known.since or now, limits
+            standing.section = decide(*then, skew=skew, heard=heard, seen=seen).section
     elif state is State.IDLE:
         if known.sign in _ALIVE or not standing.has_passed(
             last and last + limits.earlier_seconds, now
         ):
             standing.section = Section.YOUR_TURN
-    elif state in (State.FAILED, State.GONE) and last and not is_seen:
+    elif state in (State.FAILED, State.GONE) and last and last > seen:
         went = last + limits.gone_seconds if state is State.GONE else last
-        went = min(went, known.since or went)
+        went = min(went, known.since or last) if known.sign is Sign.DEAD else went
         if not standing.has_passed(went + limits.earlier_seconds, now):
             standing.section = Section.NEEDS_YOU
     return standing
@@ -138,7 +143,9 @@ def _state(
         return State.PAUSED
     if not is_open:
         return State.IDLE
-    if sign is None and is_silent_for(limits.gone_seconds):
+    if sign is None and State.UNKNOWN in below and not is_helped:
+        return State.UNKNOWN
+    if sign is None and not is_helped and is_silent_for(limits.gone_seconds):
         return State.GONE
     loop = work.loop
     is_looping = loop and (
@@ -146,7 +153,5 @@ def _state(
     )
     if is_looping or State.LOOPING in below:
         return State.LOOPING
-    is_patient = sign is not None and (work.is_in_call or State.RUNNING in below)
-    if is_silent_for(limits.stuck_in_call_seconds if is_patient else limits.stuck_seconds):
-        return State.STUCK
-    return State.RUNNING
+    patience = limits.stuck_in_call_seconds if sign and work.is_in_call else limits.stuck_seconds
+    return State.STUCK if not is_helped and is_silent_for(patience) else State.RUNNING

@@ -37,7 +37,8 @@ class States:
         self.budget = Budget()
         self._standings: dict[Session, Standing] = {}
         """Not of those that are over for good, which are most."""
-        self._seen: dict[Session, float | None] = {}
+        self._seen: dict[Session, float] = {}
+        self._was_present = True
         self._briefs: dict[Session, Brief] = {}
         self._spent: dict[Session, Spending] = {}
 
@@ -92,7 +93,7 @@ class States:
         standing = self.of(session)
         is_news = standing.section is Section.NEEDS_YOU and standing.state not in LIVE
         if is_news:
-            self._seen[session] = standing.last
+            self._seen[session] = standing.last or 0
         return is_news
 
     def update(self, changed: Iterable[Session], now: float) -> set[Session]:
@@ -104,6 +105,9 @@ class States:
             lasting = [standing for session, standing in standings if session not in due]
             self.since = max((standing.since for standing in lasting), default=-math.inf)
             self.until = min((standing.until for standing in lasting), default=math.inf)
+        if self._was_present != (is_present := self.moment.upto == NEVER):
+            self._was_present = is_present
+            due.update(filter(self._has_signs, self._standings))
         for sender in due & store.commands_and_prompts:
             due.update(store.named(sender.name))
         for session in list(due):
@@ -113,6 +117,12 @@ class States:
         for session in due:
             self._keep(session, before)
         return due
+
+    def _has_signs(self, session: Session) -> bool:
+        """Whether more may be known of it at the present than its events say."""
+        if not session.events:
+            return bool(self._signs and (session.source, session.name) in self._signs.processes)
+        return bool(session.heard or session.skew) or not session.has_ended
 
     def _parent(self, session: Session) -> Session | None:
         if brief := session.brief:
@@ -132,7 +142,8 @@ class States:
         moment, before, events = self.moment, earlier[session], session.events
         is_there = session.brief or (events and events[0] < moment.upto)
         if not is_there or (session in moment.settled and events[-1] < moment.upto):
-            self._seen.pop(session, None)
+            if not (events or session.brief):
+                self._seen.pop(session, None)
             self.urgency += before is not None and before.section is Section.NEEDS_YOU
             return
         standing = self._standings[session] = self._decide(session)
@@ -166,18 +177,13 @@ class States:
         signs = self._signs if is_present else None
         known = NOTHING_KNOWN if work.has_ended else known_of(self.moment, signs, session, self.now)
         subagents = [self.of(subagent) for subagent in self.subagents(session)]
-        last = self._seen.get(session, -1)
-        standing = decide(
+        return decide(
             *(work, known, subagents, self.now, self.thresholds),
             skew=(session.skew or 0) if is_present else 0,
             heard=session.heard if is_present else None,
             is_subagent=parent is not None,
-            is_seen=session in self._seen,
+            seen=self._seen.get(session, -math.inf),
         )
-        if session in self._seen and standing.last != last:  # it has gone on since
-            del self._seen[session]
-            return self._decide(session)
-        return standing
 
 
 def _need(standing: Standing | None) -> State | None:

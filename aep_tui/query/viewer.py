@@ -43,6 +43,7 @@ class Viewer:
         self.version = 0
         """Goes up whenever what is shown may have changed, other than by the clock."""
         self._to_lay_out: set[Session] = set()
+        self._evicted = 0
         self._changes = store.changes()
 
     @property
@@ -71,8 +72,16 @@ class Viewer:
             self.version += 1
         if self.outline.layout.row_filter:
             self._to_lay_out |= changed
-        elif changed:
+            changed = self._cannot_wait(changed)
+        if changed:
             self.outline.update(changed)
+
+    def _cannot_wait(self, changed: set[Session]) -> set[Session]:
+        """Under a filter lines are laid out later, but not those that can no longer be drawn."""
+        evicted, self._evicted = self._evicted, self.store.evicted.events
+        due = changed if evicted != self._evicted else self.outline.departed(changed)
+        self.is_refiltering |= len(due) > _STEP
+        return set() if self.is_refiltering else due
 
     def filter_and_search(self) -> Job:
         """The part of catching up that may be slow: a filter, its removal, and a search."""

@@ -54,8 +54,9 @@ class TopLine(Canvas):
             [(f"{skipped:,} skipped", "stopped")] if skipped else [],
         ]
         name = [(" aep-tui  ", "accent bold")] if width >= 72 else []
-        start = [*name, (" ", ""), *cells.joined(counts)]
-        end = [("  ", ""), self._mode(), (" ", "")]
+        start, end = [*name, (" ", ""), *counts[0]], [("  ", ""), self._mode(), (" ", "")]
+        for more in ([(" · ", "dim"), *words] for words in counts[1:] if words):
+            start += more if cells.width_of(start + more + end) <= width else []
         spent, failures = self._spent(), moment.failed
         extras = [
             [(f"  {count(moment.all_events, 'event')}", "text")],

@@ -43,7 +43,7 @@ class Finder:
         if viewer.search:
             viewer.set_search("")
         elif viewer.outline.only:
-            viewer.narrow(None)
+            self.action_narrow()
         elif viewer.filter:
             viewer.set_filter(None)
 
@@ -86,13 +86,15 @@ class Finder:
         )
 
     def action_narrow(self) -> None:
-        row = self._panes.view.row
-        if self._viewer.outline.only:
+        row, tree = self._panes.view.row, self._panes.tree_view
+        if only := self._viewer.outline.only:
             self._viewer.narrow(None)
+            if tree.is_following and not self._viewer.outline.followed:
+                tree.go_to(Row(only))
         elif row:
             self._viewer.narrow(session := self._viewer.moment.prompts.host(row.session))
             self._viewer.see(session)
-            self._panes.tree_view.is_following |= session in self._viewer.states.live
+            tree.is_following |= session in self._viewer.states.live
 
     def action_next_failure(self) -> None:
         self.jump = self._to_failure(forwards=True)

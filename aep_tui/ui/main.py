@@ -34,7 +34,7 @@ from aep_tui.ui.saver import Saver
 from aep_tui.ui.scrubber import Scrubber
 from aep_tui.ui.setup import Setup
 from aep_tui.ui.terminal import escapes, internals
-from aep_tui.ui.terminal.frames import Frames, Tempo
+from aep_tui.ui.terminal.frames import SLOW_TICK, Frames, Tempo
 from aep_tui.ui.typeahead import Typeahead
 from aep_tui.ui.views.view import Context, View
 
@@ -97,6 +97,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         return action == "do" and self._keymap.applies(str(parameters[0]), answering=is_answering)
 
     async def action_do(self, action: str) -> None:
+        self._catch_up()
         with self.app.guard(action):
             try:
                 if inspect.isawaitable(result := self._handler(action)()):
@@ -201,8 +202,6 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         """Paint at once what is known already, and hurry a frame for what is not."""
         viewer, panes = self.viewer, self.panes
         self._catch_up()
-        if panes.inspector.display and (row := panes.view.row):
-            viewer.see(row.session)
         self.redraw()
         needs_work = viewer.filter or viewer.search or panes.view is not panes.tree_view
         if needs_work or viewer.playhead.is_playing or self._is_unsettled():
@@ -254,6 +253,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     def _catch_up(self) -> None:
         with self.app.guard("tree"):
             self.viewer.catch_up()
+            self.panes.tree_view.keep_place()
 
     def _intake_changed(self) -> None:
         """The first rows, the end of a load, and a session that has been opened, are not kept
@@ -280,7 +280,9 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             return Tempo.LOADING
         if self._top.is_flooded:
             return Tempo.FLOODED
-        has_clocks = self.viewer.states.live or self.cards.pending or self._top.is_moving
+        states = self.viewer.states
+        is_due = states.until < states.now + SLOW_TICK
+        has_clocks = states.live or is_due or self.cards.pending or self._top.is_moving
         return Tempo.TICKING if has_clocks and self.viewer.is_present else Tempo.STILL
 
     async def _frame(self) -> float:

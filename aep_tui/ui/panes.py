@@ -5,6 +5,7 @@ from textual.containers import Horizontal
 
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
+from aep_tui.model.session import Session
 from aep_tui.ui.drawing.canvas import Drawn, Scroller
 from aep_tui.ui.inspector import Inspector
 from aep_tui.ui.views.tree import TreeView
@@ -41,6 +42,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         self.registered = {view.action.id: view for view in registered_views()}
         self.cycled = [name for name, view in self.registered.items() if not view.action.keys]
         self._views: dict[str, View] = {"tree": self.view}
+        self._inspected: Session | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.tree_view, self.inspector)
@@ -72,6 +74,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
     def redraw(self) -> None:
         if self.viewer.is_refiltering and self.view.progress is None:
             self.view.progress = 0.0
+        self._note_inspected()
         self.view.redraw()
         self.inspector.show(self.view.row if self.inspector.display else None, self.view.event)
 
@@ -138,7 +141,19 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
     def toggle_view(self, name: str) -> None:
         self.show_view("tree" if self.view.id == name else name)
 
+    def _note_inspected(self) -> None:
+        """A failure that the cursor comes to leaves Needs you only once the cursor has left it.
+        Otherwise it would take the cursor along."""
+        row, before = self.view.row if self.inspector.display else None, self._inspected
+        self._inspected = self.viewer.states.top(row.session) if row else None
+        if before and before is not self._inspected:
+            self.viewer.see(before)
+
     def _inspect(self, is_open: bool) -> None:
+        if is_open and (row := self.view.row):
+            self.tree_view.stay()
+            self.viewer.see(row.session)
+            self.tree_view.keep_place()
         self.inspector.display = is_open
         self.inspector.is_raw &= is_open
         self.set_class(is_open, "-inspecting")

@@ -6,6 +6,7 @@ import pytest
 from support.events import Agent, jsonl, load, rows, view
 from support.transcripts import ClaudeTranscript
 
+from aep_tui.model.journal import NEVER
 from aep_tui.model.signs import Known, Sign, Signs
 from aep_tui.model.standing import Thresholds
 from aep_tui.protocol.event import format_time
@@ -264,3 +265,98 @@ def test_events_that_keep_coming_show_work_whatever_their_clock_says():
     load([agent.call()], viewer.store)
     viewer.catch_up()
     assert viewer.states.last(viewer.store.sessions[0]) >= now
+
+
+def watch(*agents):
+    store = load([event for agent in agents for event in agent.events])
+    viewer = Viewer(store, signs := Signs(store))
+
+    def standing(agent=agents[0], known=None):
+        signs.tell({(agent.source, agent.session): known} if known else {})
+        viewer.catch_up()
+        found = viewer.states.of(store.sessions[0])
+        return found.state, found.section.value
+
+    return viewer, standing
+
+
+@pytest.mark.parametrize(
+    ("sign", "expected"), [(Sign.ALIVE, "running"), (Sign.UNREACHABLE, "unknown")]
+)
+def test_a_parent_is_not_stuck_for_the_silence_that_its_subagent_is_allowed(
+    monkeypatch, sign, expected
+):
+    parent, child = working(), working("child", parent={"session": "main"})
+    child.call()
+    monkeypatch.setattr(time, "time", lambda: T + 10 * MINUTE)
+    assert watch(parent, child)[1](child, Known(sign, T + 1)) == (expected, "Running")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "asks", "section"),
+    [(5, False, "Running"), (5, True, "Needs you"), (9 * HOUR, False, "Earlier")],
+)
+def test_one_whose_link_is_down_is_where_it_would_have_been(after, seconds, asks, section):
+    (agent := working()).call()
+    if asks:
+        agent.ask()
+    assert after(seconds, agent, sign=Sign.UNREACHABLE) == ("unknown", section)
+
+
+def test_one_found_dead_needs_the_person_for_an_hour_from_its_last_event(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: T + 90 * MINUTE)
+    assert watch(working())[1](known=Known(Sign.DEAD)) == ("gone", "Earlier")
+
+
+def test_what_is_known_of_an_agent_holds_again_on_returning_to_the_present():
+    (agent := Agent()).call()
+    viewer, standing = watch(agent, other := Agent("other"))
+    load([other.call(), other.call()], viewer.store)
+    viewer.playhead.go(2)
+    assert standing(known=Known(Sign.BLOCKED, time.time()))[0] == "running"
+    viewer.playhead.upto = NEVER
+    assert standing()[0] == "waiting"
+
+
+def test_a_failure_stays_looked_at_through_a_rewind():
+    (agent := Agent()).call()
+    agent.emit("session.ended", {"reason": "error"})
+    viewer, standing = watch(agent)
+    viewer.catch_up()
+    viewer.see(viewer.store.sessions[0])
+    for upto in (1, 0, NEVER):
+        viewer.playhead.upto = upto
+        viewer.catch_up()
+    assert standing() == ("failed", "Earlier")
+
+
+def test_a_session_begun_by_a_slash_command_is_named_after_its_first_task():
+    agent, titles = Agent(), []
+    for run, prompt in enumerate(["/clear", "/model", "/review the login", "and the rest"]):
+        agent.emit("run.started", {"prompt": prompt}, run=f"r{run}")
+        viewer = view(agent.events)
+        titles.append(viewer.captions.entry(viewer.store.sessions[0]).title)
+    assert titles == ["/clear", "/clear", "/review the login", "/review the login"]
+
+
+def test_secrets_are_masked_in_all_of_a_brief():
+    secret = "ghp_" + "a1B2" * 9
+    facts = {"cwd": f"/{secret}", "vcs.ref.head.name": secret, "gen_ai.request.model": secret}
+    viewer = view(working(label=secret, **facts).events)
+    assert secret not in repr(viewer.states.brief(viewer.store.sessions[0]))
+
+
+def test_an_event_costs_few_reads_however_long_the_loops_or_many_the_subagents():
+    parent = working()
+    children = [working(f"c{n}", parent={"session": "main", "run": "r1"}) for n in range(2100)]
+    parent.clock += 1
+    parent.call()
+    result = {"error": {"message": "no"}}
+    loops = [repeat(working(f"l{n}"), 1500, result=lambda n: result) for n in range(3)]
+    viewer = view([event for agent in (parent, *children, *loops) for event in agent.events])
+    viewer.narrow(viewer.store.sessions[0])
+    load([agent.call(args={"command": "x"}) for agent in (parent, *loops)], viewer.store)
+    caches = viewer.moment.headline, viewer.moment.fingerprint
+    before = sum(cache.cache_info().misses for cache in caches)
+    viewer.catch_up()
+    assert sum(cache.cache_info().misses for cache in caches) - before < 50

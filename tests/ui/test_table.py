@@ -5,12 +5,15 @@ import time
 
 import pytest
 from rich.cells import cell_len
-from support.events import Agent
+from support.events import Agent, load
 from support.running import Wire, on_screen, until
 from support.transcripts import conversation, write
+from textual import events
 
 from aep_tui.cli.inputs import Inputs
 from aep_tui.feeds.files.feed import Files
+from aep_tui.model.eviction import Keep, evict
+from aep_tui.pacing import finish
 from aep_tui.query.finding.filter import Filter
 from aep_tui.ui.terminal.frames import Tempo
 
@@ -184,3 +187,83 @@ async def test_an_empty_screen_says_how_many_older_sessions_there_are(project):
     async with on_screen(*Inputs().usual_places()) as person:
         await person.sees("Watching ~/.claude/projects  3 older")
         assert re.search(r"(?s)--since 7d +2 older sessions.*--since all +3 older", person.text)
+
+
+def failing(name, ago=20):
+    (agent := session(name, ago=ago)).emit("session.ended", {"reason": "error"})
+    return agent
+
+
+async def test_inspecting_the_first_row_does_not_move_on_to_the_next():
+    async with on_screen(wire_of(failing("a", 10), failing("b"), session("c"))) as person:
+        await person.press("enter")
+        assert ("task a" in person.cursor_line, "1 needs you" in person.text) == (True, True)
+
+
+async def test_the_cursor_passes_over_a_failure_with_the_inspector_open():
+    agents = session("stuck", ago=600), failing("failed"), session("busy")
+    async with on_screen(wire_of(*agents), size=(160, 30)) as person:
+        await person.press("enter", "down", "down")
+        assert ("task busy" in person.cursor_line, "1 needs you" in person.text) == (True, True)
+
+
+@pytest.mark.parametrize("way", ["key", "following", "click"])
+async def test_what_is_acted_on_is_what_was_painted_though_the_lines_have_shifted(way):
+    a, b, c = session("a"), session("b"), session("c")
+    async with on_screen(wire_of(a, b, c)) as person:
+        await person.press(*["down"] * (way == "key"))
+        screen, tree = person.screen, person.screen.panes.tree_view
+        load([c.ask()], person.intake.store)
+        assert screen._has_news()
+        if way == "click":
+            tree.on_click(events.Click(tree, 30, 3, 0, 0, 1, False, False, False))
+        await screen.action_do("narrow")
+        assert screen.viewer.outline.only.name == ("a" if way == "following" else "b")
+
+
+async def test_widening_leaves_the_cursor_on_the_session():
+    async with on_screen(wire_of(session("a"), session("b"))) as person:
+        await person.press("down", "o", "o")
+        assert "task b" in person.cursor_line
+
+
+async def test_the_cursor_stays_in_sight_as_the_table_loses_room():
+    agents = [session(f"{number}") for number in range(30)]
+    async with on_screen(wire := wire_of(*agents), size=(80, 24)) as person:
+        await person.press("pagedown", "g", *["down"] * 16)
+        await wire.emit(agents[0].ask())
+        await person.sees("Allow")
+        await person.look()
+        assert "task 16" in person.cursor_line
+
+
+async def test_a_narrow_top_line_drops_whole_counts():
+    agents = [session(f"{number}", ago=20 + 600 * (number % 3 == 0)) for number in range(400)]
+    for agent in agents[1::3]:
+        agent.emit("run.finished", run="r1")
+    async with on_screen(wire_of(*agents), size=(46, 20)) as person:
+        assert re.match(r" 134 need you · 133 running  ", person.text)
+
+
+@pytest.mark.parametrize("how", ["rewound", "adopted", "evicted"])
+async def test_under_a_filter_a_row_that_has_left_the_table_is_not_drawn(how):
+    a, b = session("a"), session("b")
+    async with on_screen(wire_of(a, b), filter=Filter("state:running")) as person:
+        store, viewer = person.intake.store, person.screen.viewer
+        if how == "rewound":
+            viewer.playhead.go(2)
+        elif how == "adopted":
+            load([a.emit("delegation.subagent.started", {"child": {"session": "b"}})], store)
+        else:
+            finish(evict(store, Keep(events=1)))
+        await person.screen.action_do("fold_all" if how == "evicted" else "down")
+        await person.look()
+        assert not re.search("running +task b", person.text)
+
+
+async def test_the_screen_ticks_for_a_state_that_the_clock_is_about_to_change(monkeypatch):
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)
+    (agent := session("idle", ago=3598)).emit("run.finished", run="r1")
+    async with on_screen(wire_of(agent)) as person:
+        assert person.screen._tempo() is Tempo.TICKING

@@ -30,7 +30,7 @@ class History:
         self.prompts = Prompts(store, self.hierarchy, NEVER)
         self.asking: dict[Session, list[StoredRequest]] = {}
         self.headline = lru_cache(2048)(lambda index: Headline.of(journal.line(index)))
-        self.fingerprint = lru_cache(8192)(lambda index: fingerprint(journal.record(index)))
+        self.fingerprint = lru_cache(32768)(lambda index: fingerprint(journal.record(index)))
         self.expiry = lru_cache(2048)(lambda index: Question.of(journal.record(index)).expires_at)
         self._by_call: dict[Session, dict[object, list[StoredRequest]]] = {}
         self._commands: dict[str, dict[str | None, list[int]]] = {}

@@ -9,6 +9,7 @@ from aep_tui.model.storage.run import FAILED, OPEN_CALL, SPAN, StoredRun
 
 _MOST_ROWS = 2000
 """Only so many of a run's latest rows are compared, since that means reading them."""
+_MOST_RESULTS = 100
 _FEWEST = 3
 
 
@@ -25,7 +26,7 @@ def loop_in(history: History, run: StoredRun) -> Loop | None:
     same = latest + list(takewhile(lambda s: history.fingerprint(run.heads[s]) == call, slots))
     ended = [slot for slot in same if run.ends[slot] < upto]
     failed = takewhile(lambda slot: run.marks[slot] == FAILED, ended)
-    results = groupby(history.fingerprint(run.ends[slot]) for slot in ended)
+    results = groupby(history.fingerprint(run.ends[slot]) for slot in ended[:_MOST_RESULTS])
     result, alike = next(results, (None, ()))
     return Loop(len(same), len(list(failed)), 0 if result is None else len(list(alike)))
 

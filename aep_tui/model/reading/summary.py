@@ -1,7 +1,9 @@
 """A session in brief: all that a list of sessions needs, and none of its rows."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable
+from itertools import islice
 from pathlib import PurePath
 
 from msgspec import Struct
@@ -19,6 +21,9 @@ from aep_tui.model.usage import Usage
 from aep_tui.text import one_line
 
 _LONGEST = 120
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
+"""Such as /clear, which begins a session and says nothing of it."""
+_FIRST_RUNS = 5
 
 
 class Summary(Struct, frozen=True):
@@ -65,9 +70,14 @@ class Summary(Struct, frozen=True):
         """What a person would call it: its name or label, or else the first thing asked of it."""
         if given := self._facts.title:
             return one_line(given)
-        run = next(iter(self.history.timeline(self.session).runs.values()), None)
-        starts = self.start, self.history.at(run.start) if run else None
-        return next((start.summary for start in starts if start and start.summary), "")
+        runs = islice(self.history.timeline(self.session).runs.values(), _FIRST_RUNS)
+        title = ""
+        for start in map(self.history.at, [self.bounds[0], *(run.start for run in runs)]):
+            if start and (words := start.summary):
+                if not _BARE_COMMAND.fullmatch(words):
+                    return words
+                title = title or words
+        return title
 
     @property
     def project(self) -> str:
@@ -127,9 +137,9 @@ class Summary(Struct, frozen=True):
             *(session.source, session.agent, session.name),
             parent=parent[0].name if parent else None,
             title=_safe(self.title),
-            project=self.project,
-            branch=self.branch,
-            model=self.model,
+            project=_safe(self.project),
+            branch=(branch := self.branch) and _safe(branch),
+            model=(model := self.model) and _safe(model),
             doing=_safe(doing(rows_of(history, session), work)),
             work=work,
             started=(self.start or history.headline(self.first)).time,

@@ -41,6 +41,14 @@ class Layout:
         """What the person has folded or unfolded, which wins over everything else."""
         self.held_open: set[Row] = set()
         """What the cursor is inside, which stays open even when it finishes."""
+        self._places: dict[Session, tuple[object, int, int]] = {}
+        """Of each subagent: the run that it was placed in, that run's size then, and its place."""
+
+    def forget(self, gone: set[Session]) -> None:
+        self.chosen = {
+            row: chosen for row, chosen in self.chosen.items() if row.session not in gone
+        }
+        self._places.clear()
 
     def special_sessions(self) -> set[Session] | None:
         """Those at the top that need not be one folded line. None means any."""
@@ -158,5 +166,11 @@ class Layout:
 
     def _place(self, run: Run, child: Session) -> int:
         """Sessions share no order, so a subagent goes among its parent's rows by time."""
-        began = self.moment.headline(child.events[0]).time or 0
-        return bisect_left(range(run.size), True, key=lambda p: (run.row(p).head.time or 0) > began)
+        size, (known, rows, place) = run.size, self._places.get(child, (None, 0, 0))
+        if known is not run.stored or place == rows < size:
+            began = self.moment.headline(child.events[0]).time or 0
+            place = bisect_left(
+                range(size), True, key=lambda p: (run.row(p).head.time or 0) > began
+            )
+            self._places[child] = run.stored, size, place
+        return min(place, size)

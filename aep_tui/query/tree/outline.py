@@ -94,7 +94,7 @@ class Outline:
         lone, layout.lone = layout.lone, self._lone()
         tops.update(filter(None, [self.only, *([lone, layout.lone] * (lone is not layout.lone))]))
         special, gone = layout.special_sessions(), set()
-        upto, parents, is_top = moment.upto, moment.hierarchy.parents, self.states.is_top
+        upto, parents = moment.upto, moment.hierarchy.parents
         for session in tops:
             self._stretches.pop(session, None)
             self._watched.discard(session)
@@ -107,7 +107,7 @@ class Outline:
                 self._watched.add(session)
             if not (session.events or session.brief):
                 gone.add(session)
-            elif not (is_top(session) or (session is self.only and moment.exists(session))):
+            elif not self.is_in_table(session):
                 self._put(session, Section.EARLIER, 0)
             elif is_folded:
                 self._put(session, self.states.of(session).section, 1)
@@ -118,6 +118,13 @@ class Outline:
                 self._put(session, self.states.of(session).section, starts[-1])
         if gone:
             self._forget(gone)
+
+    def departed(self, sessions: set[Session]) -> set[Session]:
+        """Those that were laid out at the top of the tree, and no longer belong there."""
+        return {s for s in sessions & self._stretches.keys() if not self.is_in_table(s)}
+
+    def is_in_table(self, session: Session) -> bool:
+        return self.states.is_top(session) or (session is self.only and self.moment.exists(session))
 
     def move(self) -> set[Session]:
         """Follow the moment's move, and return those to `update` besides the ones that it names."""
@@ -234,7 +241,7 @@ class Outline:
             standing = self.states.of(session)  # requests are in the order of the queue
             if standing.state in _URGENCY:
                 return rank, _URGENCY[standing.state], -(standing.asked_at or 0), -session.born
-            return rank, 0, standing.last or 0
+            return rank, 0, standing.last or 0, session.born
         if section in (Section.RUNNING, Section.AGENTS):
             return rank, -session.born
         return rank, self.states.last(session) or 0, 0 if session.brief else session.born
@@ -243,7 +250,7 @@ class Outline:
         for session in gone & self._sections.keys():
             self._orders[self._sections.pop(session)].remove(session)
             self._ranks.pop(session, None)
-        self.layout.chosen = {r: o for r, o in self.layout.chosen.items() if r.session not in gone}
+        self.layout.forget(gone)
 
     def _count_tops(self, *, at_least: bool = False) -> int:
         """`at_least` is quicker: it leaves out every hook and every sender of commands."""

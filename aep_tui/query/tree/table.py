@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from aep_tui.formats.thread import TRANSCRIPT_HOST
+from aep_tui.model.brief import Brief
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.spending import Spending
 from aep_tui.model.standing import Section
@@ -55,9 +56,13 @@ def entry_of(states: States, session: Session) -> Entry:
         None if standing.last is None else states.now - standing.last,
         states.spending(session),
         brief.context,
-        sum(one.failures for one in brief.family()),
+        _failures(brief),
         states.budget,
     )
+
+
+def _failures(brief: Brief) -> int:
+    return brief.failures + sum(map(_failures, brief.subagents))
 
 
 def host(session: Session) -> str | None:
@@ -101,13 +106,18 @@ def _by_tokens(states: States, session: Session) -> int:
     return -(spent.input or 0) - (spent.output or 0)
 
 
+def _by_failures(states: States, session: Session) -> int:
+    below = (_by_failures(states, subagent) for subagent in states.subagents(session))
+    return sum(below) - states.about(session).failures
+
+
 ORDERS: dict[str, Callable[[States, Session], Any] | None] = {
     "state": None,
     "last active": lambda states, session: -(states.last(session) or 0),
     "cost": _by_cost,
     "context": lambda states, session: -(states.about(session).context or 0),
     "tokens": _by_tokens,
-    "failures": lambda states, session: -states.about(session).failures,
+    "failures": _by_failures,
     "title": _alphabetical(lambda states, session: states.about(session).title),
     "agent": _alphabetical(lambda states, session: session.agent),
     **{name: _alphabetical(read) for name, read in FACTS.items()},

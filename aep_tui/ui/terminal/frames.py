@@ -10,7 +10,7 @@ from aep_tui.ui.terminal.driver import Traffic
 _SHARE_OF_CPU = 0.03
 _BYTES_PER_SECOND = 8_000
 _SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
-_SLOW_TICK = 5.0
+SLOW_TICK = 5.0
 """For how long each session has been quiet."""
 
 
@@ -67,7 +67,7 @@ class Frames:
             if now is Tempo.FLOODED:
                 rest = max(rest, _TICK / 2, spent / _BYTES_PER_SECOND)
             await self._rest(min(rest, _LONGEST) - _SHORTEST, has_news)
-            await _wait(self._wanted, _SLOW_TICK if now is Tempo.STILL else _TICK - _SHORTEST)
+            await _wait(self._wanted, SLOW_TICK if now is Tempo.STILL else _TICK - _SHORTEST)
 
     async def _rest(self, seconds: float, has_news: Callable[[], bool]) -> None:
         """Cut short once the changes stop, so that the last of them is never kept waiting."""

@@ -31,6 +31,10 @@ class TreeView(View):
         self.is_following, self.progress = True, None
         self._outline = context.viewer.outline
         self._anchor: Row | None = None
+        """The row that the cursor was put on. A filter may hide it for a while."""
+        self._cursors_row: Row | None = None
+        self._rows: list[Row | None] = []
+        """These two are as they were last painted, which is what a key or a click means."""
         self._captions = context.viewer.captions
         self._columns = Columns()
         self._entries: dict[Session, Entry] = {}
@@ -64,24 +68,36 @@ class TreeView(View):
         return " · ".join(parts)
 
     def redraw(self) -> None:
-        """Lines shift as sessions grow and fold. The cursor's row stays put on the screen."""
         if self.is_following:  # a session's newest line, or else whoever most needs the person
             followed = self._outline.followed
             lines = self._outline.extent(followed) if followed else ()
             self.cursor = lines[-1] if lines else self._nearest_row(0, 1)
+            self._anchor = self.row
+        else:
+            self.keep_place()
+        is_in_sight = self.top + _PINNED <= self.cursor < self.top + self.page
+        if self.is_following or (self.size.height and not is_in_sight):
             self.keep_in_view()
-        elif self._anchor and self._anchor != self.row:
-            if (number := self._outline.find(self._anchor)) is None:
-                self.cursor = self._nearest_row(self.cursor, 1)
-            else:
-                self.top, self.cursor = self.top + number - self.cursor, number
         super().redraw()
+        self._cursors_row = self.row
+
+    def keep_place(self) -> None:
+        """Lines shift as sessions grow and fold. The cursor's row stays put on the screen."""
+        for row in filter(None, (self._anchor, self._cursors_row)):
+            if (number := self.cursor if row == self.row else self._outline.find(row)) is not None:
+                self.top, self.cursor = self.top + number - self.cursor, number
+                return
+        self.cursor = self._nearest_row(self.cursor, 1)
+
+    def stay(self) -> None:
+        """In the table, following would take the cursor to another session."""
+        self.is_following &= self._outline.followed is not None
 
     def move(self, number: int, *, centre: bool = False) -> None:
         super().move(self._nearest_row(number, -1 if number < self.cursor else 1), centre=centre)
 
     def cursor_moved(self) -> None:
-        self._anchor = self.row
+        self._anchor = self._cursors_row = self.row
         self._outline.layout.held_open = set(
             self._outline.ancestors(self._anchor) if self._anchor else ()
         )
@@ -96,19 +112,17 @@ class TreeView(View):
 
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
         if self.progress is not None or not numbers:
+            self._rows = []
             return super().paint_lines(numbers, width)
         self._captions, self._windows, self._entries = self.viewer.captions, {}, {}
-        pinned = self._pinned()
-        for row in filter(None, map(self._outline.row, [*pinned, *numbers])):
-            if self._is_in_table(row):
+        shown = [*(pinned := self._pinned()), *numbers[len(pinned) :]]
+        self._rows = list(map(self._outline.row, shown))
+        for row in filter(None, self._rows):
+            if row == Row(row.session) and self._outline.is_in_table(row.session):
                 with self.app.guard("tree"):
                     self._entries[row.session] = self._captions.entry(row.session)
         self._columns.fit(self._entries.values(), width - 1)
-        painted = super().paint_lines(numbers, width)
-        for place, number in enumerate(pinned):
-            if number != numbers[place]:
-                painted[place] = [(" ", ""), *self._paint_safely(number, width - 1)], self.ground
-        return painted
+        return [self._painted_line(number, width) for number in shown]
 
     def paint_line(self, number: int, width: int) -> Line:
         line = self._outline.line(number)
@@ -147,12 +161,14 @@ class TreeView(View):
         return nothing_found(self.context.feeds, viewer.store.skipped)
 
     def on_click(self, event: events.Click) -> None:
-        if event.y < len(pinned := self._pinned()):
-            event.prevent_default()
-            if event.y:
-                self.move(pinned[event.y])
-            Canvas.on_click(self, event)
-            self.post_message(self.Opened() if event.y and event.chain == 2 else self.Changed())
+        event.prevent_default()
+        row = self._rows[event.y] if 0 <= event.y < len(self._rows) else None
+        if row and (number := self._outline.find(row)) is not None:
+            self.move(number)
+            self.post_message(self.Opened() if event.chain == 2 else self.Changed())
+        elif row:
+            return
+        Canvas.on_click(self, event)
 
     def on_canvas_clicked(self, message: Canvas.Clicked) -> None:
         message.stop()
@@ -215,10 +231,6 @@ class TreeView(View):
     def _line(self) -> outline.Line | None:
         line = self._outline.line(self.cursor) if self.cursor < self.line_count else None
         return line if isinstance(line, outline.Line) else None
-
-    def _is_in_table(self, row: Row) -> bool:
-        is_top = row.session is self._outline.only or self.viewer.states.is_top(row.session)
-        return is_top and row == Row(row.session)
 
     def _nearest_row(self, number: int, step: int) -> int:
         """The cursor never rests on a heading."""

@@ -100,16 +100,7 @@ class View(Scroller, can_focus=True):
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
         if self.progress is not None or not numbers:
             return self._centred(width)
-        return [
-            (
-                [
-                    ("▌", "accent") if number == self.cursor else (" ", ""),
-                    *self._paint_safely(number, width - 1),
-                ],
-                "cursor" if number == self.cursor else self.ground,
-            )
-            for number in numbers
-        ]
+        return [self._painted_line(number, width) for number in numbers]
 
     def redraw(self) -> None:
         self.cursor = max(min(self.cursor, self.line_count - 1), 0)
@@ -165,6 +156,12 @@ class View(Scroller, can_focus=True):
     def action_bottom(self) -> None:
         self.move(self.line_count)
         self.is_following = True
+
+    def _painted_line(self, number: int, width: int) -> Painted:
+        line = self._paint_safely(number, width - 1)
+        if number == self.cursor:
+            return [("▌", "accent"), *line], "cursor"
+        return [(" ", ""), *line], self.ground
 
     def _paint_safely(self, number: int, width: int) -> Line:
         with self.app.guard(str(self.id)):
