@@ -10,7 +10,7 @@ from aep_tui.control.cards import Cards
 from aep_tui.control.draft import Draft
 from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, RACING_SECONDS, Keystrokes
 from aep_tui.control.marks import Listing
-from aep_tui.control.sight import Sight
+from aep_tui.control.sight import Sight, Surprise
 from aep_tui.control.states import TRANSITIONS, Aim, Input, Mode
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
@@ -18,6 +18,7 @@ from aep_tui.protocol.event import Record
 from aep_tui.query.attention.queue import Ask, Pending
 
 _TOO_EARLY = "This request has only just appeared: read it, then answer."
+_SHIFTED = "The queue has only just changed: look again, then answer."
 _PASTED = "That looked like pasted text, so nothing was sent."
 _PROSE = "That looked like typing meant for somewhere else, so it was ignored."
 _HELD = "Press it once more to send: it may have been held down."
@@ -56,6 +57,8 @@ class Answering:
         self._keys = keys
         self._later = later
         self._decision: _Decision | None = None
+        self._shown: Ask | None = None
+        """As of the last refresh."""
         self._doubt = ""
         self._pause = 0.0
         """How long the keys must stop before they count again."""
@@ -66,9 +69,14 @@ class Answering:
 
     def refresh(self, near: Row | None, *, is_starting: bool) -> None:
         """Take in what has happened. `near` is the row that the person has put the cursor on."""
-        if self.cards.refresh(near, is_starting=is_starting):
-            self.sight.surprise()
-            self._distrust(_TOO_EARLY, PAUSE_SECONDS, Input.CHANGE)
+        surprises = self.cards.refresh(near, is_starting=is_starting)
+        for kind in surprises:
+            self.sight.surprise(kind)
+        before, self._shown = self._shown, card.ask if (card := self.cards.shown) else None
+        if Surprise.CARD in surprises:
+            self._startle(_TOO_EARLY)
+        elif before and self._shown not in (before, None) and self._has_missed(Surprise.ORDER):
+            self._startle(_SHIFTED)
 
     def takes(self, character: str | None, *, is_own: bool) -> bool:
         """Look at the latest key before it can be a command, and say whether that used it up.
@@ -169,8 +177,15 @@ class Answering:
         self.mode = TRANSITIONS[self.mode].get(happened, self.mode)
 
     def _relax(self, time: float) -> None:
-        if time >= self._wary_until and self.sight.had_reacted(time):
+        if time >= self._wary_until and self.sight.had_reacted(Surprise.CARD, time):
             self._go(Input.PAUSE)
+
+    def _has_missed(self, kind: Surprise) -> bool:
+        return not self.sight.had_reacted(kind, self._keys.time)
+
+    def _startle(self, why: str) -> None:
+        self.sight.surprise(Surprise.CARD)
+        self._distrust(why, PAUSE_SECONDS, Input.CHANGE)
 
     def _distrust(self, why: str, pause: float, happened: Input = Input.DOUBT) -> None:
         """Nothing that is picked may stand, and no key counts until there has been a pause."""
@@ -191,6 +206,8 @@ class Answering:
         moves_on = cards.marks.aim is Aim.MARKS and not (is_all or refusal)
         self.select(cards.beside(1) if moves_on else cards.selected)
         self.message = refusal
+        if is_all and cards.marks.asks and self._has_missed(Surprise.ARRIVAL):
+            self._startle(_SHIFTED)
 
     def _absorb(self) -> None:
         self._wary_until, self.message = self._keys.time + self._pause, self._doubt
@@ -205,8 +222,11 @@ class Answering:
             return None
         self._relax(time)
         marks = self.cards.marks
-        if marks.aim is Aim.MARKS or (marks.listing and not marks.listing.is_whole):
-            self.message = _UNREAD if marks.listing else _MARKED
+        if marks.aim is Aim.MARKS:  # or the keys for the next two cards would list, pick and send
+            self._distrust(_MARKED, PAUSE_SECONDS)
+            return None
+        if marks.listing and not marks.listing.is_whole:
+            self.message = _UNREAD
             return None
         if self.mode is Mode.READY and not self.sight.had_seen(self.cards.content, time):
             self._distrust(_RULE_UNSEEN if draft.adds_rule else _TOO_EARLY, PAUSE_SECONDS)

@@ -7,6 +7,7 @@ from aep_tui.control.draft import Draft
 from aep_tui.control.marks import Listing, Marks, is_plain_permission, option_for
 from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked, NotYet
+from aep_tui.control.sight import Surprise
 from aep_tui.control.states import Aim, Turn
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
@@ -34,10 +35,13 @@ class Cards:
         self._outbox = outbox
         self._spawn = spawn
         self._near: Row | None = None
+        self._placed: Row | None = None
+        """The last row that the cursor was put on, though it may have left the table since."""
         self._drafts: dict[Ask, Draft] = {}
         self._passed: set[Ask] = set()
         """Those that the person has stepped off since they came to the queue."""
         self._shown: Pending | None = None
+        self._order: list[Ask] = []
 
     @property
     def suggested(self) -> Pending | None:
@@ -84,8 +88,8 @@ class Cards:
             self.obstacle(self.selected.ask), NotYet | None
         )
 
-    def refresh(self, near: Row | None, *, is_starting: bool) -> bool:
-        """Return whether what keys were aimed at has gone or changed by itself."""
+    def refresh(self, near: Row | None, *, is_starting: bool) -> list[Surprise]:
+        """Return what has changed by itself."""
         pending = self._viewer.queue.pending(self._viewer.now)
         if is_starting:  # most of a backlog's requests closed long ago
             known = {card.ask for card in self.pending}
@@ -97,21 +101,26 @@ class Cards:
         if self._viewer.is_present:
             kept = cards.keys() | ({self.selected.ask} if self.selected else set())
             self._drafts = {ask: draft for ask, draft in self._drafts.items() if ask in kept}
-        # The cursor's move is the person's doing, so it is taken in only after the comparison.
-        self._near = self._near if near else None
-        before, now = self._shown, self.shown
+        # A move to another row is the person's doing, so it is taken in only after the comparison.
+        self._near = near if near in (None, self._placed) else self._near
+        before, now, order = self._shown, self.shown, self._order
         has_changed = before is not None and not (
             now and now.ask in cards and now.content == before.content
         )
-        self._near = near
+        self._near, self._placed = near, near or self._placed
         self._remember()
         aim = self.marks.aim
         if listing := self.marks.listing:
             self._review(listing)
-            return False
+            return []
         if self._viewer.is_present:
             self.marks.put(a for a in self.marks.asks if a in cards and not cards[a].is_dead)
-        return has_changed or self.marks.aim is not aim
+        surprises = {
+            Surprise.CARD: has_changed or self.marks.aim is not aim,
+            Surprise.ORDER: self._order[: len(order)] != order,
+            Surprise.ARRIVAL: order and not set(order).issuperset(self._order),
+        }
+        return [kind for kind, has_happened in surprises.items() if has_happened]
 
     def select(self, card: Pending | None) -> None:
         self.marks.turn(Turn.BACK)
@@ -220,6 +229,8 @@ class Cards:
         obstacle, attempt = self.obstacle(card.ask), self.attempt(card.ask)
         if not isinstance(obstacle, NotYet | None):
             return str(obstacle)
+        if card.is_dead:
+            return "Its agent seems to have gone, so answer it by itself."
         if attempt and attempt.phase is Phase.SILENT:
             return "An earlier answer to this may have been applied, so answer it by itself."
         is_plain = is_plain_permission(card.question)
@@ -240,3 +251,4 @@ class Cards:
         """Only a card that could still be answered is one that keys can be meant for."""
         shown = self.shown
         self._shown = shown if shown and self.is_unanswered(shown) else None
+        self._order = [c.ask for c in self.pending if not (c.is_dead or self.is_under_way(c.ask))]

@@ -176,8 +176,8 @@ def calmly(steps):
 
 
 @settings(max_examples=600)
-@example([calmly("ask ask a M enter stall pagedown 1 enter")])  # the last page is held up
-@example([calmly("ask a m stall close enter 1 enter")])  # so is the news that the mark has gone
+@example([[*calmly("ask ask a"), ("M", 1.5)], calmly("enter stall pagedown 1 enter")])  # last page
+@example([calmly("ask a m stall close enter 1 enter")])  # the news that the mark has gone
 @given(STEPS)
 def test_nothing_is_sent_but_what_was_picked_on_a_delivered_card(steps):
     play([step for group in steps for step in group])
@@ -189,8 +189,8 @@ def test_that_world_does_send_what_is_meant():
 
 
 def test_and_what_is_meant_for_many():
-    steps = ["ask", "secret", "ask", "ask", "a", "M", "enter", "ask", "change", "pagedown"]
-    world = play([(what, 0.3) for what in (*steps, "1", "enter")])
+    marking = [*calmly("ask secret ask ask a"), ("M", 1.5)]
+    world = play(marking + calmly("enter ask change pagedown 1 enter"))
     assert world.sent == ["main-3", "main-7", "main-9"]
 
 

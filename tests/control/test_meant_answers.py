@@ -320,7 +320,7 @@ async def test_15_a_request_dies_with_its_run():
 
 
 @pytest.mark.parametrize(
-    ("skew", "patience", "is_open"), [(-300, 60, True), (300, 0, False), (-86400, 60, False)]
+    ("skew", "patience", "is_open"), [(-300, 60, True), (300, 0, False), (-4000, 60, False)]
 )
 async def test_15_a_live_requests_deadline_is_on_the_agents_clock(skew, patience, is_open):
     agent = Agent(clock=time.time() + skew)
