@@ -5,25 +5,45 @@ from aep_tui.control.states import Aim
 from aep_tui.text import one_line
 from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.panes import Panes
-from aep_tui.ui.views.view import Hints
+from aep_tui.ui.views.view import Hints, RecordView
 
 _ALWAYS = [("help", "help"), ("quit", "quit")]
+_INSPECTING = [
+    ("copy", "copy"),
+    ("cause", "cause"),
+    ("effect", "effect"),
+    ("next_failure", "next failure"),
+]
+_REPLAYING = [
+    ("step", "step"),
+    ("next_mark", "next mark"),
+    ("faster", "faster"),
+    ("go_to", "go to"),
+    ("inspect", "inspect"),
+]
 
 
 def suggest(panes: Panes, cards: Cards, steering: Steering | None, *, is_replay: bool) -> Hints:
     if cards.selected:
-        return _answering(cards)
-    hints = [("attention", "attention")] if cards.pending else []
+        hints = _answering(cards)
+    else:
+        waiting = [("attention", "attention")] if cards.pending else []
+        hints = [*waiting, *_looking(panes, steering, is_replay=is_replay), *_ALWAYS]
+    return [hint for hint in hints if panes.context.key_for(hint[0])]
+
+
+def _looking(panes: Panes, steering: Steering | None, *, is_replay: bool) -> Hints:
+    view = panes.view
+    own = view.hints if isinstance(view, RecordView) else []
     if panes.inspector.display:
-        hints += [("back", "close"), ("raw", "raw"), ("copy", "copy"), ("cause", "cause")]
-        return [*hints, ("effect", "effect"), ("next_failure", "next failure"), *_ALWAYS]
+        further = [hint for hint in own if hint[0] not in ("inspect", "back")]
+        return [("back", "close"), ("raw", "raw"), *(further or _INSPECTING)]
     if not panes.viewer.is_present:
-        hints += [] if is_replay else [("freeze", "present")]
-        hints += [("play", "pause" if panes.viewer.playhead.is_playing else "play")]
-        hints += [("step", "step"), ("next_mark", "next mark"), ("faster", "faster")]
-        return [*hints, ("go_to", "go to"), ("inspect", "inspect"), *_ALWAYS]
-    offers = steering.offers() if steering and panes.view.inspects else []
-    return [*hints, *panes.view.hints, *((action, action) for action in offers), *_ALWAYS]
+        present = [] if is_replay else [("freeze", "present")]
+        play = "play", "pause" if panes.viewer.playhead.is_playing else "play"
+        return [*present, play, *(own or _REPLAYING)]
+    offers = steering.offers() if steering and view.inspects else []
+    return [*view.hints, *((action, action) for action in offers)]
 
 
 def _answering(cards: Cards) -> Hints:
@@ -31,8 +51,7 @@ def _answering(cards: Cards) -> Hints:
     assert draft
     moving = [("next_request", "next"), ("dismiss", "dismiss"), ("locate", "show"), *leave]
     if cards.marks.aim is Aim.MARKS:
-        answer = "send", f"list {len(cards.marks.asks):,} marked"
-        return [answer, ("mark_all", "all"), ("mark", "mark"), ("leave", "unmark")]
+        return [("send", "list them"), ("mark_all", "all"), ("mark", "mark"), ("leave", "unmark")]
     if listing := cards.marks.listing:
         if draft.option:
             return [("send", f"sends {draft.option.label} ({len(listing.standing):,})"), *leave]

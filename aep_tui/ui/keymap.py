@@ -34,6 +34,8 @@ class Keymap:
             else:
                 declared.append(action)
         config.only(config.keys, [action.id for action in declared if action.id != "pick"], "keys.")
+        if blank := next((name for name, keys in config.keys.items() if not keys), None):
+            raise config.fault(f"keys.{blank}", "names no key")
         self.actions = {
             action.id: action._replace(keys=config.keys.get(action.id, action.keys))
             for action in declared
@@ -41,7 +43,7 @@ class Keymap:
         }
         for name in (YIELDING & self.actions.keys()) - config.keys.keys():
             if self.keys_of([name]) & self.keys_of(self._rivals(name, config.keys)):
-                del self.actions[name]
+                self.actions[name] = self.actions[name]._replace(keys="")
         self._check(config)
 
     def bindings(self) -> Iterator[Binding]:
@@ -51,7 +53,10 @@ class Keymap:
                 yield Binding(key, f"do('{action.id}')", show=False, priority=True)
 
     def key_for(self, action: str) -> str:
-        return "1-9" if action == "pick" else spelled(_keys(self.actions[action])[0])
+        """Empty if it has none, in this viewer."""
+        if not (action in self.actions and (keys := _keys(self.actions[action]))):
+            return ""
+        return "1-9" if action == "pick" else spelled(keys[0])
 
     def keys_of(self, names: Collection[str]) -> set[str]:
         """The keys of these actions, or of the actions in these groups, as `spelled` gives them."""
@@ -96,4 +101,4 @@ def spelled(key: str) -> str:
 
 
 def _keys(action: Action) -> list[str]:
-    return [key.strip() for key in action.keys.split(",")]
+    return [key.strip() for key in action.keys.split(",")] if action.keys else []

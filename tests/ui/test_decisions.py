@@ -14,8 +14,9 @@ from support.terminal import Terminal
 from support.transcripts import ClaudeTranscript, write
 
 from aep_tui.feeds.files.feed import Files
+from aep_tui.formats.thread import TRANSCRIPT_HOST
 from aep_tui.pacing import finish
-from aep_tui.protocol.event import CALL_FOUND, PROMPT_MARK, RESPOND
+from aep_tui.protocol.event import ALLOWED_BY, CALL_FOUND, PROMPT_MARK, RESPOND
 from aep_tui.query.audit.ledger import Ledger
 from aep_tui.query.audit.wording import account, glance
 from aep_tui.query.finding.filter import Filter
@@ -291,3 +292,53 @@ async def test_an_export_is_private_masked_and_inert_and_has_only_what_is_shown(
         *[("by", "aep-tui"), ("where", "laptop"), ("waited_seconds", 12.02)],
         *[("decided_at", "2023-11-14T22:13:44.110Z"), ("call_outcome", "not run")],
     }
+
+
+def prompt_on(call, name, prompt="Allow?", **question):
+    emitter = Agent(clock=1000)
+    emitter.source += PROMPT_MARK + name
+    emitter.request = emitter.ask(prompt, **question)
+    if call:
+        emitter.emit(CALL_FOUND, cause=call["id"])
+    return emitter
+
+
+def test_a_card_that_gave_way_to_a_slow_hook_is_no_decision_of_its_own():
+    agent = Agent(clock=1000)
+    call = agent.call(call_id="c")
+    card, hook = prompt_on(call, "terminal-1", respond_via=["oob"]), prompt_on(call, "1")
+    card.follow("resolved", card.request, {"resolution": "dismissed"})
+    hook.follow("answered", hook.request, {"answer": {"option": "allow"}, "via": "control"})
+    agent.end(call_id="c")
+    found = entries(view(agent.events + card.events + hook.events))
+    assert [entry.outcome for entry in found] == ["allow"]
+
+
+def test_the_advice_to_get_a_hook_is_not_what_was_asked():
+    card = prompt_on(None, "terminal-1", "Add a hook", kind="input", respond_via=["oob"])
+    card.follow("answered", card.request, {"answer": {}, "via": "oob"})
+    (entry,) = entries(view(card.events))
+    assert (entry.prompt, glance(entry).asked) == ("", "(asked in its terminal)")
+
+
+def test_a_card_that_was_recorded_open_waits_only_until_its_call_has_ended():
+    agent = Agent(clock=1000)
+    card = prompt_on(agent.call(call_id="c"), "terminal-1", respond_via=["oob"])
+    assert len(view(agent.events + card.events).queue.pending(1001)) == 1
+    agent.end(call_id="c")  # which a later run of the viewer has added
+    assert not view(agent.events + card.events).queue.pending(1001)
+
+
+@pytest.mark.parametrize("keys", [["d", "enter"], ["z", "d"]])
+async def test_its_own_keys_are_hinted_beside_the_inspector_and_in_the_past(agent, keys):
+    async with on_screen(Wire(*agent.events)) as person:
+        await person.press(*keys)
+        assert "W export CSV" in person.text.split("\n")[-1]
+
+
+def test_a_card_that_was_recorded_open_does_not_hide_the_approval_that_followed():
+    agent = Agent(host=TRANSCRIPT_HOST, clock=1000)
+    card = prompt_on(agent.call(call_id="c"), "terminal-1", respond_via=["oob"])
+    agent.end(call_id="c", data={ALLOWED_BY: "user"})
+    (entry,) = entries(view(agent.events + card.events))
+    assert entry.outcome == "allowed in its terminal"

@@ -42,6 +42,11 @@ class Pending(NamedTuple):
         return self.request.key
 
 
+def stands_in(request: Request, question: Question) -> bool:
+    """Whether it is the viewer's own card for an agent with no hook. Its prompt is only advice."""
+    return not question.takes_commands and request.is_prompt
+
+
 class Queue:
     def __init__(self, moment: Moment, states: States | None = None) -> None:
         """With `states`, the requests of an agent that has gone are over, and in time left out."""
@@ -57,6 +62,9 @@ class Queue:
             index, ask = request.asked, Ask(request.key.session, request.id)
             question = known.get(index) or Question.of(moment.journal.record(index))
             self._questions[index] = question
+            # A viewer that quits leaves such a card open in its recording.
+            if stands_in(request, question) and (call := request.call) and call.end:
+                continue
             gone = self._gone(ask.session)
             if not (ask in self.dismissed or request.is_spare_copy or gone is Section.EARLIER):
                 has_expired = question.has_expired(ask.session.clock(now))

@@ -15,6 +15,7 @@ from aep_tui.protocol.commands import AGENT
 from aep_tui.protocol.event import dig, host_of
 from aep_tui.protocol.question import Question
 from aep_tui.query.attention.decision import IN_TERMINAL, verdict
+from aep_tui.query.attention.queue import stands_in
 
 TERMINAL = "its terminal"
 
@@ -140,7 +141,8 @@ def _asked(entry: Entry, request: Request) -> None:
     if not asked:
         return
     question = Question.of(asked)
-    entry.kind, entry.prompt = question.kind, question.prompt or ""
+    entry.kind = question.kind
+    entry.prompt = "" if stands_in(request, question) else question.prompt or ""
     entry.asked_at = question.asked_at
     entry.label = dict(question.options).get(_text(request.option), "")
     if request.is_prompt and not entry.tool:

@@ -146,12 +146,14 @@ class Ledger:
         if row_filter and row_filter.filter.picks_sessions and not row_filter.keeps_session(host):
             return
         for request in moment.rows(session).requests:
-            if (settled := min(request.replies)) < moment.upto and not request.is_spare_copy:
+            settled = min(request.replies)
+            if settled < moment.upto and not (request.is_spare_copy or _gave_way(request)):
                 yield request, settled
         for index in moment.seen(*self._at_terminal.get(session, ())):
             call = (row := moment.row_of(index)) and moment.item(row)
             if isinstance(call, Call) and index in call.events:
-                yield from [] if call.requests or call.prompts else [(call, index)]
+                is_told = call.requests or any(p.end and not _gave_way(p) for p in call.prompts)
+                yield from [] if is_told else [(call, index)]
 
     def _passes(self, leaf: Request | Call) -> bool:
         """A decision is judged by its state, and by its events and its call's together."""
@@ -183,3 +185,9 @@ class Ledger:
                 is_by_person = dig(data, "by") == _BY_PERSON or bool(dig(data, ALLOWED_BY))
                 self._at_terminal.setdefault(session, []).extend([index] * is_by_person)
         return ()
+
+
+def _gave_way(request: Request) -> bool:
+    """A prompt that closed unanswered, to one that came later about the same call."""
+    call = request.call if request.is_prompt and not request.answer else None
+    return call is not None and any(other.asked > request.asked for other in call.prompts)

@@ -35,6 +35,11 @@ def glance(entry: Entry) -> Glance:
     asked = main_argument(entry.arguments) if is_call else entry.prompt
     if entry.withheld and not asked:
         asked = "(arguments withheld)" if is_call else "(prompt withheld)"
+    elif not (asked or is_call):
+        unknown = f"(asked in {TERMINAL})" if entry.where == TERMINAL else "(no prompt)"
+        asked = main_argument(entry.arguments) or (
+            unknown if entry.kind else "(its prompt was missed)"
+        )
     answer = ": ".join(filter(None, (entry.outcome, _values(entry.values), entry.words)))
     where = "" if entry.where in entry.outcome else _where(entry)
     state, then = _then(entry, is_call=is_call)
@@ -42,7 +47,7 @@ def glance(entry: Entry) -> Glance:
         entry.state,
         one_line(entry.agent, 60),
         one_line(entry.tool, 60) if is_call else "",
-        one_line(asked if asked or entry.kind or is_call else "(its prompt was missed)"),
+        one_line(asked),
         one_line(answer),
         f" by {one_line(entry.by, 60)}" if entry.by else "",
         f" {one_line(where, 60)}" if where else "",
