@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 from support.events import EVERY_FIELD, OPTIONS, Agent
-from support.running import Wire, on_screen, until
+from support.queues import answered, asking, fleet, send, wire_of
+from support.running import on_screen, until
 
 from aep_tui.config import load
 from aep_tui.control import sight
+from aep_tui.model.standing import Section
 from aep_tui.protocol import commands
 from aep_tui.protocol.event import PROMPT_MARK
 from aep_tui.query.attention.queue import Queue
@@ -17,38 +19,12 @@ from aep_tui.ui.keymap import Keymap
 ALLOW, DENY = {"option": "allow"}, {"option": "deny"}
 
 
-def asking(number, command=None, **question):
-    agent = Agent(f"s{number}", clock=1_700_000_000 + number)
-    agent.emit("session.started", {"cwd": f"/src/{('shop', 'billing')[number % 2]}"})
-    call = agent.call(args={"command": command or f"make job{number:02}"})
-    agent.request = agent.ask(cause=call["id"], **question)
-    return agent
-
-
-def wire_of(*agents):
-    return Wire(*(event for agent in agents for event in agent.events))
-
-
-def fleet(size):
-    agents = [asking(number) for number in range(size)]
-    return agents, wire_of(*agents)
-
-
 def panel(person):
     return re.split("─ (?:Attention|One answer)", person.text)[1].split("\n")[:-1]
 
 
 def line_of(person, words):
     return next(n for n, line in enumerate(person.text.split("\n")) if re.search(words, line))
-
-
-def answered(wire):
-    return {command["session"]: command["data"]["answer"]["option"] for command in wire.sent}
-
-
-async def send(person, digit):
-    await person.press(digit, "enter")
-    await person.rest()
 
 
 @pytest.mark.parametrize("size", [(160, 50), (80, 24), (50, 20)])
@@ -100,8 +76,9 @@ async def test_the_line_of_an_agent_with_no_hook_is_not_the_advice_to_get_one():
 async def test_16_the_marked_are_listed_and_answered_and_no_others():
     agents, wire = fleet(4)
     async with on_screen(wire) as person:
-        await person.press("a", "m", "down", "m", "1", "enter")
-        await person.rest()
+        await person.press("a", "m", "down", "m", "1")
+        await person.waits_until_calm()
+        await person.press("enter")
         assert not wire.sent  # the digit was not for the card that the cursor had moved on to
         assert re.findall(r"job\d+", "".join(panel(person))) == ["job00", "job02"]
         await send(person, "2")
@@ -160,7 +137,7 @@ async def test_16_a_line_under_a_toast_has_not_been_shown():
 
 
 async def test_16_lines_that_were_shown_at_another_width_do_not_count():
-    async with on_screen(fleet(12)[1], size=(50, 20)) as person:
+    async with on_screen(fleet(20)[1], size=(50, 20)) as person:
         await person.press("a", "M", "enter", "pagedown", "pagedown")
         await person.pilot.resize_terminal(120, 20)
         await person.look()
@@ -169,11 +146,45 @@ async def test_16_lines_that_were_shown_at_another_width_do_not_count():
         await person.sees("job05")
 
 
-async def test_16_a_list_that_is_off_the_screen_has_not_been_shown():
-    async with on_screen(wire := fleet(1)[1], size=(80, 2)) as person:
+@pytest.mark.parametrize(("height", "sent"), [(2, 0), (6, 0), (7, 1)])
+async def test_16_a_list_or_its_options_off_the_screen_have_not_been_shown(height, sent):
+    async with on_screen(wire := fleet(1)[1], size=(80, height)) as person:
         await person.press("a", "M", "enter", *["pagedown"] * 3)
         await send(person, "1")
-        assert not wire.sent
+        assert len(wire.sent) == sent
+
+
+async def test_16_a_long_queue_leaves_room_to_say_which_were_left_out():
+    agents, wire = fleet(20)
+    async with on_screen(wire, size=(50, 20)) as person:
+        await person.press("a", "m", "m", "enter")
+        await wire.emit(agents[0].follow("timeout", agents[0].request))
+        await send(person, "1")
+        await person.sees("waits.", 3)
+
+
+async def test_a_toast_gives_way_to_the_open_card():
+    long = asking(0, "rm -rf / #" + "\necho" * 20)
+    async with on_screen(wire_of(long), size=(50, 16)) as person:
+        for _ in range(2):
+            person.app.notify("In the way " * 3, timeout=60)
+        await person.sees("In the way")
+        await person.press("a")
+        await until(lambda: "In the way" not in person.text, 3)
+        await person.sees("rm -rf /")
+
+
+async def test_padding_does_not_push_the_rest_of_a_command_off_its_line():
+    async with on_screen(wire_of(asking(0), asking(1, f"echo ok{' ' * 200}; rm x"))) as person:
+        assert "echo ok ; rm x" in "".join(panel(person))
+
+
+async def test_a_narrow_card_keeps_its_tool_and_a_last_line_is_shown_rather_than_announced():
+    always = {"id": "always_allow", "label": "Always allow " + "this " * 9 + "END"}
+    async with on_screen(wire_of(asking(0, options=[*OPTIONS, always])), size=(44, 20)) as person:
+        assert re.search(
+            r"(?s)\? bot in shop on host-a · s0 · Bash .*END", "\n".join(panel(person))
+        )
 
 
 async def test_16_one_whose_answer_met_silence_is_not_marked(monkeypatch):
@@ -185,13 +196,13 @@ async def test_16_one_whose_answer_met_silence_is_not_marked(monkeypatch):
         assert [ask.session.name for ask in person.screen.cards.marks.asks] == ["s1"]
 
 
-async def test_whatever_makes_a_request_dead_stops_its_answer(monkeypatch):
-    monkeypatch.setattr(Queue, "_is_dead", lambda *_: True)
+async def test_16_one_whose_agent_seems_gone_is_answered_only_by_itself(monkeypatch):
+    monkeypatch.setattr(Queue, "_gone", lambda *_: Section.RUNNING)
     async with on_screen(wire := fleet(1)[1]) as person:
-        await person.press("a")
+        await person.press("a", "m")
+        await person.sees("seems to have gone")
         await send(person, "1")
-        await person.sees("Nobody is waiting for this")
-        assert not wire.sent
+        assert answered(wire) == {"s0": "allow"}
 
 
 @pytest.mark.parametrize(
@@ -264,7 +275,23 @@ async def test_a_config_that_has_taken_the_marking_key_keeps_it(monkeypatch):
     Path("config.toml").write_text('[keys]\ndismiss = "m"\nnext_mark = "M"\nprevious_mark = "U"')
     monkeypatch.setenv("AEP_TUI_CONFIG", "config.toml")
     config = load()
-    assert Keymap(config, [], can_send=True).key_for("mark_all") == "M"
-    async with on_screen(fleet(2)[1], config=config) as person:
-        await person.press("a", "m")
+    keymap = Keymap(config, [], can_send=True)
+    assert [keymap.key_for(name) for name in ("mark", "mark_all", "next_mark")] == ["", "M", "M"]
+    async with on_screen(fleet(3)[1], config=config) as person:
+        await person.press("a")
+        assert "mark" not in person.text
+        await person.press("m", "question_mark", "escape")
+        await person.sees("Attention (2)")
+
+
+async def test_m_is_the_next_mark_at_the_tree_and_marks_in_the_queue(monkeypatch):
+    monkeypatch.setattr(sight, "REACTION_SECONDS", 0)
+    async with on_screen(fleet(2)[1]) as person:
+        viewer = person.screen.viewer
+        await person.press("z", "less_than_sign", "m")
         await person.sees("Attention (1)")
+        await person.press("z")
+        await person.waits_until_calm()
+        await person.press("a", "m")
+        await person.sees("1 marked")
+        assert viewer.is_present

@@ -32,7 +32,10 @@ def decision(asked, answer):
     ("added", "words"),
     [
         ([ADD], f"Bash(npm test *), {LOCAL}"),
-        ([ADD | {"rules": [RULE, {"toolName": "Web"}]}], f"Bash(npm test *) and Web, {LOCAL}"),
+        (
+            [ADD | {"rules": [RULE, {"toolName": "Web"}]}],
+            f"Bash(npm test *) and any use of Web, {LOCAL}",
+        ),
         (
             [ADD | {"destination": "session"}, ADD | {"destination": "userSettings"}],
             "Bash(npm test *), until this session ends; "

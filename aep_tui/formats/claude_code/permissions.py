@@ -14,7 +14,7 @@ class Suggestion(NamedTuple):
     updates: list[Record]
     """For `updatedPermissions`."""
     words: str
-    """Every rule as the settings spell it, and where it is kept."""
+    """Every rule, and where it is kept. One with content is as the settings spell it."""
 
 
 def suggestion(offered: object) -> Suggestion | None:
@@ -47,7 +47,7 @@ def _spell(rule: object) -> str | None:
         case {"toolName": str(tool), "ruleContent": str(content), **rest} if content and not rest:
             return tool + "(" + re.sub(r"[\\()]", r"\\\g<0>", content) + ")"
         case {"toolName": str(tool), **rest} if not rest:
-            return tool
+            return f"any use of {tool}"
     return None
 
 

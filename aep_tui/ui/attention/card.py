@@ -61,6 +61,8 @@ def naming(pending: Pending, captions: Captions, width: int) -> Line:
     what = [[(_VERBS.get(pending.question.kind, "needs attention"), role)]]
     what += [[(one_line(subject, 40), role)]] if subject else []
     room = width - 3 - cells.width_of(cells.joined([who, name, *what]))
+    if room < -3 and subject and pending.question.kind == "permission":
+        del what[0]  # the options say as much, and the tool matters more
     host = moment.prompts.host(session)
     if room >= 12 and host.kind is Kind.SESSION and (title := moment.summary(host).title):
         name.insert(0, (cells.cut(title, min(room - 1, 40)) + " ", role))
@@ -108,7 +110,7 @@ def controls(draft: Draft, width: int, most: int, *, is_active: bool) -> list[Li
         if len(lines) > wanted + most and stop >= draft.stop:
             break
     top = max(min(wanted - most // 2, len(lines) - most), 0)
-    end = top + most
+    end = top + most + (top + most + 1 == len(lines))  # saying "more" takes a line too
     if picked and draft.adds_rule:
         top, end = min(top, picked[0]), max(end, picked[-1] + 1)
     return lines[top:end] + [[("   ↓ more", "dim")]] * (end < len(lines))

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from aep_tui.control.cards import Cards
 from aep_tui.model.reading.headline import main_argument
 from aep_tui.model.session import Kind
-from aep_tui.query.attention.queue import Ask, Pending
+from aep_tui.query.attention.queue import Ask, Pending, stands_in
 from aep_tui.query.tree.caption import Captions
 from aep_tui.text import age, one_line
 from aep_tui.ui.attention import card
@@ -128,15 +128,14 @@ def _words(pending: Pending, captions: Captions) -> _Words:
         title or (name if project else ""),
         one_line(session.agent, 30),
         tool,
-        what or _asked(pending, captions),
+        " ".join((what or _asked(pending, captions)).split()),  # or padding could hide the rest
     )
 
 
 def _asked(pending: Pending, captions: Captions) -> str:
     request, question = pending.request, pending.question
-    if question.takes_commands or not request.is_prompt:
+    if not stands_in(request, question):
         return one_line(question.prompt or "prompt withheld")
-    # It stands in for a hook, and its prompt says only how to get one.
     if (call := request.call) and (told := call.requests):
         return captions.moment.headline(told[-1].asked).summary
     return one_line(main_argument(question.context)) or "waits for you"

@@ -18,7 +18,7 @@ from aep_tui.query.attention.queue import Pending
 from aep_tui.text import count
 from aep_tui.ui.attention import card
 from aep_tui.ui.attention.lines import Lines
-from aep_tui.ui.attention.sheet import Sheet
+from aep_tui.ui.attention.sheet import Sheet, is_under_a_toast
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas, Drawn
 from aep_tui.ui.drawing.cells import Line
@@ -67,6 +67,7 @@ class AttentionPanel(Drawn, Vertical, can_focus=True, inherit_bindings=False):
         self.display = bool(cards.pending or shown)
         is_crowded = height < 32 and len(cards.pending) > 1
         room = height - (3 if height < 20 else 5 if is_crowded else 8)
+        room -= len(_notes([(self._footer.message, "")], width)[1:])  # the footer grows to fit it
         above: list[Line] = []
         below: list[Line] = []
         listed = body_height = 0
@@ -91,15 +92,20 @@ class AttentionPanel(Drawn, Vertical, can_focus=True, inherit_bindings=False):
         """The screen has just been written to the terminal. Was the whole card in it?"""
         drawn, sight, listing = self._drawn, self._answering.sight, self._cards.marks.listing
         is_on_top = drawn and self.app.screen is self.screen
+        parts = self._above, self._body, self._below
         if listing and is_on_top and drawn == self._cards.content:
-            if self._sheet.is_rendered and self._below.is_rendered:
+            fits = self._below.region.bottom <= self.app.size.height  # the options come last
+            if fits and self._sheet.is_rendered and self._below.is_rendered:
                 self._sheet.painted()
                 sight.paint(self._cards.content)
                 if drawn != self._cards.content:  # it is now whole, so its options light up
                     self.post_message(self.Changed())
         elif not (is_on_top and self._is_card_readable()):
             sight.paint(None)
-        elif all(part.is_rendered for part in (self._above, self._body, self._below)):
+        elif self._cards.selected and is_under_a_toast(*parts):
+            sight.paint(None)
+            self.app.clear_notifications()
+        elif all(part.is_rendered for part in parts):
             sight.paint(drawn)
 
     def on_resize(self) -> None:

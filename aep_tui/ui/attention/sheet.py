@@ -12,6 +12,11 @@ from aep_tui.ui.drawing.cells import Line
 from aep_tui.ui.drawing.passages import to_lines
 
 
+def is_under_a_toast(*parts: Canvas) -> bool:
+    toasts = parts[0].screen.query("Toast")
+    return any(toast.region.overlaps(part.region) for toast in toasts for part in parts)
+
+
 class Sheet(Canvas):
     """Lines are set only as they are reached, since one request can be a megabyte."""
 
@@ -54,10 +59,7 @@ class Sheet(Canvas):
 
     def painted(self) -> None:
         """What it was last given has been written to the terminal."""
-        screen, region = self.screen, self.region
-        is_covered = any(toast.region.overlaps(region) for toast in screen.query("Toast"))
-        fits = screen.region.contains_region(region) and region.width >= self._width
-        if self._listing and fits and not is_covered:
+        if self._listing and self.region.width >= self._width and not is_under_a_toast(self):
             is_last = self._is_set and not self.unread
             self._listing.painted(self._width, self._in_view, is_last=is_last)
 
