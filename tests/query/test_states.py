@@ -9,7 +9,7 @@ from support.transcripts import ClaudeTranscript
 from aep_tui.model.journal import NEVER
 from aep_tui.model.signs import Known, Sign, Signs
 from aep_tui.model.standing import Thresholds
-from aep_tui.protocol.event import format_time
+from aep_tui.protocol.event import PROMPT_MARK, format_time
 from aep_tui.protocol.reader import Reader
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.viewer import Viewer
@@ -360,3 +360,23 @@ def test_an_event_costs_few_reads_however_long_the_loops_or_many_the_subagents()
     before = sum(cache.cache_info().misses for cache in caches)
     viewer.catch_up()
     assert sum(cache.cache_info().misses for cache in caches) - before < 50
+
+
+@pytest.mark.parametrize(
+    ("how", "data"), [("failed", {"error": {"message": "no"}}), ("completed", {"result": "ok"})]
+)
+def test_calls_known_only_by_their_ends_are_not_one_call(how, data):
+    agent = Agent()
+    agent.emit("run.started", run="r1")
+    for number in range(6):
+        agent.end(how, call_id=f"c{number}", data=data)
+    shown = rows(view(agent.events))
+    assert (shown[0][2], len(shown)) == ("running", 8)
+
+
+def test_a_prompt_that_may_be_about_several_calls_says_so_in_words():
+    agent, hook = Agent(), Agent()
+    hook.source += f"{PROMPT_MARK}1"
+    hook.ask(context={"one of these": "Bash a\nBash b"})
+    viewer = view([agent.emit("run.started", run="r1"), *hook.events])
+    assert viewer.captions.entry(viewer.store.sessions[0]).doing == "one of these: Bash a ↵ Bash b"

@@ -20,10 +20,10 @@ def loop_in(history: History, run: StoredRun) -> Loop | None:
     latest = list(islice(slots, _FEWEST))
     if len(latest) < _FEWEST:
         return None
-    call = history.fingerprint(run.heads[latest[0]])
-    if call is None or any(history.fingerprint(run.heads[slot]) != call for slot in latest):
+    call = _call(history, run, latest[0])
+    if call is None or any(_call(history, run, slot) != call for slot in latest):
         return None
-    same = latest + list(takewhile(lambda s: history.fingerprint(run.heads[s]) == call, slots))
+    same = latest + list(takewhile(lambda slot: _call(history, run, slot) == call, slots))
     ended = [slot for slot in same if run.ends[slot] < upto]
     failed = takewhile(lambda slot: run.marks[slot] == FAILED, ended)
     results = groupby(history.fingerprint(run.ends[slot]) for slot in ended[:_MOST_RESULTS])
@@ -36,10 +36,15 @@ def repeats_in(history: History, run: StoredRun) -> Iterator[range]:
 
     def kind(slot: int) -> object:
         is_ended_call = OPEN_CALL < run.marks[slot] < SPAN and run.ends[slot] < history.upto
-        call = history.fingerprint(run.heads[slot]) if is_ended_call else None
+        call = _call(history, run, slot) if is_ended_call else None
         return slot if call is None else (call, run.marks[slot])
 
     slots = range(run.rows(history.upto))[-_MOST_ROWS:]
     for _, group in groupby(slots if len(slots) >= _FEWEST else (), kind):
         if len(members := list(group)) >= _FEWEST:
             yield range(members[0], members[-1] + 1)
+
+
+def _call(history: History, run: StoredRun, slot: int) -> int | None:
+    """An end with no request does not say what was asked."""
+    return None if (head := run.heads[slot]) == run.ends[slot] else history.fingerprint(head)

@@ -82,8 +82,10 @@ def about(request: Request) -> str:
         return call_words(call)
     if request.is_prompt:
         asked = request.history.record(request.asked)
-        words = main_argument(dig(asked, "data", "context"))
-        return one_line(f"{asked.get('subject') or ''} {words}").strip()
+        tool, context = asked.get("subject") or "", dig(asked, "data", "context")
+        if not tool and isinstance(context, dict):  # then these are not a call's arguments
+            return one_line(" ".join(f"{name}: {value}" for name, value in context.items()))
+        return one_line(f"{tool} {main_argument(context)}").strip()
     return ""
 
 
