@@ -380,3 +380,12 @@ def test_a_prompt_that_may_be_about_several_calls_says_so_in_words():
     hook.ask(context={"one of these": "Bash a\nBash b"})
     viewer = view([agent.emit("run.started", run="r1"), *hook.events])
     assert viewer.captions.entry(viewer.store.sessions[0]).doing == "one of these: Bash a ↵ Bash b"
+
+
+def test_a_sessions_end_is_not_buried_under_its_reports_of_usage():
+    agent = working()
+    for _ in range(30):
+        agent.emit("x.aep-tui.usage.reported", {"gen_ai.usage.input_tokens": 5})
+    agent.emit("session.ended", {"reason": "error"})
+    viewer = view(agent.events)
+    assert viewer.moment.events_of(viewer.outline.row(1)) == [0, 31, 32]

@@ -16,6 +16,7 @@ from aep_tui.model.reading.summary import Summary
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
 from aep_tui.model.store import Store
+from aep_tui.protocol.event import USAGE_REPORTED
 
 Item = Summary | Run | Leaf
 """What a `Row` is the key of."""
@@ -170,7 +171,9 @@ class Moment(History):
         match item := self.item(row):
             case Summary(bounds=(start, end), session=session):
                 others = sorted(self.rows(session).background + self.hierarchy.commands_to(session))
-                return self.seen(start, *others[-_BACKGROUND_SHOWN:], end)
+                shown = others[-_BACKGROUND_SHOWN:]
+                stale = [i for i in shown if self.headline(i).event.type == USAGE_REPORTED][:-1]
+                return self.seen(start, *(i for i in shown if i not in stale), end)
             case Request(events=events):
                 return self.seen(*events[:1], *item.commands, *events[1:])
             case Call(events=events):
