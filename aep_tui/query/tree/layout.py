@@ -41,7 +41,7 @@ class Layout:
         """What the person has folded or unfolded, which wins over everything else."""
         self.held_open: set[Row] = set()
         """What the cursor is inside, which stays open even when it finishes."""
-        self._places: dict[Session, tuple[object, int, int]] = {}
+        self._places: dict[Session, tuple[Run | None, int, int]] = {}
         """Of each subagent: the run that it was placed in, that run's size then, and its place."""
 
     def forget(self, gone: set[Session]) -> None:
@@ -167,10 +167,10 @@ class Layout:
     def _place(self, run: Run, child: Session) -> int:
         """Sessions share no order, so a subagent goes among its parent's rows by time."""
         size, (known, rows, place) = run.size, self._places.get(child, (None, 0, 0))
-        if known is not run.stored or place == rows < size:
+        if known != run or place == rows < size:
             began = self.moment.headline(child.events[0]).time or 0
             place = bisect_left(
                 range(size), True, key=lambda p: (run.row(p).head.time or 0) > began
             )
-            self._places[child] = run.stored, size, place
+            self._places[child] = run, size, place
         return min(place, size)
