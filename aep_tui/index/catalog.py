@@ -15,6 +15,7 @@ from aep_tui.index.indexer import Indexer, Listing, Versions
 from aep_tui.model.eviction import Keep, put_back
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job, Pacer
+from aep_tui.protocol.event import Event
 
 _SMALL_BYTES = 32 * 2**20
 _BYTES_AN_EVENT = 500
@@ -190,9 +191,12 @@ class Catalog(Feed):
         self._indexer.look_at(new)
 
     def _notice_sessions(self, delivery: Delivery) -> None:
+        originals = self._originals(delivery)
         if delivery.is_past or not self._store.listed:
             return
-        for source, name in {(e.source, e.session or "") for e in delivery.batch.events}:
+        for source, name in {
+            (e.source, e.session or "") for e in delivery.batch.events + originals
+        }:
             session = self._store.listed.get((source, name))
             if entry := self.entries.get(name):
                 self._leave(entry.listing.paths)
@@ -200,6 +204,19 @@ class Catalog(Feed):
                     self._withdraw(entry)
             elif session:
                 del self._store.listed[source, name]
+
+    def _originals(self, delivery: Delivery) -> list[Event]:
+        """A fork may be read before the indexer has tied it to its original. What it repeats is
+        then dropped, which is no fault of its ids, and leaves only the original's copy."""
+        store, events = self._store, delivery.batch.events
+        if not self.keep.lent_events or len(delivery.fresh.events) == len(events):
+            return []
+        indices = (store.index_of(event.source, event.id) for event in events)
+        kept = {index: store.journal.event(index) for index in indices if index is not None}
+        store.collisions -= {
+            index for index, one in kept.items() if delivery.is_past or one.session in self.entries
+        }
+        return list(kept.values())
 
     def _tell(self) -> None:
         self.changed.set()

@@ -20,6 +20,8 @@ from support.transcripts import ClaudeTranscript, conversation, rollout, write
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 SESSIONS, DAY = 30, 86400
+ROOMY = 300
+"""A `--keep` that holds the whole history, and for which that is still worth listing."""
 
 
 def story(number, *, fails=False):
@@ -62,7 +64,7 @@ def go_on(path, number):
     transcript = ClaudeTranscript(f"s{number:02}")
     transcript.prompt("and the plates")
     with path.open("ab") as file:
-        file.write(jsonl(transcript.records))
+        file.write(jsonl([transcript.records[0] | {"uuid": f"{number}-00000000-more"}]))
 
 
 def has_no_duplicates(terminal):
@@ -122,7 +124,7 @@ def test_the_next_failure_may_be_in_what_has_not_been_read(history):
 
 
 def test_a_view_of_everything_reads_it_or_says_what_it_lacks(history):
-    with viewer(keep=1000) as terminal:
+    with viewer(keep=ROOMY) as terminal:
         terminal.type("v", "v")
         terminal.wait_for(rf"Bash +{SESSIONS} +1 ")
     with viewer() as terminal:
@@ -293,6 +295,23 @@ def test_a_fork_that_is_copied_after_it_is_first_seen_counts_once(history):
         go_on(history / "other.jsonl", -1)
         terminal.wait_for("and the plates")
         shows_all(terminal)
+
+
+def test_a_fork_that_is_read_on_top_of_its_open_original_takes_nothing_from_it(history):
+    fork = write(history, "fork", [])
+    with viewer(keep=ROOMY) as terminal:
+        terminal.type("v", "v")
+        terminal.wait_for(rf"Bash +{SESSIONS} +1 ")
+        write(history, "fork", [record | {"sessionId": "s99"} for record in story(5)])
+        go_on(fork, 99)
+        terminal.type("v")
+        terminal.wait_for("[1-9] duplicates")
+        assert "used again" not in terminal.text()
+        go_on(history / "s05.jsonl", 5)
+        terminal.type("v")
+        terminal.wait_for(lambda screen: screen.count("claude-code  and the plates") == 2)
+        terminal.type("/", *"mugs 05", "\r")
+        terminal.wait_for("▌.*count 05")
 
 
 def test_a_fork_opens_though_its_original_has_been_deleted(history):
