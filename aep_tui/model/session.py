@@ -93,6 +93,14 @@ class Session:
         return self.brief.last if self.brief and not self.events else self._rested_at
 
     @property
+    def names_a_parent(self) -> bool:
+        return self.timeline.parent is not None
+
+    @property
+    def has_relatives(self) -> bool:
+        return bool(self.timeline.parent or self.timeline.children)
+
+    @property
     def requests(self) -> dict[str, StoredRequest]:
         return self.timeline.requests
 

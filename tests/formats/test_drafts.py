@@ -68,7 +68,7 @@ def test_a_part_has_the_lines_that_the_viewer_has(tmp_path, monkeypatch, is_smal
     late = [agent.call() for _ in range(300)][::-1]  # enough to be read back in blocks
     (path := tmp_path / "s1.jsonl").write_bytes(jsonl([*records, *late, *late, *rollout("t", "1")]))
     monkeypatch.setattr(reading, "_MOST_IN_MEMORY", path.stat().st_size + is_small)
-    reading.read_into(store := Store(), [Found(str(path), path.stat(), False)])
+    reading.read_into(store := Store(), [Found(str(path), path.stat(), False)], {})
     ours, whole = store.journal, load(path.read_bytes()).journal
     assert isinstance(ours, Unwritten) == is_small
     assert [ours.line(i) for i in range(len(ours))] == [whole.line(i) for i in range(len(whole))]

@@ -271,8 +271,8 @@ def test_a_prompt_for_a_listed_session_is_answered_and_reads_nothing_twice(histo
 
 def test_a_bad_line_or_a_repeat_counts_once_however_often_it_is_read(history):
     (history / "junk.jsonl").write_text("not an event\n")
-    (history / "s05.jsonl").write_bytes(jsonl(story(5)) + b"nor this\n")
-    write(history, "copy", story(5))
+    (history / "s05.jsonl").write_bytes(jsonl(records := story(5)) + b"nor this\n")
+    write(history, "copy", records)
     duplicates = summary(history)["duplicates"]
     assert duplicates
     with viewer() as terminal:

@@ -226,9 +226,9 @@ def test_a_request_counts_once_in_its_present_state(steps, state):
 
 
 def test_a_subagent_goes_under_its_parent_only_where_that_is_certain():
-    one, two = Agent(host="a", agent="one"), Agent(host="b", agent="two")
+    one, two = Agent(host="a", agent="one", clock=100), Agent(host="b", agent="two", clock=200)
     parents = [one.emit("session.started", id="start-1"), two.emit("session.started", id="start-2")]
-    child = Agent("kid", agent="kid")
+    child = Agent("kid", agent="kid", clock=300)
     by_name = child.emit("session.started", {"parent": {"session": "main"}})
 
     def order(events):

@@ -125,9 +125,9 @@ def test_a_mistake_in_the_prices_is_named(configure, text, complaint):
 
 def test_what_was_cached_at_other_prices_is_not_loaded(configure, monkeypatch):
     def is_cached():
-        return Cache(["place"])._file.load(list) is not None
+        return Cache(["place"], "totals")._file.load(list) is not None
 
-    Cache(["place"]).save([])
+    Cache(["place"], "totals").save([])
     assert is_cached()
     configure("[prices.m]\nwindow = 1")
     assert not is_cached()

@@ -9,7 +9,7 @@ from support.events import Agent, load, view
 import aep_tui
 from aep_tui.model.reading.rows import Call, Note, Request, Row, Span
 
-STORAGE = {"timeline", "timeline_at", "stored", "heads", "ends", "marks", "slot"}
+STORAGE = {"timeline", "timeline_at", "stored", "heads", "ends", "slot"}
 
 
 def test_nothing_outside_the_model_reaches_into_its_storage():

@@ -203,7 +203,8 @@ def test_event_text_never_reaches_the_terminal_as_anything_but_text(log):
         agent.end("failed", data={"error": {"message": HOSTILE}})
         agent.ask(HOSTILE, call["id"], options=[{"id": HOSTILE, "label": HOSTILE}])
         append(log, *agent.events)
-        wait_until(lambda: b"needs you" in terminal.output)
+        terminal.wait_for("1 needs you")
+        wait_until(lambda: b"\x1b]9;" in terminal.output)
         for key, shown in [
             ("e", "✗"),
             ("\r", "Error"),

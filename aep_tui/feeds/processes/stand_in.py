@@ -72,9 +72,10 @@ class StandIn:
 
     def _likeliest(self, calls: list[_Call], since: float) -> list[_Call]:
         """The agent does not say which call it asks about. A session's own are asked in order."""
-        timelines = (call.session.timeline for call in calls if call.session.timeline.parent)
-        starts = {run.start for timeline in timelines for run in timeline.runs.values()}
-        tasks = [self._data(start, "prompt") for start in starts - {NEVER}]
+        history = History(self._store)
+        subagents = {call.session for call in calls if call.session.names_a_parent}
+        runs = (run for subagent in subagents for run in rows_of(history, subagent).runs)
+        tasks = [self._data(run.events[0], "prompt") for run in runs if run.start]
         own = [call for call in calls if not self._has_delegated(call, tasks)]
         firsts = {call.session: call for call in reversed(own)}.values()
         fresh = [call for call in firsts if since - _PATIENCE_SECONDS < call.time <= since]

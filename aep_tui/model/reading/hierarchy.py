@@ -61,7 +61,7 @@ class Hierarchy:
         is_rewound, self._upto = upto < self._upto, upto
         store, known = self._store, self._claims
         changed = {evicted for evicted in sessions & self._candidates if not evicted.events}
-        related = [s for s in sessions if s.timeline.parent or s.timeline.children or s in known]
+        related = [s for s in sessions if s.has_relatives or s in known]
         for session in related:
             changed.update(self._review(session))
         claimants, wards = self._claimants, self._wards

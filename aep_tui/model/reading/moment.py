@@ -107,7 +107,7 @@ class Moment(History):
             and session.kind is Kind.SESSION
             and timeline.own.outcome is not State.FAILED
             and next(reversed(timeline.runs.values()), timeline.own).outcome is not State.FAILED
-            and not (timeline.parent or timeline.children or session.brief)
+            and not (session.has_relatives or session.brief)
             and not any(request.waits(NEVER) for request in timeline.requests.values())
         )
 
@@ -116,7 +116,7 @@ class Moment(History):
         sessions = self.store.sessions
         self.update(session for session in sessions if session.timeline.requests)
         if any(session.timeline.stops for session in sessions):
-            self.update(s for s in sessions if s.timeline.parent or s.timeline.children)
+            self.update(s for s in sessions if s.has_relatives)
 
     def totals(self) -> Counter[str]:
         """Sessions, and runs, calls and requests by state, at the present."""

@@ -53,6 +53,11 @@ class Rows(Struct, frozen=True):
         return [Run(self, run) for run in self.timeline.runs.values() if run.first < upto]
 
     @property
+    def last_run(self) -> "Run | None":
+        runs = reversed(self.timeline.runs.values())
+        return next((Run(self, run) for run in runs if run.first < self.history.upto), None)
+
+    @property
     def requests(self) -> list["Request"]:
         upto = self.history.upto
         return [self.request(r.id) for r in self.timeline.requests.values() if r.head < upto]
@@ -69,7 +74,8 @@ class Rows(Struct, frozen=True):
         """What the agent still waits for, whether it or its hook asked."""
         asking = [self.request(request.id) for request in self.history.asking.get(self.session, ())]
         own = [request for request in asking if not (request.is_cut_off or request.is_spare_copy)]
-        return own + [prompt for prompt in self.prompts if prompt.is_open]
+        # A viewer that quits leaves its card open in its recording, but the call's end tells.
+        return own + [p for p in self.prompts if p.is_open and not (p.call and p.call.end)]
 
     @property
     def failures(self) -> list[int]:

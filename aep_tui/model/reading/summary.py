@@ -43,6 +43,11 @@ class Summary(Struct, frozen=True):
         return self.history.latest(self.session)
 
     @property
+    def build(self) -> object:
+        """It differs once its rows have been built again, but not as more are added."""
+        return self.session.timeline
+
+    @property
     def version(self) -> object:
         """It differs whenever the session's rows may."""
         return self.history.timeline(self.session), self.latest

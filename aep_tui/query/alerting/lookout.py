@@ -90,9 +90,8 @@ class Lookout:
             return True
         if session.brief:
             return session.brief.work.is_open
-        has_relatives = bool(session.timeline.parent or session.timeline.children)
         is_recent = (session.last_time or 0) > now - _LATE_SECONDS
-        return is_recent or has_relatives or not session.has_ended
+        return is_recent or session.has_relatives or not session.has_ended
 
     def _hold(self, began: float, now: float) -> _Held:
         if began > now - _LATE_SECONDS:
@@ -132,7 +131,8 @@ class Lookout:
     def _conditions(self, session: Session, now: float) -> Iterator[tuple[Reason, Hashable, float]]:
         """What is so, in which episode, and since when by our clock."""
         states, budget = self.states, self._wishes.budget
-        standing, run = states.of(session), next(reversed(session.timeline.runs), None)
+        standing, latest = states.of(session), self._moment.rows(session).last_run
+        run = latest.name if latest else None
         state, last = standing.state, standing.last or 0
         if state is State.STUCK:
             yield Reason.STUCK, last, standing.since
@@ -165,8 +165,7 @@ class Lookout:
         return self.states.about(session).work.outcome is State.FAILED
 
     def _has_worked_long(self, session: Session) -> bool:
-        name = None if session.brief else next(reversed(session.timeline.runs), None)
-        if name is None or (run := self._moment.rows(session).run(name)) is None:
+        if session.brief or (run := self._moment.rows(session).last_run) is None:
             return False
         began = self._moment.headline(run.first).time or math.inf
         return (session.last_time or 0) - began >= self._wishes.long_work_seconds

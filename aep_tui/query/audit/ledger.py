@@ -122,8 +122,8 @@ class Ledger:
         host, store = self._moment.prompts.host(session), self._viewer.store
         said = sum(len(request.events) for request in session.requests.values())
         sent = sum(len(sender.events) for sender in store.named(session.name, Kind.COMMANDS))
-        title = self._moment.summary(host).title
-        return host.timeline, session.timeline, said, sent, title
+        summaries = list(map(self._moment.summary, (host, session)))
+        return [summary.build for summary in summaries], said, sent, summaries[0].title
 
     def _haystack(self, entry: Entry) -> bytes:
         seen, utc = glance(entry), self._viewer.utc
