@@ -67,7 +67,8 @@ class States:
     def spending(self, session: Session) -> Spending:
         """With its subagents'."""
         if (spent := self._spent.get(session)) is None:
-            spent = sum(map(self.spending, self.subagents(session)), self.about(session).spending)
+            own = (self._briefs.get(session) or self.about(session)).spending
+            spent = sum(map(self.spending, self.subagents(session)), own)
             self._spent.update({session: spent} if session in self._standings else {})
         return spent
 
@@ -172,7 +173,8 @@ class States:
     def _decide(self, session: Session) -> Standing:
         if session.kind not in (Kind.SESSION, Kind.PROMPT):
             return _NOT_A_SESSION
-        work, parent = self.about(session).work, self._parent(session)
+        work = (self._briefs.get(session) or self.about(session)).work
+        parent = self._parent(session)
         is_present = self.moment.upto == NEVER
         signs = self._signs if is_present else None
         known = NOTHING_KNOWN if work.has_ended else known_of(self.moment, signs, session, self.now)

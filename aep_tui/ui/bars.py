@@ -29,6 +29,7 @@ class TopLine(Canvas):
         self._setup = setup
         self._arrivals: deque[tuple[int, int]] = deque(maxlen=_SPARK_SECONDS + 1)
         """A second, and how many events came in it."""
+        self._spent_at = -1, ""
         self._setup.intake.on_delivery.append(self._count)
 
     @property
@@ -71,9 +72,12 @@ class TopLine(Canvas):
     def _spent(self) -> str:
         """By the sessions that are counted."""
         states = self._viewer.states
+        if self._spent_at[0] == self._viewer.version:
+            return self._spent_at[1]
         sessions = (session for section in _COUNTED for session in states.sections[section])
         spent = sum(filter(_NOTHING.__ne__, map(states.spending, sessions)), _NOTHING)
-        return cost(spent, in_part=True)
+        self._spent_at = self._viewer.version, cost(spent, in_part=True)
+        return self._spent_at[1]
 
     def _mode(self) -> Piece:
         intake, playhead = self._setup.intake, self._viewer.playhead

@@ -281,7 +281,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         if self._top.is_flooded:
             return Tempo.FLOODED
         states = self.viewer.states
-        is_due = states.until < states.now + SLOW_TICK
+        is_due = states.until < states.now + SLOW_TICK or self.panes.tree_view.counts_seconds
         has_clocks = states.live or is_due or self.cards.pending or self._top.is_moving
         return Tempo.TICKING if has_clocks and self.viewer.is_present else Tempo.STILL
 

@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 
 def entry_of(states: States, session: Session) -> Entry:
-    standing, brief = states.of(session), states.brief(session)
+    brief, standing = states.brief(session), states.of(session)
     work, state, doing = brief.work, standing.state, brief.doing
     repeats = work.loop.calls if work.loop and work.waits_until <= 0 else 0
     # A subagent's trouble is its parent's, so it is the subagent that tells of it.

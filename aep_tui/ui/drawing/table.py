@@ -42,13 +42,14 @@ class Columns:
     def __init__(self) -> None:
         self._wanted: dict[str, int] = {}
         self._widths: dict[str, int] = {}
+        self._made: dict[Entry, dict[str, Line]] = {}
         self._has_projects = False
 
     def fit(self, entries: Iterable[Entry], width: int) -> None:
-        wanted = self._wanted
-        for entry in entries:
+        wanted, self._made = self._wanted, {entry: _cells(entry) for entry in entries}
+        for entry, made in self._made.items():
             self._has_projects |= bool(entry.project)
-            for name, cell in _cells(entry).items():
+            for name, cell in made.items():
                 if size := cells.width_of(cell):
                     wanted[name] = max(wanted.get(name, len(_COLUMNS[name][0])), size)
         room, widths = width - _MARGINS + _GAP, dict[str, int]()
@@ -74,8 +75,9 @@ class Columns:
         return line[:-1]
 
     def row(self, entry: Entry, is_open: bool | None) -> Line:
+        """Of one of the entries that were last fitted."""
         line: Line = [(TWISTIES[is_open], "dim @fold"), (f"{MARKS[entry.state][0]} ", _role(entry))]
-        made = _cells(entry)
+        made = self._made[entry]
         for name, width in self._widths.items():
             cell = made[name]
             if name in _FIGURES:

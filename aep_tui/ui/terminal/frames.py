@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from enum import Enum, auto
+from time import monotonic
 
 from aep_tui.ui.terminal.driver import Traffic
 
 _SHARE_OF_CPU = 0.03
 _BYTES_PER_SECOND = 8_000
 _SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
-SLOW_TICK = 5.0
+_NEWS_SECONDS, _NEWS_IN_A_ROW = 5.0, 3
+"""News gets an early frame so often, and at first so many times. Constant change is no news."""
+SLOW_TICK = 30.0
 """For how long each session has been quiet."""
 
 
@@ -29,6 +32,7 @@ class Frames:
         self.count = 0
         self.tempo = Tempo.STILL
         self._traffic = traffic
+        self._news_paid_until = 0.0
         self._wanted = asyncio.Event()
         self._urgent = asyncio.Event()
 
@@ -75,9 +79,16 @@ class Frames:
             self._wanted.clear()
             await _wait(self._urgent, min(seconds, _LULL))
             seconds -= _LULL
-            if seconds <= 0 or not self._wanted.is_set() or has_news():
+            if seconds <= 0 or not self._wanted.is_set() or self._hears(has_news):
                 self._wanted.set()
                 return
+
+    def _hears(self, has_news: Callable[[], bool]) -> bool:
+        now = monotonic()
+        if self._news_paid_until > now + _NEWS_SECONDS * (_NEWS_IN_A_ROW - 1) or not has_news():
+            return False
+        self._news_paid_until = max(self._news_paid_until, now) + _NEWS_SECONDS
+        return True
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

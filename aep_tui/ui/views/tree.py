@@ -1,6 +1,7 @@
 """The table of sessions, each of which unfolds into its runs and their calls."""
 
 from contextlib import suppress
+from functools import partial
 
 from textual import events
 
@@ -18,6 +19,7 @@ from aep_tui.ui.drawing.table import Columns, section_heading
 from aep_tui.ui.views.empty import nothing_found
 from aep_tui.ui.views.view import Context, Hints, View, register
 
+_AFTER_PAINTING = 0.02
 _PINNED = 2
 """Lines that stay at the top: the columns' names, and the row of the session under them."""
 
@@ -47,6 +49,11 @@ class TreeView(View):
     @property
     def row(self) -> Row | None:
         return self._outline.row(min(self.cursor, len(self._outline) - 1))
+
+    @property
+    def counts_seconds(self) -> bool:
+        """Whether a session in sight has been quiet for so short a time."""
+        return any(0 < (entry.quiet or 0) < 60 for entry in self._entries.values())
 
     @property
     def hints(self) -> Hints:
@@ -248,6 +255,13 @@ class TreeView(View):
     def _turn_page(self, lines: int) -> None:
         self.top += lines
         self.move(self.cursor + lines)
+        self.set_timer(_AFTER_PAINTING, partial(self._read_ahead, self.top + lines))
+
+    def _read_ahead(self, top: int) -> None:
+        """One page is usually followed by the next, whose sessions can be summed up meanwhile."""
+        with self.app.guard("tree"):
+            for row in filter(None, map(self._outline.row, range(top, top + self.page))):
+                self.viewer.states.brief(row.session)
 
     def _sort(self, order: str) -> None:
         self.viewer.sort(order)
