@@ -20,8 +20,6 @@ from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.formats import formats
-from aep_tui.index.catalog import Catalog
-from aep_tui.index.recall import Recall
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
 from aep_tui.ui.setup import Setup
@@ -100,6 +98,9 @@ def watch(
     transcripts, others = inputs.to_index(feeds)
     if not transcripts or record or reply_to:
         show(setup, **given)
+    from aep_tui.index.catalog import Catalog
+    from aep_tui.index.recall import Recall
+
     with closing(Catalog(intake, transcripts, others)) as catalog:
         setup.recall = Recall(intake, catalog)
         processes.recall = setup.recall.read

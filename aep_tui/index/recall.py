@@ -3,28 +3,15 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, Feed, Intake
 from aep_tui.formats.shared import Shared
 from aep_tui.index.catalog import Catalog, Entry
 from aep_tui.index.sieve import Sieve, chunks_of
+from aep_tui.index.wanted import Wanted
 from aep_tui.model.session import Session
 from aep_tui.text import count
-
-
-class Wanted(NamedTuple):
-    """Each kind makes way for those before it."""
-
-    in_hand: frozenset[Session] = frozenset()
-    """Those that the person is looking into. They are read whatever room there is."""
-    opened: frozenset[Session] = frozenset()
-    text: str = ""
-    """Those whose events hold this."""
-    everything: bool = False
-    shown: frozenset[Session] = frozenset()
-    """Those that a filter leaves, which have their turn before the newest."""
 
 
 class _Outdated(Exception):

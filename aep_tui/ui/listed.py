@@ -2,19 +2,23 @@
 
 import asyncio
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from aep_tui.index.recall import Recall, Wanted
+from aep_tui.index.wanted import Wanted
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
 from aep_tui.text import count
 from aep_tui.ui.panes import Panes
+
+if TYPE_CHECKING:
+    from aep_tui.index.recall import Recall
 
 _QUICK_TO_READ = 5000
 """A session with fewer events is read as soon as the cursor is on it."""
 
 
 class Listed:
-    def __init__(self, panes: Panes, recall: Recall | None) -> None:
+    def __init__(self, panes: Panes, recall: "Recall | None") -> None:
         self._panes = panes
         self._viewer = panes.viewer
         self._recall = recall

@@ -1,6 +1,7 @@
 """What the command line hands to the screen."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from aep_tui.config import Config
 from aep_tui.control.alerts import Alerts
@@ -8,8 +9,10 @@ from aep_tui.control.outbox import Outbox
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
-from aep_tui.index.recall import Recall
 from aep_tui.query.finding.filter import Filter
+
+if TYPE_CHECKING:  # a viewer of named files starts without the index
+    from aep_tui.index.recall import Recall
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Setup:
     alerts: Alerts | None = None
     recorder: Recorder | None = None
     replay: Replay | None = None
-    recall: Recall | None = None
+    recall: "Recall | None" = None
     filter: Filter | None = None
     ascii: bool = False
     utc: bool = False

@@ -1,7 +1,8 @@
 """Telling whether two calls, or two results, are the same."""
 
-import json
 import re
+
+import orjson
 
 from aep_tui.protocol.event import Record, dig
 
@@ -22,4 +23,11 @@ def fingerprint(event: Record) -> int | None:
         if not content or _PLACEHOLDER.search(str(content)):
             return None
     tool = dig(data, "tool", "name") or event.get("subject")
-    return hash((event["type"], str(tool), json.dumps(content, sort_keys=True)))
+    return hash((event["type"], str(tool), _spelled(content)))
+
+
+def _spelled(content: object) -> bytes | str:
+    try:
+        return orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # half a surrogate pair, or a huge integer
+        return repr(content)

@@ -61,8 +61,11 @@ class History:
     def last_time(self, session: Session) -> float | None:
         if not self.exists(session) or session.events[-1] < self.upto:
             return session.last_time
-        indices = [self.latest(session)] if session.in_order else self.indices(session)
-        return max(map(self.journal.event, indices), key=attrgetter("order")).timestamp
+        if session.in_order:
+            return self.journal.event(self.latest(session)).timestamp
+        return max(
+            map(self.journal.event, self.indices(session)), key=attrgetter("order")
+        ).timestamp
 
     def indices(self, session: Session) -> Sequence[int]:
         return session.events[: bisect_left(session.events, self.upto)]
