@@ -54,6 +54,7 @@ def _tasks(groups: list[list[Found]], processes: int) -> Iterator[list[list[Foun
 
 def _read(task: list[list[Found]]) -> list[Part]:
     gc.collect()  # what the last task left in cycles
+    gc.freeze()  # what it left alive, such as the list of prices, need not be searched again
     return list(map(read, task))
 
 
