@@ -4,7 +4,8 @@ from aep_tui.control.outbox import Outbox, Phase
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row, Run
 from aep_tui.model.session import Session
-from aep_tui.protocol.event import CANCEL, PAUSE, RESUME, host_of
+from aep_tui.protocol.event import CANCEL, PAUSE, RESUME
+from aep_tui.query.tree.table import host
 from aep_tui.text import one_line
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.panes import Panes
@@ -66,4 +67,5 @@ class Steering:
 
 
 def _name(session: Session) -> str:
-    return one_line(f"{session.agent} {session.name} on {host_of(session.source)}", 100)
+    where = f" on {name}" if (name := host(session)) else ""
+    return one_line(f"{session.agent} {session.name}{where}", 100)

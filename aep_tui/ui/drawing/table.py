@@ -120,7 +120,7 @@ def _cells(entry: Entry) -> dict[str, Line]:
     is_too_full = (entry.context or 0) > entry.budget.context and not is_over
     is_full = (entry.context or 0) >= _FULL_CONTEXT and not is_over
     return {
-        "state": [("" if entry.state is State.NOTE else entry.state, state_role)],
+        "state": [("" if entry.section is Section.AGENTS else entry.state, state_role)],
         "title": title,
         "place": place,
         "agent": [(entry.agent, "dim")],

@@ -57,6 +57,8 @@ class TreeView(View):
 
     @property
     def hints(self) -> Hints:
+        if not self.viewer.moment.all_events:
+            return [("sources", "sources")]
         if self._outline.followed:
             return super().hints
         table = [("fold", "unfold"), ("inspect", "inspect"), ("search", "search")]
