@@ -43,22 +43,37 @@ _PRIVATE_KEYS = [
         rf"(?:{_BREAK}(?:{_FULL_LINE}|{_LAST_LINE}))*+)",
     ]
 ]
+_TOKEN_HINTS = (
+    *("akia", "asia", "aiza", "ya29", "gocspx", "q~", "gh", "gl", "xox", "xapp", "k_", "whsec"),
+    *("sk-", "npm_", "pypi-", "hf_", "github_pat"),
+)
+# Each is looked for only in a text that has one of its hints, which are far quicker to find.
 _SHAPES = [
-    re.compile(pattern, re.ASCII)
-    for pattern in [
-        rf"{_START}({'|'.join(_TOKENS)})",
-        r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+)",  # JWT
-        r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)",
-        r"[?&]sig=([\w%+/=]{20,}+)",  # Azure
-        r"""(?i:authorization)\\{0,8}["']?\]? ?[:=,] {0,4}\\{0,8}["']?"""
-        r"(?i:bearer|basic|token) {1,4}([\w.~+/=-]{4,}+)",
-        r"\b(?i:bearer) {1,4}(?=[A-Za-z_.-]{0,64}\d|\w{24})([\w.~+/=-]{12,}+)",
-        r""":\\?/\\?/[^\s:/@"']{0,128}+:(?![$<{%*])([^\s/"'?#]{1,256})@""",
-        r"https?:\\?/\\?/(?=[A-Za-z_-]*+\d)([\w-]{20,}+)(?::[^\s/@]{0,64}+)?@",
-        r"""(?i:cookie)\\{0,8}["']?: ?\\{0,8}["']?"""
-        r"""((?:[\w.-]++=(?:"[^\s";]++"|[^\s;"'\\]*+)(?:; ?(?=[\w.-]++=))?)++)""",
-        r"""mysql\w{0,9} [^\n]{0,200}?(?<= )-p["']?(?![$<{*])([^\s"'\\]++)""",
-        r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,64}+:(?![$<{*])([^\s"'\\]++)""",
+    (hints, re.compile(pattern, re.ASCII))
+    for hints, pattern in [
+        (_TOKEN_HINTS, rf"{_START}({'|'.join(_TOKENS)})"),
+        (["eyj"], r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+)"),  # JWT
+        (["slack"], r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)"),
+        (["sig="], r"[?&]sig=([\w%+/=]{20,}+)"),  # Azure
+        (
+            ["auth"],
+            r"""(?i:authorization)\\{0,8}["']?\]? ?[:=,] {0,4}\\{0,8}["']?"""
+            r"(?i:bearer|basic|token) {1,4}([\w.~+/=-]{4,}+)",
+        ),
+        (["bearer"], r"\b(?i:bearer) {1,4}(?=[A-Za-z_.-]{0,64}\d|\w{24})([\w.~+/=-]{12,}+)"),
+        (["@"], r""":\\?/\\?/[^\s:/@"']{0,128}+:(?![$<{%*])([^\s/"'?#]{1,256})@"""),
+        (["@"], r"https?:\\?/\\?/(?=[A-Za-z_-]*+\d)([\w-]{20,}+)(?::[^\s/@]{0,64}+)?@"),
+        (
+            ["cookie"],
+            r"""(?i:cookie)\\{0,8}["']?: ?\\{0,8}["']?"""
+            r"""((?:[\w.-]++=(?:"[^\s";]++"|[^\s;"'\\]*+)(?:; ?(?=[\w.-]++=))?)++)""",
+        ),
+        (["mysql"], r"""mysql\w{0,9} [^\n]{0,200}?(?<= )-p["']?(?![$<{*])([^\s"'\\]++)"""),
+        (
+            ["curl "],
+            r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?"""
+            r"""[^\s:]{1,64}+:(?![$<{*])([^\s"'\\]++)""",
+        ),
     ]
 ]
 _NAME = (
@@ -87,11 +102,8 @@ _RANDOM = re.compile(
 )
 _VARIABLE = re.compile(r"[A-Za-z_]+\W*")
 _NOT_A_PASSWORD = re.compile(r"(?i:pass|secret|key|str|bytes|any|text|required|optional)|\W|_")
-_HINTS = (
-    *("pass", "secret", "token", "key", "cookie", "auth", "bearer", "@", "curl ", "sig="),
-    *("akia", "asia", "aiza", "ya29", "gocspx", "q~", "gh", "gl", "xox", "xapp", "k_", "whsec"),
-    *("sk-", "npm_", "pypi-", "hf_", "eyj", "slack", "github_pat", "mysql", "amz-"),
-)
+_NAME_HINTS = {"pass", "secret", "token", "key", "cookie", "auth", "amz-"}
+_HINTS = tuple(_NAME_HINTS.union(*(hints for hints, _ in _SHAPES)))
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _VALUE = re.compile(rf"(?P<key>{_STRING}\s*+:\s*+)?(?P<value>{_STRING}|[\w.+-]++|[\[\]{{}}])")
@@ -138,8 +150,8 @@ def mask_text(text: str, *, by_name: bool = True) -> tuple[str, int]:
     """The text without its credentials, and how many there were."""
     lower = text.lower()
     has_long_word = len(text) >= 60 and max(map(len, text.split()), default=0) >= 60
-    is_hinted = len(text) >= 8 and any(hint in lower for hint in _HINTS)
-    if not (is_hinted or has_long_word):
+    hints = {hint for hint in _HINTS if hint in lower} if len(text) >= 8 else set()
+    if not (hints or has_long_word):
         return text, 0
     count = 0
 
@@ -151,10 +163,13 @@ def mask_text(text: str, *, by_name: bool = True) -> tuple[str, int]:
         return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
     may_hold_key = has_long_word or "private key" in lower
-    for shape in _PRIVATE_KEYS * may_hold_key + _SHAPES * is_hinted:
+    likely = [shape for its_hints, shape in _SHAPES if not hints.isdisjoint(its_hints)]
+    for shape in _PRIVATE_KEYS * may_hold_key + likely:
         text = shape.sub(hide, text)
     kept, done, at = [], 0, 0
-    while by_name and is_hinted and (match := _ASSIGNMENT.search(text, at)):
+    # Without regard to case, some letters beyond ASCII match those of a name.
+    may_name = hints & _NAME_HINTS if text.isascii() else hints
+    while by_name and may_name and (match := _ASSIGNMENT.search(text, at)):
         group = "quoted" if match["quote"] else "bare"
         if _is_credential(match):
             kept += [text[done : match.start(group)], MASK]

@@ -134,11 +134,11 @@ def _regroup(
 def _overlaps(fresh: list[Part], old: list[Part]) -> Iterator[tuple[Part, Part]]:
     """Each part with a fresh one that shares a name. One range at a time keeps the table small."""
     ranges = sum(len(part.names) for part in fresh) // _NAMES_AT_ONCE + 1
+    parts = [(part, part.names) for part in fresh + old]
     for low, high in pairwise(number * 2**64 // ranges for number in range(ranges + 1)):
         owners: dict[int, Part] = {}
-        for place, part in enumerate(fresh + old):
-            names = part.names
-            names = names[bisect_left(names, low) : bisect_left(names, high)]
+        for place, (part, every) in enumerate(parts):
+            names = list(every[bisect_left(every, low) : bisect_left(every, high)])
             if not owners.keys().isdisjoint(names):
                 yield from {(part, owners[name]) for name in names if name in owners}
             if place < len(fresh):

@@ -67,5 +67,5 @@ def read(files: list[Found]) -> Part:
 
 def _hashes(names: set[str]) -> list[int]:
     """A quick hash will do: two names that collide only have their files read together."""
-    encoded = [name.encode(errors="replace") for name in names]
+    encoded = [name.encode("utf-8", "replace") for name in names]
     return sorted([crc32(name) << 32 | adler32(name) for name in encoded])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from sys import intern
 
 from msgspec import Struct
 
@@ -28,7 +29,7 @@ class Usage(Struct, frozen=True, gc=False):
             stated = [part for part in parts if part is not None]
             amount = sum(stated) if cost.total is None and stated else cost.total
             if amount is not None and abs(amount) < _MOST:  # or a sum could overflow
-                costs = ((cost.currency or "", amount),)
+                costs = ((intern(cost.currency or ""), amount),)
         return cls(_plausible(data.input_tokens), _plausible(data.output_tokens), costs)
 
     @classmethod

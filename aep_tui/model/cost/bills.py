@@ -96,11 +96,12 @@ def _settled(bill: Bill, account: Account, usage: Usage, upto: int) -> Bill:
 def _itemised(account: Account | None, upto: int) -> Bill:
     if account is None:
         return _NONE
-    charges, sums = account.charges, account.sums
+    charges = account.charges
     count = len(charges) if upto == NEVER else bisect_left(charges, upto, key=_index)
     if count < _BLOCK:
         return _add(account.carried, charges[:count])
     blocks = count // _BLOCK
+    sums = account.sums = account.sums or []
     for start in range(len(sums) * _BLOCK, blocks * _BLOCK, _BLOCK):
         sums.append(_add(sums[-1] if sums else _NONE, charges[start : start + _BLOCK]))
     return _add(account.carried.plus(sums[blocks - 1]), charges[blocks * _BLOCK : count])

@@ -95,7 +95,7 @@ class Circumstances(Ledger, gc=False):
         model = self.name_model(event, index)
         if run is None and len({mark.value for mark in self.marks.get("model", ())}) > 1:
             model = None  # the session's total does not say how much went to each
-        self.accounts[run].ends.append(charge_of(event, index, usage, model))
+        self.accounts[run].ends += (charge_of(event, index, usage, model),)
         self.entries += 1
 
     def start(self, event: Event, index: int) -> None:
@@ -138,10 +138,20 @@ class Circumstances(Ledger, gc=False):
         """The event that named a charge's model may have been evicted."""
         for name, account in self.accounts.items() if earlier.kept else ():
             if known := earlier.accounts.get(name):
-                models = {charge.index: charge.model for charge in known.charges + known.ends}
-                for charge in account.charges + account.ends:
+                models = {charge.index: charge.model for charge in (*known.charges, *known.ends)}
+                for charge in (*account.charges, *account.ends):
                     if not charge.names_model:
                         charge.model = models.get(charge.index, earlier.model)
 
     def _mark(self, fact: str, index: int, value: object, about: object = None) -> None:
         self.marks[fact].append(Mark(index, value, about))
+
+
+class Unbilled(Circumstances, gc=False):
+    """For where nobody asks what anything cost."""
+
+    def spend(self, event: Event, index: int, usage: Usage) -> None:
+        pass
+
+    def end(self, event: Event, index: int, usage: Usage, run: str | None) -> None:
+        pass

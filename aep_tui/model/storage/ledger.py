@@ -74,14 +74,14 @@ class Bill(Struct, frozen=True, gc=False):
 
 
 class Account(Struct, gc=False):
-    """A run's, or that of what a session did outside its runs."""
+    """A run's, or that of what a session did outside its runs. Most have only one end."""
 
     charges: list[Charge] = []
-    ends: list[Charge] = []
+    ends: tuple[Charge, ...] = ()
     """The totals that its ends have stated."""
     carried: Bill = Bill()
     """For events that have since been evicted."""
-    sums: list[Bill] = []
+    sums: list[Bill] | None = None
     """The running sum of its charges after each full block of them, as far as it has been read."""
 
 

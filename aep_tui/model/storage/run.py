@@ -41,7 +41,7 @@ class StoredRun(Struct, eq=False, gc=False):
     """For each row, the event that began it."""
     ends: "array[int]" = field(default_factory=array("q").__copy__)
     marks: bytearray = bytearray()
-    span_outcomes: dict[int, State] = {}
+    _span_outcomes: dict[int, State] | None = None
     """By slot, for the steps and subagents that did not end well."""
     _before: Usage = NOTHING
     cuts: tuple[tuple[int, int], ...] = ()
@@ -54,6 +54,10 @@ class StoredRun(Struct, eq=False, gc=False):
         self.ends.append(end)
         self.marks.append(mark)
         return len(self.marks) - 1
+
+    def set_outcome(self, slot: int, outcome: State) -> None:
+        self._span_outcomes = self._span_outcomes or {}
+        self._span_outcomes[slot] = outcome
 
     def cut(self, end: int) -> None:
         """The event `end` cuts short whatever is open among the rows so far."""
@@ -84,7 +88,7 @@ class StoredRun(Struct, eq=False, gc=False):
     def failures(self, upto: int) -> int:
         rows = self.rows(upto)
         failed, slot = self.marks.count(ERROR, 0, rows), -1
-        for span, outcome in self.span_outcomes.items():
+        for span, outcome in self._span_outcomes.items() if self._span_outcomes else ():
             failed += outcome is State.FAILED and self.ends[span] < upto
         if upto == NEVER:
             return failed + self.marks.count(FAILED)
@@ -99,7 +103,7 @@ class StoredRun(Struct, eq=False, gc=False):
             return State.FAILED if mark == ERROR else State.NOTE
         if self.ends[slot] >= upto:
             return State.RUNNING
-        return self.span_outcomes.get(slot, _ENDED[mark])
+        return self._span_outcomes.get(slot, _ENDED[mark]) if self._span_outcomes else _ENDED[mark]
 
     def spent(self, upto: int) -> Usage:
         """The sum over its events other than its end."""

@@ -13,7 +13,7 @@ from aep_tui.formats.emitters import ITEMS, VERDICTS
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
-from aep_tui.model.storage.circumstances import BOOKKEEPING, TELLING, Circumstances
+from aep_tui.model.storage.circumstances import BOOKKEEPING, TELLING, Circumstances, Unbilled
 from aep_tui.model.storage.pairing import Pairing, StoredCall
 from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRequest, StoredRun
 from aep_tui.model.storage.spans import Spans, Stop
@@ -310,7 +310,7 @@ class Timeline(Struct, eq=False, gc=False):
         run, slot = (span.run, span.slot) if span else (run, run.add(marks.SPAN, index))
         run.ends[slot] = index
         if outcome is not State.DONE:
-            run.span_outcomes[slot] = outcome
+            run.set_outcome(slot, outcome)
         if outcome is State.FAILED:
             self.failures.append(index)
         child = event.data.child and event.data.child.session
@@ -354,6 +354,8 @@ class Timeline(Struct, eq=False, gc=False):
 
 class Unpaired(Timeline):
     """For where nobody reads rows: a call's events are only listed, so that they can be evicted."""
+
+    circumstances: Circumstances = field(default_factory=Unbilled)
 
     def take(self, event: Event, index: int) -> None:
         if event.type in _CALLS:
