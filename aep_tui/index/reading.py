@@ -14,7 +14,8 @@ from aep_tui.pacing import finish
 from aep_tui.protocol.emit import Draft
 from aep_tui.protocol.reader import Batch, Reader
 
-_CHUNK = 2**20
+_CHUNK = 2**17
+"""One batch, so that it need not be copied again."""
 _MOST_IN_MEMORY = 16 * 2**20
 
 

@@ -12,6 +12,8 @@ _NEXT_BRACKET = re.compile(rb'(?:[^\[\]{}"]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])'
 
 def is_too_deep(value: object, text: bytes) -> bool:
     """`value` was parsed from `text`, whose brackets usually tell without a walk."""
+    if len(text) <= 2 * LIMIT:
+        return False
     if len(text) < _QUICK_TO_COUNT and text.count(b"{") + text.count(b"[") <= LIMIT:
         return False
     level = [value] if isinstance(value, dict | list) else []
