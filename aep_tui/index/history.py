@@ -9,7 +9,7 @@ import time
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.files.found import Found
@@ -142,7 +142,7 @@ def _overlaps(fresh: list[Part], old: list[Part]) -> Iterator[tuple[Part, Part]]
             if not owners.keys().isdisjoint(names):
                 yield from {(part, owners[name]) for name in names if name in owners}
             if place < len(fresh):
-                owners.update(dict.fromkeys(names, part))
+                owners.update(zip(names, repeat(part)))
 
 
 def _kin(fresh: list[Part], old: list[Part]) -> Iterator[tuple[Part, Part]]:
