@@ -65,6 +65,8 @@ def main(seed, ccusage):
                 file.write(b"\n")
         warm.append(measure(SUMMARY))
         assert cold[-1][2]["tokens"] == warm[-1][2]["tokens"] == truth
+    status = [harness.timed(AEP_TUI, "status", stdin=subprocess.DEVNULL) for _ in range(6)]
+    print(f"`status`, cached: {median(status[1:]):.2f} s\n")
     views = {"nothing cached": [], "cached": []}
     for _ in range(3):
         shutil.rmtree(home / ".cache")
