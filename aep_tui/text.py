@@ -58,7 +58,9 @@ def one_line(text: str, limit: int = 400) -> str:
     is_short = len(text) <= limit
     if is_short and (text.isprintable() if text.isascii() else not _not_plain().search(text)):
         return text
-    plain = re.sub(_ORNAMENT, "", text[:limit].strip("\n")).translate(_FLAG_LETTERS)
+    plain = text[:limit].strip("\n")
+    if not plain.isascii():
+        plain = re.sub(_ORNAMENT, "", plain).translate(_FLAG_LETTERS)
     line = safe(plain).replace("\n", " ↵ ")
     return line + "…" if len(text) > limit else line
 

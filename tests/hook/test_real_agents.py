@@ -80,7 +80,7 @@ def test_of_two_blocked_agents_one_is_allowed_and_one_denied(start, viewer, home
         agents.append(start(agent, shell(f"touch by-{agent}"), DONE))
         viewer.wait_for(rf"{agent} +\w+ touch by-{agent}", 60)
     viewer.wait_for("2 need you")
-    assert len(re.findall(r"(?m)^.[▸▾] \? waiting +tidy up", viewer.text())) == 2
+    viewer.wait_for(lambda screen: len(re.findall(r"(?m)^.[▸▾] \? waiting +tidy up", screen)) == 2)
     assert not re.search("subagent|prompt-", viewer.text())
     viewer.wait_for(rf"\? {allowed} in project · tidy up")
     viewer.type("a", "1", ENTER)

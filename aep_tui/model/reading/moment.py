@@ -39,7 +39,8 @@ class Moment(History):
 
     @property
     def failed(self) -> int:
-        read = sum(map(bisect_left, self._failures.values(), repeat(self.upto)))
+        lists, upto = self._failures.values(), self.upto
+        read = sum(map(len, lists) if upto == NEVER else map(bisect_left, lists, repeat(upto)))
         unread = sum(brief.failures for brief in self.unread.values())
         return read + unread + self.store.evicted.failures(self.upto)
 

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice
 from pathlib import PurePath
 
@@ -156,6 +157,7 @@ class Summary(Struct, frozen=True):
         )
 
 
+@lru_cache(256)  # projects, branches and models repeat
 def _safe(words: str) -> str:
     masked = mask_text(words)[0] if words else ""
     return masked if len(masked) <= _LONGEST else f"{masked[: _LONGEST - 1]}…"
