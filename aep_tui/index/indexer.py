@@ -106,8 +106,9 @@ def _listings(history: History, told: set[bytes]) -> Iterator[Listing]:
             told.add(key)
             files = [history.files[stamp] for stamp in part.stamps]
             paths, size = [file.path for file in files], sum(f.status.st_size for f in files)
-            is_whole = part.is_whole and bool(part.briefs or "skipped" not in part.totals.counts)
-            yield Listing(paths, size, part.briefs, bool(part.totals.waiting), is_whole)
+            briefs = part.briefs
+            is_whole = part.is_whole and bool(briefs or "skipped" not in part.totals.counts)
+            yield Listing(paths, size, briefs, bool(part.totals.waiting), is_whole)
 
 
 def _batches(listings: Iterator[Listing]) -> Iterator[list[Listing]]:

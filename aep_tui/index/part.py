@@ -1,12 +1,13 @@
 """Some files that are read together, and what is kept of them."""
 
+import marshal
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 from zlib import adler32, crc32
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 
 from aep_tui.feeds.files.found import Found
 from aep_tui.index.reading import Cuts, Met, read_into
@@ -22,10 +23,15 @@ class Part(Struct, eq=False, gc=False):
     packed_names: bytes
     relatives: list[int]
     """Sessions that it only speaks of. They tie it to a part that has them among its `names`."""
-    briefs: list[Brief]
-    """Of the sessions that are under no other."""
+    packed_briefs: bytes
+    """Packed since `summary` has no use for them, and by `marshal` since a name may be no text."""
     is_whole: bool = True
     """Whether every file could be read."""
+
+    @property
+    def briefs(self) -> list[Brief]:
+        """Of the sessions that are under no other."""
+        return convert(marshal.loads(self.packed_briefs), list[Brief]) if self.is_whole else []
 
     @property
     def names(self) -> Sequence[int]:
@@ -44,7 +50,8 @@ class Reading(NamedTuple):
         relatives = {name for summary in summaries for name in summary.relatives}
         briefs = [s.brief() for s in summaries if s.session not in moment.hierarchy.parents]
         packed, stamps = array("Q", _hashes(names)).tobytes(), [file.stamp for file in self.files]
-        return Part(stamps, Totals.of(moment), packed, _hashes(relatives - names), briefs)
+        totals, others = Totals.of(moment), _hashes(relatives - names)
+        return Part(stamps, totals, packed, others, marshal.dumps(to_builtins(briefs)))
 
 
 @contextmanager
@@ -62,7 +69,9 @@ def read(files: list[Found]) -> Part:
         with reading(files, {}) as whole:
             return whole.part()
     except OSError:
-        return Part([file.stamp for file in files], Totals({}, [], []), b"", [], [], is_whole=False)
+        return Part(
+            [file.stamp for file in files], Totals({}, [], []), b"", [], b"", is_whole=False
+        )
 
 
 def _hashes(names: set[str]) -> list[int]:

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from aep_tui.feeds.files.found import Found
 from aep_tui.index.part import Part, read
+from aep_tui.model.cost import library
 
 _WORTH_A_PROCESS = 4 * 2**20
 _MOST_PROCESSES = 8
@@ -30,6 +31,7 @@ def read_all(groups: list[list[Found]]) -> Generator[Part, None, None]:
     # Forked, so that they know the formats that were registered from outside the package.
     pool = ProcessPoolExecutor(processes, get_context("fork"), end_with_parent)
     try:
+        pool.submit(library.table).result()  # so that only one of them imports that library
         for done in as_completed(pool.submit(_read, task) for task in _tasks(groups, processes)):
             yield from done.result()
     finally:

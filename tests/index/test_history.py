@@ -17,6 +17,7 @@ from aep_tui.cli.inputs import Inputs
 from aep_tui.feeds.intake import Intake
 from aep_tui.index import history, workers
 from aep_tui.model.store import Store
+from aep_tui.pacing import finish
 
 CASES = sorted((ROOT / "tests/cases").rglob("*.jsonl"))
 
@@ -149,6 +150,13 @@ def test_the_cache_is_private_and_holds_only_a_line_of_each_session(home, projec
     (cache,) = (home / ".cache/aep-tui").iterdir()
     held = [word in cache.read_bytes().lower() for word in (b"try ", b"quetzal", b"mugs")]
     assert (cache.stat().st_mode & 0o77, held) == (0, [True, False, False])
+
+
+def test_a_name_that_is_not_text_is_cached_like_any_other(project, read):
+    write(project, "a", conversation("half \ud83d"))
+    assert (indexed() == indexed() == together(), read) == (True, ["a"])
+    (part,) = finish(history.History(Inputs().usual_places()).parts())
+    assert part.briefs[0].name == "half \ud83d"
 
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(home, project, read):
