@@ -107,7 +107,9 @@ def test_after_always_allow_the_same_command_does_not_ask_again(start, viewer, h
     agent = start("claude-code", step, step, DONE)
     viewer.wait_for(r"4 Always allow .*, saved in the project's \.claude/settings\.local\.json", 60)
     shown = re.search("4 Always allow (.*), saved", viewer.text())[1]
-    viewer.type("a", "4", ENTER)
+    viewer.type("a", "4")
+    viewer.wait_for("sends Always")  # Enter counts only once the picked rule has been seen
+    viewer.type(ENTER)
     agent.wait_for("All tidy", 60)
     assert (home / "project/ran").read_text() == "(once)\n" * 2
     saved = json.loads((home / "project/.claude/settings.local.json").read_text())
