@@ -64,15 +64,15 @@ def wait_until_idle(terminal, timeout=120):
     return busy_until
 
 
-def key_to_paint(terminal, key):
-    """Seconds until a key has changed most of the screen."""
+def key_to_paint(terminal, key, lines=21):
+    """Seconds until a key has changed so many lines of the screen."""
     wait_until_idle(terminal)
     before = terminal.text().split("\n")
     sent = terminal.write(key)
     time.sleep(0.15)  # so that emulating does not compete with the program
 
     def has_changed(screen):
-        return sum(a != b for a, b in zip(before, screen.split("\n"), strict=True)) > 20
+        return sum(a != b for a, b in zip(before, screen.split("\n"), strict=True)) >= lines
 
     return terminal.wait_for(has_changed) - sent
 

@@ -96,7 +96,7 @@ def views(path, size):
     with Terminal(AEP_TUI, path) as terminal:
         yield "load", terminal.wait_for(rf"{size:,} events +LIVE", 120) - terminal.started
         terminal.type("G")
-        yield "page", harness.key_to_paint(terminal, harness.PAGE_UP)
+        yield "page", harness.key_to_paint(terminal, harness.PAGE_UP, lines=2)  # all may fit
         for name, keys, shown in ACTIONS:
             yield name, press(keys, shown)
     with Terminal(AEP_TUI, "replay", path) as terminal:
