@@ -59,6 +59,10 @@ class Order:
         else:
             self._irregular.pop(session, None)
 
+    def hide(self, session: Session) -> None:
+        """It keeps its place, which in a long list is far cheaper than to give it up."""
+        self.put(session, self._key_of[session], 0)
+
     def remove(self, session: Session) -> None:
         if session in self._key_of:
             place, self._starts = self._place(session), None

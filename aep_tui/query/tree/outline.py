@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from aep_tui.model.journal import NEVER
@@ -95,7 +96,7 @@ class Outline:
         tops.update(filter(None, [self.only, *([lone, layout.lone] * (lone is not layout.lone))]))
         special, gone = layout.special_sessions(), set()
         upto, parents = moment.upto, moment.hierarchy.parents
-        for session in tops:
+        for session in sorted(tops, key=attrgetter("born")):  # so that most are added at the end
             self._stretches.pop(session, None)
             self._watched.discard(session)
             is_folded = special is not None and session not in special
@@ -230,7 +231,8 @@ class Outline:
 
     def _put(self, session: Session, section: Section, height: int, end: int = NEVER) -> None:
         if (before := self._sections.get(session, section)) is not section:
-            self._orders[before].remove(session)
+            order = self._orders[before]
+            (order.hide if before is Section.EARLIER else order.remove)(session)
         self._sections[session] = section
         self._orders[section].put(session, self._key(session), height, end)
 
@@ -249,6 +251,7 @@ class Outline:
     def _forget(self, gone: set[Session]) -> None:
         for session in gone & self._sections.keys():
             self._orders[self._sections.pop(session)].remove(session)
+            self._orders[Section.EARLIER].remove(session)
             self._ranks.pop(session, None)
         self.layout.forget(gone)
 
