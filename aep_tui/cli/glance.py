@@ -6,7 +6,6 @@ from enum import Enum, auto
 import click
 
 from aep_tui.cli.inputs import Inputs
-from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Intake
 from aep_tui.index.history import History
 from aep_tui.index.listing import list_parts
@@ -31,14 +30,14 @@ def glance(inputs: Inputs, depth: Depth) -> Intake:
     intake = Intake(Store(), feeds)
     history: History | None = None
     if inputs.names_no_source and depth is not Depth.EVENTS:
-        logs, *transcripts = (feed for feed in feeds if isinstance(feed, Files))
-        intake.feeds = [logs]
+        transcripts, logs = inputs.to_index(feeds)
+        intake.feeds = logs
         if depth is Depth.STATES:
             processes.look(intake.signs)
             running = [name for _, name in intake.signs.processes]
             history = Recent(transcripts, inputs.config.thresholds, running)
         else:
-            history = History(transcripts, [logs])
+            history = History(transcripts, logs)
     parts = finish(history.parts()) if history else []
 
     async def read() -> None:

@@ -52,10 +52,9 @@ class Rows(Struct, frozen=True):
         upto = self.history.upto
         return [Run(self, run) for run in self.timeline.runs.values() if run.first < upto]
 
-    @property
-    def last_run(self) -> "Run | None":
-        runs = reversed(self.timeline.runs.values())
-        return next((Run(self, run) for run in runs if run.first < self.history.upto), None)
+    def latest_runs(self) -> Iterator["Run"]:
+        upto = self.history.upto
+        return (Run(self, run) for run in reversed(self.timeline.runs.values()) if run.first < upto)
 
     @property
     def requests(self) -> list["Request"]:
@@ -72,6 +71,8 @@ class Rows(Struct, frozen=True):
     @property
     def waiting(self) -> list["Request"]:
         """What the agent still waits for, whether it or its hook asked."""
+        if not (self.session in self.history.asking or self.history.store.commands_and_prompts):
+            return []  # as for most
         asking = [self.request(request.id) for request in self.history.asking.get(self.session, ())]
         own = [request for request in asking if not (request.is_cut_off or request.is_spare_copy)]
         # A viewer that quits leaves its card open in its recording, but the call's end tells.

@@ -127,8 +127,7 @@ class Summary(Struct, frozen=True):
 
     @property
     def waiting(self) -> int:
-        may_wait = self.session in self.history.asking or self.history.store.commands_and_prompts
-        return len(rows_of(self.history, self.session).waiting) if may_wait else 0
+        return len(rows_of(self.history, self.session).waiting)
 
     @property
     def _facts(self) -> Facts:

@@ -1,7 +1,6 @@
 """What a session's events say that it is doing."""
 
 import math
-from collections.abc import Iterator
 from itertools import islice
 
 from aep_tui.formats.thread import TRANSCRIPT_HOST
@@ -31,8 +30,7 @@ def work_in(rows: Rows) -> Work:
     if period.end < history.upto:
         is_worse = period.outcome is not State.DONE
         return Work(last, period.outcome if is_worse else outcome, has_ended=True)
-    may_wait = session in history.asking or history.store.commands_and_prompts
-    waiting = rows.waiting if may_wait else []
+    waiting = rows.waiting
     is_in_call = _open_call(run or rows.outside) is not None
     return Work(
         last,
@@ -97,7 +95,7 @@ def _is_command(call: Call) -> bool:
 def _latest(rows: Rows) -> tuple[Run | None, State]:
     """Its latest run that is open; and the outcome of the latest, if that has ended."""
     outcome = None
-    for run in islice(_runs(rows), _LOOK_BACK):
+    for run in islice(rows.latest_runs(), _LOOK_BACK):
         end, state = run.ending
         if end == NEVER:
             return run, outcome or State.DONE
@@ -119,7 +117,10 @@ def _has_replied(run: Run) -> bool:
 
 
 def _last_words(rows: Rows) -> str:
-    for run in (*islice(_runs(rows), 3), rows.outside):  # a command such as /exit says nothing
+    for run in (
+        *islice(rows.latest_runs(), 3),
+        rows.outside,
+    ):  # a command such as /exit says nothing
         if run.name is not None and (end := run.end) and end.summary:
             return _quoted(end.summary) if run.stored.outcome is State.DONE else end.summary
         for position in reversed(range(run.size)[-_LOOK_BACK:]):
@@ -128,12 +129,6 @@ def _last_words(rows: Rows) -> str:
                 if head.event.type in (_REPLY, "progress.status"):
                     return _quoted(head.summary)
     return ""
-
-
-def _runs(rows: Rows) -> Iterator[Run]:
-    """The latest first."""
-    runs, upto = rows.timeline.runs.values(), rows.history.upto
-    return (Run(rows, run) for run in reversed(runs) if run.first < upto)
 
 
 def _quoted(words: str) -> str:

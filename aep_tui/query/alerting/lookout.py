@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from aep_tui.model.reading.liveness import known_of
 from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Run
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.signs import Sign, Signs
 from aep_tui.model.standing import Standing, Thresholds
@@ -131,7 +132,7 @@ class Lookout:
     def _conditions(self, session: Session, now: float) -> Iterator[tuple[Reason, Hashable, float]]:
         """What is so, in which episode, and since when by our clock."""
         states, budget = self.states, self._wishes.budget
-        standing, latest = states.of(session), self._moment.rows(session).last_run
+        standing, latest = states.of(session), self._last_run(session)
         run = latest.name if latest else None
         state, last = standing.state, standing.last or 0
         if state is State.STUCK:
@@ -164,8 +165,11 @@ class Lookout:
         """As on an error from its model. It is `failed` only once the person has closed it."""
         return self.states.about(session).work.outcome is State.FAILED
 
+    def _last_run(self, session: Session) -> Run | None:
+        return next(self._moment.rows(session).latest_runs(), None)
+
     def _has_worked_long(self, session: Session) -> bool:
-        if session.brief or (run := self._moment.rows(session).last_run) is None:
+        if session.brief or (run := self._last_run(session)) is None:
             return False
         began = self._moment.headline(run.first).time or math.inf
         return (session.last_time or 0) - began >= self._wishes.long_work_seconds
