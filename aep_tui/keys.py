@@ -6,7 +6,10 @@ A view declares the action that opens it where it registers itself.
 from typing import NamedTuple
 
 ANSWERING = "Answering"
-YIELDING = {"mark", "mark_all"}
+YIELDING = {
+    *("mark", "mark_all", "conversation", "changes", "results"),
+    *("compare", "share", "bookmark", "bookmarks"),
+}
 """Actions whose keys were once free, and so give way to a config that has taken them."""
 
 

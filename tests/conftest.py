@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 _PRIVATE = [
     *("AEP_TOKEN", "AEP_LOG_DIR", "AEP_TUI_CONFIG", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
     *("NO_COLOR", "TMUX", "COLORTERM", "VTE_VERSION", "CLAUDE_PID"),
-    *("XDG_CONFIG_HOME", "XDG_CACHE_HOME"),
+    *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"),
 ]
 _REAL_ENVIRONMENT = dict(os.environ)
 _NO_DATA = "other people's test data is not here (see AEP_TUI_SHARED)"

@@ -49,7 +49,7 @@ class Listed:
             return
         panes, viewer, outline = self._panes, self._viewer, self._viewer.outline
         opened = frozenset(row.session for row, is_open in outline.layout.chosen.items() if is_open)
-        in_hand = {outline.only} if outline.only else set()
+        in_hand = {*panes.view.needs, *([outline.only] if outline.only else [])}
         row = panes.view.row if panes.inspector.display else panes.chosen_row
         if row and (brief := row.session.brief):
             is_quick = sum(one.events for one in brief.family()) < _QUICK_TO_READ

@@ -21,16 +21,16 @@ from aep_tui.keys import ANSWERING
 from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui import hints
+from aep_tui.ui.actions.finder import Finder
+from aep_tui.ui.actions.saver import Saver
 from aep_tui.ui.attention.panel import AttentionPanel
 from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.bars import TopLine, ViewRule
 from aep_tui.ui.drawing.canvas import Canvas, Drawn
-from aep_tui.ui.finder import Finder
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.keymap import Keymap, spelled
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import SIDE_BY_SIDE, Panes
-from aep_tui.ui.saver import Saver
 from aep_tui.ui.scrubber import Scrubber
 from aep_tui.ui.setup import Setup
 from aep_tui.ui.terminal import escapes, internals

@@ -84,6 +84,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         if name not in self._views:  # each is made when it is first wanted, for a quick start
             self._views[name] = self.registered[name](self.context)
             self.mount(self._views[name], before=self.inspector)
+        self._views[name].enter(self.view.row)
         self.view.display, self.view = False, self._views[name]
         self.view.display, self.inspector.view = True, self.view
         self._inspect(False)

@@ -13,6 +13,7 @@ from textual.message import Message
 from aep_tui.feeds.intake import Feed
 from aep_tui.keys import Action
 from aep_tui.model.reading.rows import Row
+from aep_tui.model.session import Session
 from aep_tui.pacing import Job
 from aep_tui.query.inspecting.details import Passage
 from aep_tui.query.viewer import Viewer
@@ -86,6 +87,14 @@ class View(Scroller, can_focus=True):
     def status(self) -> str:
         """A few words for the rule above the view."""
         return ""
+
+    @property
+    def needs(self) -> Iterable[Session]:
+        """Sessions that are to be read while it shows, if they are only listed."""
+        return ()
+
+    def enter(self, row: Row | None) -> None:
+        """It is about to show, in place of a view whose cursor was on this row."""
 
     def compute(self) -> Job:
         """Work out what to show. It runs only while the view is on the screen."""

@@ -1,0 +1,1 @@
+"""The keys that belong to no one widget, a class for each kind."""
