@@ -11,6 +11,7 @@ from aep_tui.model.standing import Thresholds
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
 from aep_tui.query.attention.queue import Queue
+from aep_tui.query.bookmarks import Bookmarks, Places
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.finding.search import Matches, Needle
 from aep_tui.query.playhead import Playhead
@@ -33,6 +34,7 @@ class Viewer:
         self.outline = Outline(self.states)
         self.playhead = Playhead(store)
         self.queue = Queue(self.moment, self.states)
+        self.bookmarks = Bookmarks()
         self.filter: Filter | None = None
         self.search: Matches | None = None
         self.sought = ""
@@ -45,6 +47,7 @@ class Viewer:
         self._to_lay_out: set[Session] = set()
         self._evicted = 0
         self._changes = store.changes()
+        self._places: tuple[object, Places] = None, Places(self.moment, [])
 
     @property
     def is_present(self) -> bool:
@@ -57,6 +60,13 @@ class Viewer:
     @property
     def captions(self) -> Captions:
         return Captions(self.states, self.now)
+
+    @property
+    def places(self) -> Places:
+        """Where the bookmarks are at the moment."""
+        if self._places[0] != (key := (self.version, self.bookmarks.saved.changes)):
+            self._places = key, self.bookmarks.at(self.moment)
+        return self._places[1]
 
     def catch_up(self) -> None:
         """Bring the moment up to date with the store and the playhead. This is quick."""
