@@ -13,7 +13,7 @@ from aep_tui.text import one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
 from aep_tui.ui.drawing.cells import FEED_MARKS, Line
-from aep_tui.ui.keymap import Keymap
+from aep_tui.ui.keymap import Keymap, spelled
 from aep_tui.ui.setup import Setup
 from aep_tui.ui.views.view import Hints
 
@@ -21,12 +21,15 @@ _NAMED_FEEDS = 3
 
 
 @dataclass
-class _Prompt:
+class Prompt:
     label: str
     editor: Editor
     accept: Callable[[str], None]
     """Raises UserError to keep the prompt open."""
     hint: str
+    other: tuple[str, str, Callable[[], None]] | None
+    """Another way out than Enter: the action whose key it has, a word for it, and what it does."""
+    first_key: events.Key | None = None
 
 
 class Footer(Canvas):
@@ -36,8 +39,8 @@ class Footer(Canvas):
         """Shown until the next key."""
         self._setup = setup
         self._keymap = keymap
-        self._prompt: _Prompt | None = None
-        self._question: tuple[str, Callable[[], None]] | None = None
+        self._prompt: Prompt | None = None
+        self._question: tuple[str, Callable[[], None], str] | None = None
         self._sight = Sight(self.app.receipt)
 
     @property
@@ -49,24 +52,34 @@ class Footer(Canvas):
         self.post_message(self.Changed())
 
     def ask(
-        self, label: str, accept: Callable[[str], None], text: str = "", hint: str = ""
-    ) -> None:
-        self._prompt = _Prompt(label, Editor(text), accept, hint)
+        self,
+        label: str,
+        accept: Callable[[str], None],
+        text: str = "",
+        hint: str = "",
+        other: tuple[str, str, Callable[[], None]] | None = None,
+    ) -> Prompt:
+        self._prompt = Prompt(label, Editor(text), accept, hint, other)
+        return self._prompt
 
-    def confirm(self, question: str, agreed: Callable[[], None]) -> None:
-        self._question = question, agreed
+    def confirm(
+        self, question: str, agreed: Callable[[], None], otherwise: str = "Nothing was sent."
+    ) -> None:
+        self._question = question, agreed, otherwise
 
     def painted(self) -> None:
         if self.is_rendered:
             self._sight.paint(self._question)
 
     def type_key(self, event: events.Key, *, is_alone: bool) -> bool:
+        if self._prompt:
+            self._prompt.first_key = self._prompt.first_key or event
         if question := self._question:
             self._question = None
             if event.key == "y" and is_alone and self._sight.had_seen(question, event.time):
                 question[1]()
             else:
-                self.message = "Nothing was sent."
+                self.message = question[2]
         elif (prompt := self._prompt) is None:
             return False
         elif event.key in ("escape", "ctrl+c"):
@@ -77,6 +90,9 @@ class Footer(Canvas):
                 self._prompt = None
             except UserError as error:
                 self.message = str(error)
+        elif prompt.other and not event.is_printable and self._is_key_of(prompt.other[0], event):
+            self._prompt = None
+            prompt.other[2]()
         else:
             prompt.editor.press(event.key, event.character)
         return True
@@ -101,6 +117,7 @@ class Footer(Canvas):
                 else []
             )
             lines += [*cells.wrap(line, width)][-3:] if prompt.editor.text else [line + hint]
+            lines[:0] = [self._hints([prompt.other[:2]], width)] if prompt.other else []
         else:
             feeds = self._feeds() if width >= 50 else []
             room = width - cells.width_of(feeds)
@@ -116,6 +133,9 @@ class Footer(Canvas):
             )
         self.show(lines)
         self.set_height(len(lines))
+
+    def _is_key_of(self, action: str, event: events.Key) -> bool:
+        return spelled(event.key) in self._keymap.keys_of([action])
 
     def _hints(self, hints: Hints, room: int) -> Line:
         parts = [

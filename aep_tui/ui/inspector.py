@@ -1,10 +1,13 @@
 """Everything about the selected row."""
 
+from itertools import chain
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from aep_tui.model.reading.rows import Row
 from aep_tui.query.inspecting import report
+from aep_tui.query.inspecting.details import Passage
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
@@ -50,13 +53,17 @@ class Inspector(Vertical):
         self.document.sought = viewer.sought
         hint = "raw" if self.is_raw else ""
         self._heading.show([cells.spread(title, [(hint + " ", "accent")], width), []])
+        notes = [
+            Passage(f"{cells.BOOKMARK[0]} {place.note or 'bookmarked'}\n", "accent")
+            for place in viewer.places.by_row.get(row, ())
+        ]
         self.document.load(
             (row, event, self.is_raw),
-            (tuple(events), caption.usage, viewer.utc, moment.upto),
+            (tuple(events), caption.usage, viewer.utc, moment.upto, *notes),
             lambda: (
                 report.raw(moment, events)
                 if self.is_raw
-                else report.report(moment, row, caption.usage, utc=viewer.utc)
+                else chain(notes, report.report(moment, row, caption.usage, utc=viewer.utc))
             ),
             width,
         )

@@ -35,6 +35,8 @@ MARKS: dict[State, Piece] = {
     State.CUT_SHORT: ("◌", "dim"),
     State.NOTE: ("·", "dim"),
 }
+BOOKMARK: Piece = "★", "accent"
+HOLDS_BOOKMARK: Piece = "☆", "accent"
 TWISTIES = {True: "▾ ", False: "▸ ", None: "  "}
 FEED_MARKS: dict[FeedState, Piece] = {
     FeedState.CONNECTING: ("○", "waiting"),

@@ -19,7 +19,7 @@ from aep_tui.query.inspecting.details import Passage
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted, Scroller
-from aep_tui.ui.drawing.cells import Line
+from aep_tui.ui.drawing.cells import Line, Piece
 
 _MARGIN = 2
 
@@ -103,6 +103,10 @@ class View(Scroller, can_focus=True):
     def paint_line(self, number: int, width: int) -> Line:
         raise NotImplementedError
 
+    def sign(self, number: int) -> Piece | None:
+        """For the margin of a line: `cells.BOOKMARK`, where `viewer.places` has one there."""
+        return None
+
     def when_empty(self) -> list[Line]:
         return []
 
@@ -168,9 +172,10 @@ class View(Scroller, can_focus=True):
 
     def _painted_line(self, number: int, width: int) -> Painted:
         line = self._paint_safely(number, width - 1)
+        sign = self.sign(number) if self.viewer.bookmarks.all else None
         if number == self.cursor:
-            return [("▌", "accent"), *line], "cursor"
-        return [(" ", ""), *line], self.ground
+            return [(sign[0], "accent reverse") if sign else ("▌", "accent"), *line], "cursor"
+        return [sign or (" ", ""), *line], self.ground
 
     def _paint_safely(self, number: int, width: int) -> Line:
         with self.app.guard(str(self.id)):
