@@ -22,6 +22,7 @@ from aep_tui.protocol.event import (
     MODEL,
     OUTPUT_TOKENS,
     REQUEST,
+    RUN_ENDS,
     TITLED,
     USAGE_REPORTED,
     Record,
@@ -30,6 +31,11 @@ from aep_tui.protocol.event import (
 )
 
 TRANSCRIPT_HOST = "transcript"
+PROMPTED, REPLIED = "x.aep-tui.message.prompted", "x.aep-tui.message.replied"
+THOUGHT = "x.aep-tui.thinking"
+"""In the data of a reply, a call or a run's end: what the model thought before it. As an event of
+its own it would move the `seq` of all that follow, which recordings already hold."""
+_AFTER_THOUGHT = {REPLIED, "tool.requested", *RUN_ENDS}
 
 Tokens = tuple[int, ...]
 """Input (cached or not), output, and how much input was read from and written to cache."""
@@ -101,7 +107,7 @@ class Thread:
         self.windows: dict[str, int] = {}
         """By model, where the transcript shows them."""
         self.branch = ""
-        self._title = ""
+        self._title = self._thought = ""
         self.shared = shared
         self._is_retrying = False
         self._active_at, self._active_stamp = time, ""
@@ -143,6 +149,8 @@ class Thread:
             if time != self._active_at or not self._active_stamp:
                 self._active_at = time
                 self._active_stamp = self._stamp if time == self._stamped else format_time(time)
+            if self._thought and event_type in _AFTER_THOUGHT:
+                data[THOUGHT], self._thought = self._thought, ""
             event = self._writer.next(event_id, event_type, self._active_stamp)
             event.run, event.subject, event.cause = self.run if run == "" else run, subject, cause
             self.shared.out.append(Draft(event, data, _SEVERITIES.get(event_type)))
@@ -191,8 +199,11 @@ class Thread:
 
     def say(self, event_id: str, words: str, *, is_reply: bool) -> None:
         if words.strip():
-            kind = "replied" if is_reply else "prompted"
-            self.emit(event_id, f"x.aep-tui.message.{kind}", {"text": words})
+            self.emit(event_id, REPLIED if is_reply else PROMPTED, {"text": words})
+
+    def think(self, words: str) -> None:
+        if (words := words.strip()) and not self._thought.endswith(words):
+            self._thought = f"{self._thought}\n\n{words}" if self._thought else words
 
     def retry(self, event_id: str, why: str) -> None:
         self.emit(event_id, "progress.status", {"phase": "retrying", "message": why})

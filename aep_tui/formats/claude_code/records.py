@@ -10,6 +10,7 @@ Count = Annotated[int, Meta(ge=0)] | None
 class Block(Struct, gc=False):
     type: str = ""
     text: str | None = None
+    thinking: str | None = None
     id: str = ""
     name: str = ""
     input: Raw = Raw(b"null")

@@ -323,6 +323,8 @@ class ClaudeCode(Format):
         for number, block in enumerate(blocks):
             if block.type == "text":
                 thread.say(f"{uuid}/{number}", block.text or "", is_reply=True)
+            elif block.thinking:
+                thread.think(block.thinking)
             elif block.type in _CALLS:
                 self._use(thread, response, f"{uuid}/{number}" if number else uuid, block)
             elif (call := thread.call(block.tool_use_id)) and call.is_open:

@@ -15,7 +15,7 @@ _LINE_TYPES = (
     *("session_meta", "turn_context", "response_item", "event_msg", "compacted"),
     "token_usage_record",
 )
-_UNSHOWN = ("reasoning", "Reasoning", "agent_reasoning")
+_THOUGHTS = ("reasoning", "Reasoning", "agent_reasoning", "agent_reasoning_raw_content")
 _UNIQUE_LENGTH = 16
 _UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _EDITOR_NOTE = re.compile(r"# Context from my IDE setup:.*?## My request for Codex:\s*", re.DOTALL)
@@ -107,7 +107,7 @@ class Rollout:
             item = payload["item"]
             what = text(item.get("type"))
         # What the model and the person say is in `event_msg` too, except in the oldest files.
-        if what in _UNSHOWN or (what == "message" and payload is not line):
+        if what in ("message", "reasoning") and payload is not line:
             return
         if self.is_named and payload.get("thread_id") not in (None, self.thread.name):
             return
@@ -130,6 +130,8 @@ class Rollout:
             self._count(payload.get("info"), place)
         elif self._is_replaying:
             pass
+        elif what in _THOUGHTS:
+            self.thread.think(_thought(item))
         elif kind == "token_usage_record":
             self._open()
             self._usage.record(payload)
@@ -236,6 +238,14 @@ class Rollout:
             self.thread.start_run(self._turn, None, "agent")
             self._turn = None
         return self.thread
+
+
+def _thought(item: Record) -> str:
+    """Its summary, or else its raw text. What is encrypted is not for reading."""
+    parts = item.get("summary_text") or item.get("raw_content")
+    if isinstance(parts, list):
+        return "\n\n".join(map(text, parts))
+    return text(item.get("text") or item.get("summary"))
 
 
 def _is_header(record: Record) -> bool:

@@ -1,0 +1,1 @@
+"""A session as it reads: `reading.Conversation`, made of `entry.Entry`."""

@@ -1,0 +1,209 @@
+"""A session, or one run of it, as entries in the order in which they happened."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from operator import itemgetter
+
+from aep_tui.formats.thread import THOUGHT, TRANSCRIPT_HOST
+from aep_tui.formats.values import whole
+from aep_tui.model.reading.headline import is_withheld
+from aep_tui.model.reading.moment import Item, Moment
+from aep_tui.model.reading.rows import Call, Leaf, Note, Request, Row, Rows, Run, Span
+from aep_tui.model.session import Session, sort_by_position
+from aep_tui.pacing import Job
+from aep_tui.protocol.event import dig, host_of
+from aep_tui.query.conversation.entry import SPOKEN, Entry, Kind, Stream, Words
+from aep_tui.query.conversation.script import Script, said
+from aep_tui.query.inspecting import details
+from aep_tui.query.inspecting.details import Passage
+from aep_tui.text import count
+
+_STEP = 1000
+_THOUGHT = f'"{THOUGHT}":'.encode()
+_OPENING = ("run.started", "tool.requested")
+
+_Found = tuple[int, Row, type | str]
+"""An event, its row, and the type of that row; or else "start" or "end", of a run."""
+
+
+class Conversation:
+    """Run `update` to its end before the first look, and whenever the moment may have changed."""
+
+    def __init__(self, moment: Moment, session: Session, run: str | None = None) -> None:
+        self.moment = moment
+        self.session = session
+        self.run = run
+        self.entries: list[Entry] = []
+        """The same list for as long as it only grows, though its entries may change."""
+        self._script = Script(moment.journal, self._rank)
+        self._built_from: object = None
+        self._upto = 0
+        self._taken: dict[str | None, int] = {}
+        """How many of each run's rows have been read."""
+        self._ranks: dict[int, int] = {}
+        """Of the events, if they did not arrive in order."""
+
+    def update(self) -> Job:
+        """It reads only what is new, unless the past has changed."""
+        moment, session = self.moment, self.session
+        if not moment.exists(session):
+            self.entries, self._built_from = [], None
+            return
+        rows, upto = moment.rows(session), moment.events
+        strays = self._strays()
+        basis = rows.timeline, rows.outside.events, strays
+        news = session.events[slice(*(bisect_left(session.events, n) for n in (self._upto, upto)))]
+        is_continued = basis == self._built_from and upto >= self._upto and len(news) < _STEP
+        self._built_from = None  # in case this is never finished
+        if not (is_continued and (yield from self._continue(rows, news, upto))):
+            yield from self._begin(rows, upto)
+            for child in strays:
+                entry = Entry(Kind.SUBAGENT, Row(child), child.events[0], child.events[0])
+                insort(self._script.entries, entry, key=lambda each: self.time(each) or 0)
+        self.entries, self._upto = self._script.entries, upto
+        self._built_from = basis if moment.events >= upto else None
+
+    def time(self, entry: Entry) -> float | None:
+        return self.moment.journal.event(entry.first).timestamp
+
+    def item(self, entry: Entry) -> Item | None:
+        """Its call, request, run or other row, which `Captions.of` tells in a line."""
+        return self.moment.item(entry.row)
+
+    def words(self, entry: Entry) -> Words:
+        """Only the `SPOKEN` kinds have any."""
+        if entry.kind not in SPOKEN:
+            return Words("")
+        text, record = said(self.moment.journal, entry), self.moment.journal.record(entry.source)
+        if not text and is_withheld(record):
+            size = entry.stream.chars if entry.stream else whole(dig(record, "data", "chars"))
+            return Words("", f"{count(size, 'character') if size else entry.kind} withheld")
+        if entry.stream:
+            return Words(text, self._remark(entry, entry.stream, len(text)))
+        return Words(text, "truncated by its sender" * (dig(record, "data", "truncated") is True))
+
+    def subagent(self, entry: Entry) -> Session | None:
+        """The session that a SUBAGENT entry tells of, if its events are here."""
+        if entry.row.session is not self.session:
+            return entry.row.session
+        if entry.kind is not Kind.SUBAGENT or (span := self.item(entry)) is None:
+            return None
+        named = (self.moment.headline(i).event.data.child for i in self.moment.events_of(span.key))
+        names = {child.session for child in named if child}
+        children = self.moment.hierarchy.children.get(self.session, ())
+        return next((child for child in children if child.name in names), None)
+
+    def details(self, entry: Entry) -> Iterator[Passage]:
+        """What is behind the one line of an entry that is not `SPOKEN`: a call's arguments and
+        result, or a request and its answer."""
+        item = self.item(entry)
+        events = [entry.first] if entry.kind is Kind.END or not isinstance(item, Leaf) else None
+        request = None
+        for index in events or self.moment.events_of(entry.row):
+            record = self.moment.journal.record(index)
+            if isinstance(data := record.get("data"), dict):
+                data.pop(THOUGHT, None)
+            if record["type"] == "tool.requested":
+                yield from details.arguments(request := record)
+            elif record["type"].startswith("tool."):
+                yield from details.outcome(record, request)
+            elif entry.kind is not Kind.CALL:
+                yield from details.payload(record)
+
+    def place_of(self, index: int) -> int:
+        """The number of the last entry that begins with this event or before it."""
+        rank = self._rank
+        return max(bisect_right(self.entries, rank(index), key=lambda e: rank(e.first)) - 1, 0)
+
+    def _remark(self, entry: Entry, stream: Stream, size: int) -> str:
+        if stream.ending is None:
+            run = self.moment.rows(self.session).run(entry.row.run)
+            is_over = run is None or run.ending[0] < self.moment.upto
+            ending = "cut short" if is_over else "still coming"
+        else:
+            ending = {"aborted": "aborted", "error": "ended in an error"}.get(stream.ending, "")
+        if stream.chars:
+            missing = "parts are missing" * (size < stream.chars)
+        else:
+            missing = "parts may be missing" * stream.has_gaps
+        return "; ".join(filter(None, (ending, missing)))
+
+    def _rank(self, index: int) -> int:
+        rank = self._ranks.get(index)
+        return bisect_left(self.session.events, index) if rank is None else rank
+
+    def _strays(self) -> list[Session]:
+        """Subagents that name this session, though it says nothing of them."""
+        hierarchy, named = self.moment.hierarchy, self.moment.rows(self.session).timeline.children
+        return [
+            child
+            for child in hierarchy.children.get(self.session, ())
+            if (child.name not in named or named[child.name][0] >= self.moment.upto)
+            and self.run in (None, hierarchy.parents[child][1])
+        ]
+
+    def _begin(self, rows: Rows, upto: int) -> Job:
+        journal, events = self.moment.journal, self.session.events
+        self._script, self._taken, self._upto = Script(journal, self._rank), {}, 0
+        order: list[int] = []
+        if not self.session.in_order:
+            order = yield from sort_by_position(journal, events[: bisect_left(events, upto)])
+        self._ranks = {index: rank for rank, index in enumerate(order)}
+        found = yield from self._gather([rows.outside, *rows.runs], upto)
+        found.sort(key=(lambda each: self._rank(each[0])) if order else itemgetter(0))
+        for start in range(0, len(found), _STEP):
+            self._enter(found[start : start + _STEP])
+            yield start / len(found)
+
+    def _continue(self, rows: Rows, news: Sequence[int], upto: int) -> Generator[float, None, bool]:
+        """False if a beginning has changed an earlier row, rather than added one."""
+        events = self.moment.journal.events(news)
+        runs = filter(None, map(rows.run, {event.run for event in events}))
+        found = yield from self._gather(runs, upto)
+        heads = {index for index, _, what in found if what is not Note}
+        for index, event in zip(news, events, strict=True):
+            if event.type in _OPENING and self.run in (None, event.run) and index not in heads:
+                return False
+        self._enter(sorted(found, key=itemgetter(0)))
+        return True
+
+    def _gather(self, runs: Iterable[Run], upto: int) -> Generator[float, None, list[_Found]]:
+        found: list[_Found] = []
+        due = _STEP
+        for run in runs:
+            if self.run not in (None, run.name):
+                continue
+            for index in run.events:
+                what = "end" if index == run.ending[0] else "start"
+                if self._upto <= index < upto and (what == "end" or run.name is not None):
+                    found.append((index, run.key, what))
+            taken = self._taken.get(run.name, 0)
+            for position in range(taken, run.size):
+                key = (leaf := run.row(position)).key
+                if key.head is None or key.head >= upto:  # it has come meanwhile
+                    break
+                found.append((key.head, key, type(leaf)))
+                taken += 1
+                if len(found) > due:
+                    due += _STEP
+                    yield 0.0
+            self._taken[run.name] = taken
+        return found
+
+    def _enter(self, found: list[_Found]) -> None:
+        script, journal = self._script, self.moment.journal
+        may_think = host_of(self.session.source) == TRANSCRIPT_HOST
+        for index, row, what in found:
+            if what is Call:
+                if may_think and _THOUGHT in journal.line(index):
+                    script.think(row, index)
+                script.add(Kind.CALL, row, index)
+            elif what is Note:
+                script.note(row, index)
+            elif what is Request:
+                script.add(Kind.REQUEST, row, index)
+            elif what is Span:
+                if journal.event(index).type.startswith("delegation."):
+                    script.add(Kind.SUBAGENT, row, index)
+            else:
+                (script.start if what == "start" else script.end)(row, index)
