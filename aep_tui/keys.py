@@ -8,7 +8,7 @@ from typing import NamedTuple
 ANSWERING = "Answering"
 YIELDING = {
     *("mark", "mark_all", "conversation", "changes", "results"),
-    *("compare", "share", "bookmark", "bookmarks"),
+    *("compare", "share", "bookmark", "remove_bookmark", "bookmarks"),
 }
 """Actions whose keys were once free, and so give way to a config that has taken them."""
 
@@ -45,6 +45,8 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("effect", "right_square_bracket", "Go to what this caused"),
         ("sort", "s", "Sort by something else"),
         ("utc", "u", "Local time or UTC"),
+        ("bookmark", "b", "Bookmark the row, with a note"),
+        ("remove_bookmark", "ctrl+x", "Remove the row's bookmark"),
         ("copy", "y", "Copy the row's raw events"),
         ("save", "w", "Save the row's raw events to a file"),
         ("export", "W", "Export the session or run to a file"),
@@ -92,8 +94,8 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("step_back", "comma", "One event back"),
         ("next_run", "right_curly_bracket", "On to the next end of a run"),
         ("previous_run", "left_curly_bracket", "Back to the last end of a run"),
-        ("next_mark", "m", "On to the next failure or request"),
-        ("previous_mark", "M", "Back to the last failure or request"),
+        ("next_mark", "m", "On to a failure, request or bookmark"),
+        ("previous_mark", "M", "Back to a failure, request or bookmark"),
         ("start", "less_than_sign", "Start"),
         ("end", "greater_than_sign", "End"),
         ("faster", "plus,equals_sign", "Faster"),

@@ -8,6 +8,7 @@ need no lock even on NFS, and the worst that a race or a crash can do is to leav
 import json
 import os
 import tempfile
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -32,7 +33,7 @@ class _File(msgspec.Struct):
 
 
 class Saved(Generic[T]):
-    """Only `read` and `write` touch the disk. One other thread may do them, so no key waits."""
+    """Only `read` and `write` touch the disk. Another thread may do them, so that no key waits."""
 
     def __init__(self, name: str, kind: type[T]) -> None:
         self.folder = user_state_path("aep-tui") / name
@@ -44,6 +45,7 @@ class Saved(Generic[T]):
         self._stored: dict[str, T] = {}
         """It is replaced and never changed, so that either thread can read it."""
         self._unwritten: deque[tuple[set[str], dict[str, T]]] = deque()
+        self._writing = threading.Lock()
 
     @property
     def records(self) -> dict[str, T]:
@@ -78,21 +80,23 @@ class Saved(Generic[T]):
             except UserError as error:
                 faults.append(str(error))
         self._stored, self.faults = stored, faults
-        self.changes += stored.keys() != known.keys()
+        if stored.keys() != known.keys():
+            self.changes += 1
 
     def write(self) -> None:
         """Raises UserError. What has not been written is kept, for the next try."""
-        while self._unwritten:
-            old, new = self._unwritten[0]
-            try:
-                for name, record in new.items():
-                    self._create(name, record)
-                for name in old:
-                    (self.folder / name).unlink(missing_ok=True)
-            except OSError as error:
-                raise UserError(f"Cannot save in {self.folder}: {error.strerror}.") from None
-            self._stored = _replaced(self._stored, old, new)
-            self._unwritten.popleft()
+        with self._writing:  # on quitting, the other thread may still be at it
+            while self._unwritten:
+                old, new = self._unwritten[0]
+                try:
+                    for name, record in new.items():
+                        self._create(name, record)
+                    for name in old:
+                        (self.folder / name).unlink(missing_ok=True)
+                except OSError as error:
+                    raise UserError(f"Cannot save in {self.folder}: {error.strerror}.") from None
+                self._stored = _replaced(self._stored, old, new)
+                self._unwritten.popleft()
 
     def _open(self, path: Path) -> T:
         try:
@@ -117,10 +121,9 @@ class Saved(Generic[T]):
         finally:
             Path(draft).unlink(missing_ok=True)
         descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
+        with suppress(OSError):  # not every file system can
             os.fsync(descriptor)  # or a power cut could keep only the deletion that follows
-        finally:
-            os.close(descriptor)
+        os.close(descriptor)
 
 
 def _replaced(records: dict[str, T], old: set[str], new: dict[str, T]) -> dict[str, T]:

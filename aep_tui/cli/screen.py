@@ -41,6 +41,10 @@ def show(
 
     app = AepApp(setup)
     app.run(mouse=not no_mouse)
+    try:
+        setup.bookmarks.saved.write()  # what was changed at the last moment
+    except UserError as error:
+        click.echo(f"aep-tui: {error} The last changes to bookmarks are lost.", err=True)
     if app.failure:
         raise app.failure
     sys.exit(app.return_code)

@@ -1,9 +1,6 @@
-"""Bookmarks: what each one names, and where that is at a moment.
+"""Bookmarks: what each one names, and where that is at a moment."""
 
-for place in Bookmarks.load().at(moment).within(session):
-    print(place.row, place.note)
-"""
-
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -66,6 +63,7 @@ class Places:
     def __init__(self, moment: Moment, bookmarks: list[Bookmark]) -> None:
         self.all = [_place(moment, bookmark) for bookmark in bookmarks]
         self.all.sort(key=lambda place: (place.bookmark.time or 0, place.first or 0))
+        self.by_target = {place.bookmark.target: place for place in self.all}
         self.by_event = {place.first: place for place in self.all if place.first is not None}
         self.by_row: dict[Row, list[Place]] = {}
         self._moment = moment
@@ -139,7 +137,8 @@ def describe(captions: Captions, row: Row) -> tuple[str, str]:
 
 
 def _label(words: str) -> str:
-    return mask_text(words.replace(" ↵ ", "\n"))[0][:_LABEL_LENGTH]
+    whole = re.sub(r"[!-~]+…$", "…", words)  # a credential that was cut would not be known
+    return mask_text(whole.replace(" ↵ ", "\n"))[0][:_LABEL_LENGTH]
 
 
 def _merge(alike: list[Bookmark]) -> Bookmark:

@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, time, tzinfo
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from aep_tui.errors import UsageError
 from aep_tui.model.journal import NEVER
@@ -62,11 +62,15 @@ class Playhead:
         self.speed = SPEEDS[min(max(place + steps, 0), len(SPEEDS) - 1)]
 
     def jump(
-        self, *kinds: str, forwards: bool, wanted: Callable[[int], bool] = lambda index: True
+        self,
+        *kinds: str,
+        forwards: bool,
+        wanted: Callable[[int], bool] = lambda index: True,
+        also: Iterable[int] = (),
     ) -> int | None:
         """Go to just after the next wanted landmark of these kinds, and return its index."""
         last = self._journal.nth(self.position - 1) if self.position else -1
-        indices = sorted(index for kind in kinds for index in self.landmarks(kind))
+        indices = sorted(chain(also, *map(self.landmarks, kinds)))
         if forwards:
             ahead = indices[bisect_right(indices, last) :]
         else:

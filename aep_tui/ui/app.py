@@ -91,7 +91,7 @@ class AepApp(DrawingApp, inherit_bindings=False):
     def _main_screen(self, viewer: Viewer) -> MainScreen:
         if self.setup.filter:
             viewer.set_filter(self.setup.filter)
-        viewer.utc = self.setup.utc
+        viewer.utc, viewer.bookmarks = self.setup.utc, self.setup.bookmarks
         viewer.states.budget = self.setup.config.alerts.budget
         self._main = MainScreen(viewer, self.setup, self.keymap)
         return self._main

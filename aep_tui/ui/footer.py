@@ -117,7 +117,8 @@ class Footer(Canvas):
                 else []
             )
             lines += [*cells.wrap(line, width)][-3:] if prompt.editor.text else [line + hint]
-            lines[:0] = [self._hints([prompt.other[:2]], width)] if prompt.other else []
+            if other := prompt.other:
+                lines[:0] = [[(f" {self._keymap.key_for(other[0])} ", "key"), (other[1], "dim")]]
         else:
             feeds = self._feeds() if width >= 50 else []
             room = width - cells.width_of(feeds)

@@ -34,7 +34,7 @@ def suggest(panes: Panes, cards: Cards, steering: Steering | None, *, is_replay:
 
 def _looking(panes: Panes, steering: Steering | None, *, is_replay: bool) -> Hints:
     view = panes.view
-    own = view.hints if isinstance(view, RecordView) else []
+    own = view.hints if isinstance(view, RecordView) or view.action.keys else []
     if panes.inspector.display:
         further = [hint for hint in own if hint[0] not in ("inspect", "back")]
         return [("back", "close"), ("raw", "raw"), *(further or _INSPECTING)]

@@ -21,6 +21,7 @@ from aep_tui.keys import ANSWERING
 from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui import hints
+from aep_tui.ui.actions.bookmarker import Bookmarker
 from aep_tui.ui.actions.finder import Finder
 from aep_tui.ui.actions.saver import Saver
 from aep_tui.ui.attention.panel import AttentionPanel
@@ -78,6 +79,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._listed = Listed(panes, setup.recall)
         self._finder = Finder(panes, footer, setup.config, self._listed)
         self._saver = Saver(panes, footer, self._listed)
+        self._bookmarker = Bookmarker(panes, footer, self._listed, self.keystrokes)
         self._top = TopLine(viewer, setup)
         self._rule = ViewRule(viewer)
         self._computed_for: object = None
@@ -91,6 +93,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._intake.on_change.append(self._intake_changed)
         self.run_worker(self.frames.run(self._frame, self._tempo, self._has_news))
+        self.run_worker(self._bookmarker.keep(self._intake.notice))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_answering = bool(self.cards.selected)
@@ -113,7 +116,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             return getattr(self._panel, method, partial(self.answering.do, action))
         if action in panes.registered:
             return partial(panes.toggle_view, action)
-        looking = panes.scroller, panes, self._finder, self._scrubber, self._saver
+        looking = panes.scroller, self._bookmarker, panes, self._finder, self._scrubber, self._saver
         parts = *looking, self._panel, self._steering, self, self.app
         return next((getattr(part, method) for part in parts if hasattr(part, method)), tuple)
 

@@ -1,6 +1,7 @@
 """The scrub bar, and the keys that move through time."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from itertools import pairwise
 from time import monotonic
 
@@ -48,6 +49,9 @@ class Scrubber(Canvas):
         if self._survey[0] != (key := (self._viewer.store.journal.end, width)):
             self._survey = key, *self._look_over(held, width)
         _, bars, marks = self._survey
+        marks = marks.copy()
+        for rank in map(self._viewer.store.journal.rank, self._viewer.places.by_event):
+            marks[((rank + 1) * width - 1) // held] = cells.BOOKMARK  # as `_look_over` divides
         head = min(playhead.position * width // max(held, 1), width - 1)
         track = [(bars[:head], "accent"), ("█", "text"), (bars[head + 1 :], "faint")]
         speed = f"{'▶' if playhead.is_playing else '■'} {playhead.speed:g}×"
@@ -98,10 +102,10 @@ class Scrubber(Canvas):
         self._jump("run", forwards=False)
 
     def action_next_mark(self) -> None:
-        self._jump("failure", "request", forwards=True)
+        self._jump("failure", "request", forwards=True, also=self._viewer.places.by_event)
 
     def action_previous_mark(self) -> None:
-        self._jump("failure", "request", forwards=False)
+        self._jump("failure", "request", forwards=False, also=self._viewer.places.by_event)
 
     def action_faster(self) -> None:
         self._playhead.change_speed(1)
@@ -124,10 +128,12 @@ class Scrubber(Canvas):
         self._playhead.is_playing = False
         self._playhead.go(self._playhead.position + events)
 
-    def _jump(self, *kinds: str, forwards: bool) -> None:
+    def _jump(self, *kinds: str, forwards: bool, also: Collection[int] = ()) -> None:
         self._playhead.is_playing = False
         wanted = shown_on_arrival(self._viewer.outline)
-        if (index := self._playhead.jump(*kinds, forwards=forwards, wanted=wanted)) is None:
+        index = self._playhead.jump(*kinds, forwards=forwards, wanted=wanted, also=also)
+        if index is None:
+            kinds += ("bookmark",) if also else ()
             raise UserError(
                 f"There is no {'later' if forwards else 'earlier'} {' or '.join(kinds)}"
                 f"{' in view' if self._viewer.filter or self._viewer.outline.only else ''}."

@@ -9,6 +9,7 @@ from aep_tui.control.outbox import Outbox
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
+from aep_tui.query.bookmarks import Bookmarks
 from aep_tui.query.finding.filter import Filter
 
 if TYPE_CHECKING:  # a viewer of named files starts without the index
@@ -35,3 +36,4 @@ class Setup:
     ascii: bool = False
     utc: bool = False
     presence: Presence = field(default_factory=Presence)
+    bookmarks: Bookmarks = field(default_factory=Bookmarks)

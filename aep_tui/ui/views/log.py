@@ -9,7 +9,7 @@ from aep_tui.pacing import Job
 from aep_tui.query.log import Log
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui.drawing import cells
-from aep_tui.ui.drawing.cells import MARKS, Line
+from aep_tui.ui.drawing.cells import MARKS, Line, Piece
 from aep_tui.ui.views.view import Context, EventView, register
 
 _SEVERITY_ROLES = {"debug": "dim", "warning": "waiting", "error": "failed", "critical": "failed"}
@@ -88,6 +88,9 @@ class LogView(EventView):
             (" " + tool, "text"),
             (headline.summary, "dim"),
         ]
+
+    def sign(self, number: int) -> Piece | None:
+        return cells.BOOKMARK if self._log.indices[number] in self.viewer.places.by_event else None
 
     def when_empty(self) -> list[Line]:
         return [[("No events to show.", "dim")]]

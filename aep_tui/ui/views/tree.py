@@ -8,12 +8,13 @@ from textual import events
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Leaf, Row, Run
 from aep_tui.model.session import Session
+from aep_tui.query.bookmarks import Places
 from aep_tui.query.tree import outline
 from aep_tui.query.tree.caption import Interval
 from aep_tui.query.tree.table import ORDERS, Entry
 from aep_tui.text import count
 from aep_tui.ui.drawing.canvas import Canvas, Painted
-from aep_tui.ui.drawing.cells import Line
+from aep_tui.ui.drawing.cells import BOOKMARK, HOLDS_BOOKMARK, Line, Piece
 from aep_tui.ui.drawing.rows import paint_row
 from aep_tui.ui.drawing.table import Columns, section_heading
 from aep_tui.ui.views.empty import nothing_found
@@ -41,6 +42,8 @@ class TreeView(View):
         self._columns = Columns()
         self._entries: dict[Session, Entry] = {}
         self._windows: dict[Run, Interval | None] = {}
+        self._holders: tuple[Places | None, set[Row]] = None, set()
+        """The rows that have a bookmark under them."""
 
     @property
     def line_count(self) -> int:
@@ -149,6 +152,18 @@ class TreeView(View):
             self._windows[run] = self._captions.waterfall(run)
         window = self._windows[run] if run else None
         return paint_row(line, self._captions.of(line.item), window, width)
+
+    def sign(self, number: int) -> Piece | None:
+        line, places = self._outline.line(number), self.viewer.places
+        if not isinstance(line, outline.Line):
+            return None
+        if line.row in places.by_row:
+            return BOOKMARK
+        if self._holders[0] is not places:
+            holders = {above for row in places.by_row for above in self._outline.ancestors(row)}
+            listed = self.viewer.moment.unread.keys() & (place.session for place in places.all)
+            self._holders = places, holders.union(map(Row, map(self.viewer.states.top, listed)))
+        return HOLDS_BOOKMARK if not line.is_open and line.row in self._holders[1] else None
 
     def when_empty(self) -> list[Line]:
         viewer, key = self.viewer, self.context.key_for
