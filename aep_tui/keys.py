@@ -43,6 +43,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("raw", "r", "Raw events"),
         ("cause", "left_square_bracket", "Go to what caused this"),
         ("effect", "right_square_bracket", "Go to what this caused"),
+        ("compare", "V", "Mark a run or session, to compare two"),
         ("sort", "s", "Sort by something else"),
         ("utc", "u", "Local time or UTC"),
         ("bookmark", "b", "Bookmark the row, with a note"),

@@ -22,6 +22,7 @@ from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui import hints
 from aep_tui.ui.actions.bookmarker import Bookmarker
+from aep_tui.ui.actions.comparer import Comparer
 from aep_tui.ui.actions.finder import Finder
 from aep_tui.ui.actions.saver import Saver
 from aep_tui.ui.attention.panel import AttentionPanel
@@ -80,6 +81,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._finder = Finder(panes, footer, setup.config, self._listed)
         self._saver = Saver(panes, footer, self._listed)
         self._bookmarker = Bookmarker(panes, footer, self._listed, self.keystrokes)
+        self._comparer = Comparer(panes, footer)
         self._top = TopLine(viewer, setup)
         self._rule = ViewRule(viewer)
         self._computed_for: object = None
@@ -117,7 +119,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         if action in panes.registered:
             return partial(panes.toggle_view, action)
         looking = panes.scroller, self._bookmarker, panes, self._finder, self._scrubber, self._saver
-        parts = *looking, self._panel, self._steering, self, self.app
+        parts = *looking, self._comparer, self._panel, self._steering, self, self.app
         return next((getattr(part, method) for part in parts if hasattr(part, method)), tuple)
 
     def commands(self) -> Iterator[SystemCommand]:
@@ -157,7 +159,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     def action_back(self) -> None:
         self.app.clear_notifications()
         self._finder.jump = None
-        if not self.panes.close():
+        if not (self._comparer.back() or self.panes.close()):
             self._finder.clear()
 
     async def take_key(

@@ -78,12 +78,15 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         self.view.redraw()
         self.inspector.show(self.view.row if self.inspector.display else None, self.view.event)
 
+    def add_view(self, view: View) -> None:
+        self._views[view.action.id] = view
+        self.mount(view, before=self.inspector)
+
     def show_view(self, name: str) -> None:
         if name == self.view.id:
             return
         if name not in self._views:  # each is made when it is first wanted, for a quick start
-            self._views[name] = self.registered[name](self.context)
-            self.mount(self._views[name], before=self.inspector)
+            self.add_view(self.registered[name](self.context))
         self._views[name].enter(self.view.row)
         self.view.display, self.view = False, self._views[name]
         self.view.display, self.inspector.view = True, self.view

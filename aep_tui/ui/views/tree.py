@@ -32,6 +32,8 @@ class TreeView(View):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.is_following, self.progress = True, None
+        self.marked: Row | None = None
+        """The first of two to compare."""
         self._outline = context.viewer.outline
         self._anchor: Row | None = None
         """The row that the cursor was put on. A filter may hide it for a while."""
@@ -77,6 +79,8 @@ class TreeView(View):
                 parts.insert(0, f"{count(self._outline.rows, 'row')} shown")
         if viewer.order != next(iter(ORDERS)):
             parts.append(f"sorted by {viewer.order}")
+        if self.marked:
+            parts.append(f"{self.context.key_for('compare')} compares with A")
         return " · ".join(parts)
 
     def redraw(self) -> None:
@@ -251,6 +255,11 @@ class TreeView(View):
             self._outline.layout.held_open.clear()
         else:
             self.is_following = False
+
+    def _painted_line(self, number: int, width: int) -> Painted:
+        line, ground = super()._painted_line(number, width)
+        is_marked = self.marked and self.marked == self._outline.row(number)
+        return [("A", "accent bold reverse"), *line[1:]] if is_marked else line, ground
 
     def _line(self) -> outline.Line | None:
         line = self._outline.line(self.cursor) if self.cursor < self.line_count else None

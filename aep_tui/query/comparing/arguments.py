@@ -1,0 +1,153 @@
+"""A call's arguments, without what would differ between any two sessions."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import Any
+
+import orjson
+from msgspec import Struct
+
+from aep_tui.masking import mask_json
+from aep_tui.model.reading.fingerprint import fingerprint
+from aep_tui.model.reading.headline import content, is_withheld
+from aep_tui.protocol.event import Record, dig, parse_time
+
+ID, TIME = "<id>", "<time>"
+
+# The arguments by which a tool asks after a process or a task that an earlier call began.
+_HANDLES = {
+    "write_stdin": "session_id",
+    "wait": "cell_id",
+    "BashOutput": "bash_id",
+    "KillShell": "shell_id",
+    "TaskOutput": "task_id",
+    "TaskStop": "task_id",
+}
+_NAMES_AN_ID = re.compile("session|call|agent|run", re.IGNORECASE)
+_TIMESTAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_MAY_VARY = re.compile(rf"(?P<time>{_TIMESTAMP})|{_UUID}|\w{{6,}}")
+_WORD = re.compile(rf"{_UUID}|\w+")
+_TASK_FILE = re.compile(rf"(?<={ID}/tasks/)\w+")
+_DIGIT = re.compile(r"\d")
+_SLACK_SECONDS = 60
+
+
+class Arguments(Struct, frozen=True, gc=False):
+    text: str | None = None
+    """As JSON with its keys in order. None if they are withheld."""
+    is_whole: bool = False
+    digest: str | None = None
+    as_sent: int | None = None
+    """A hash: what is one session's folder or id may be written out in both."""
+
+    @property
+    def key(self) -> str:
+        return (self.text if self.is_whole else self.digest or self.text) or ""
+
+    def match(self, other: "Arguments") -> bool | None:
+        """None if too much is withheld to tell."""
+        if self.is_whole and other.is_whole:
+            return self.text == other.text or self.as_sent == other.as_sent
+        if self.digest and other.digest:
+            return self.digest == other.digest
+        are_redacted = self.text and other.text and not (self.is_whole or other.is_whole)
+        return False if are_redacted and self.text != other.text else None
+
+
+class Particulars:
+    """One side's folders, ids and times."""
+
+    def __init__(
+        self,
+        folders: Collection[str],
+        names: Collection[str],
+        call_ids: Collection[str],
+        during: tuple[float, float] | None,
+    ) -> None:
+        """`names` are those of its sessions and runs."""
+        # A subagent's name is its id with a word before it.
+        self._ids = {*names, *call_ids, *(re.sub("^[a-z]+-", "", name) for name in names)}
+        self._during = during
+        paths = {folder.rstrip("/") for folder in folders} - {""}
+        flattened = {re.sub(r"[\W_]", "-", path) for path in paths}  # as the name of a folder
+        compound = {name for name in names if _is_distinct(name) and not _WORD.fullmatch(name)}
+        self._folder = _any_of(paths | flattened, r"(?<![\w.-])(?:{})(?![\w.-])")
+        self._name = _any_of(compound, r"(?<![^\W_])(?:{})(?![^\W_])")
+
+    def arguments(self, request: Record, tool: str) -> Arguments:
+        sent, digest = content(request, "args"), dig(request, "data", "args_digest")
+        digest = _spelled(digest) if digest else None
+        if sent is None and (digest or is_withheld(request)):
+            return Arguments(digest=digest)
+        is_whole = (
+            sent is None
+            or dig(request, "data", "args") is not None
+            or fingerprint({"type": request["type"], "data": {"args_redacted": sent}}) is not None
+        )
+        if isinstance(sent, dict):
+            if "command" in sent:  # a model words this anew each time
+                sent = {key: value for key, value in sent.items() if key != "description"}
+            if _HANDLES.get(tool) in sent:
+                sent = sent | {_HANDLES[tool]: ID}
+        sent = {} if sent is None else sent
+        return Arguments(_spelled(self._neutral(sent)), is_whole, digest, hash(_spelled(sent)))
+
+    def _neutral(self, value: object, key: str = "") -> object:
+        if isinstance(value, str):
+            return ID if value in self._ids and _NAMES_AN_ID.search(key) else self._words(value)
+        if isinstance(value, dict):  # a patch has paths for keys
+            return {self._folder.sub(".", k): self._neutral(v, k) for k, v in value.items()}
+        return [self._neutral(item, key) for item in value] if isinstance(value, list) else value
+
+    def _words(self, text: str) -> str:
+        text = self._folder.sub(".", text)
+        if not _DIGIT.search(text):
+            return text
+        text = _MAY_VARY.sub(self._word, self._name.sub(ID, text))
+        return _TASK_FILE.sub(ID, text) if ID in text else text
+
+    def _word(self, match: re.Match[str]) -> str:
+        """A time counts as the session's own only if it fell while that was at work."""
+        if self._during and match["time"] and (time := parse_time(match[0])):
+            began, ended = self._during
+            return TIME if began - _SLACK_SECONDS <= time <= ended + _SLACK_SECONDS else match[0]
+        return ID if match[0] in self._ids and _is_distinct(match[0]) else match[0]
+
+
+@lru_cache(64)
+def masked(arguments: Arguments) -> Any:
+    """They are compared as they are, but shown only so."""
+    return json.loads(mask_json((arguments.text or "null").encode())[0])
+
+
+def differences(
+    a: object, b: object, path: str = ""
+) -> Iterator[tuple[str, str | None, str | None]]:
+    """Each field that differs, with its text on each side that has it."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        for key in sorted(a.keys() | b.keys()):
+            yield from differences(a.get(key, ...), b.get(key, ...), f"{path}.{key}".lstrip("."))
+    elif isinstance(a, str) and isinstance(b, str):
+        yield from [(path, a, b)] if a != b else []
+    elif (texts := [None if one is ... else _spelled(one) for one in (a, b)])[0] != texts[1]:
+        yield path, texts[0], texts[1]
+
+
+def _is_distinct(name: str) -> bool:
+    """A session may be called `main` or `1`, and so may much else."""
+    return len(name) >= 6 and bool(_DIGIT.search(name))
+
+
+def _any_of(texts: Collection[str], frame: str) -> re.Pattern[str]:
+    longest_first = sorted(texts, key=len, reverse=True)
+    return re.compile(frame.format("|".join(map(re.escape, longest_first))) if texts else r"\A(?!)")
+
+
+def _spelled(value: object) -> str:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+    except orjson.JSONEncodeError:  # half a surrogate pair, or a huge integer
+        return json.dumps(value, sort_keys=True)
