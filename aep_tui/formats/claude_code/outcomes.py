@@ -2,8 +2,10 @@
 
 import re
 
+from aep_tui.formats.claude_code import edits
 from aep_tui.formats.claude_code.records import Block, Details, Entry, words_of
-from aep_tui.formats.thread import Outcome
+from aep_tui.formats.edits import with_edits
+from aep_tui.formats.thread import Call, Outcome
 from aep_tui.formats.values import text
 from aep_tui.protocol.event import ALLOWED_BY, dig
 
@@ -20,10 +22,12 @@ _BY_POLICY = re.compile(
 )
 
 
-def of_result(block: Block, record: Entry, *, hook_refused: bool) -> Outcome:
+def of_result(call: Call, block: Block, record: Entry, *, hook_refused: bool) -> Outcome:
     outcome, decided = _outcome(block, record, hook_refused), record.permission_decision
     if dig(decided, "decision") == "accept" and text(dig(decided, "source")).startswith("user"):
         outcome.data[ALLOWED_BY] = "user"
+    if call.name in edits.TOOLS and outcome.is_done:
+        return with_edits(outcome, edits.of_result(call.arguments, record.result))
     return outcome
 
 

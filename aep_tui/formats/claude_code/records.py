@@ -60,6 +60,17 @@ class Details(Struct, frozen=True, gc=False, rename="camel"):
     decision: Any = None
     hook_event: str = ""
     call_id: str = field(default="", name="toolUseID")
+    # Of a tool that changes a file:
+    file_path: Any = None
+    structured_patch: Any = None
+    original_file: Any = None
+    original_file_contents: Any = None
+    old_string: Any = None
+    new_string: Any = None
+    replace_all: Any = None
+    edits: Any = None
+    old_source: Any = field(default=None, name="old_source")
+    content: Raw = Raw(b"null")
 
 
 _NO_DETAILS = Details()

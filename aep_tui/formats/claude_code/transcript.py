@@ -278,7 +278,7 @@ class ClaudeCode(Format):
                 del self._early[thread]
 
     def _end_call(self, thread: Thread, call: Call, block: Block, record: Entry) -> None:
-        outcome = outcomes.of_result(block, record, hook_refused=call.id in self._refused)
+        outcome = outcomes.of_result(call, block, record, hook_refused=call.id in self._refused)
         self._refused.discard(call.id)
         self._open_calls.pop(call.key, None)
         task, result = (record.session_id, _prompt(call.arguments)), record.result

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from aep_tui.formats.codex.edits import of_changes
+from aep_tui.formats.edits import with_edits
 from aep_tui.formats.thread import Outcome
 from aep_tui.formats.values import text
 from aep_tui.protocol import codec
@@ -80,7 +82,8 @@ def of_output(name: str, output: object, verdict: Outcome | None) -> Outcome:
         is_error = is_bare or is_flagged or _is_error(name, said)
         outcome = _refusal(said) or (Outcome.failed(said) if is_error else None)
     if not verdict or verdict.is_done:
-        return outcome or Outcome.completed(said)
+        done = verdict or Outcome.completed(said)  # an item may have listed edits
+        return outcome or Outcome(done.type, done.data | {"result": said})
     if verdict.type == "tool.denied":
         return _refusal(said) or Outcome.denied(said or verdict.data["rule"], by_person=False)
     return outcome or _failure(verdict.data["error"]["message"], said)
@@ -120,7 +123,8 @@ def of_item(item: Record) -> Outcome | None:
     ):
         message = error or said or text(status) or "failed"
         return _refusal(error) or Outcome.failed(message)
-    return Outcome.completed(said)
+    done = Outcome.completed(said)
+    return with_edits(done, of_changes(item["changes"])) if "changes" in item else done
 
 
 def _is_error(name: str, said: str) -> bool:

@@ -17,6 +17,7 @@ from aep_tui.model.state import OPEN, State
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import host_of
 from aep_tui.query.attention.decision import decision
+from aep_tui.query.changes.steps import words_for
 from aep_tui.query.states import States
 from aep_tui.query.tree.table import Entry, entry_of
 from aep_tui.text import count, one_line
@@ -180,7 +181,7 @@ class Captions:
             caption.usage = Usage.of(head.event.data) + Usage.of(end.event.data)
         if isinstance(leaf, Call):
             caption.label = one_line(head.event.tool_name, 60) or "tool"
-            caption.summary = caption.summary and argument(leaf)
+            caption.summary = words_for(leaf) or (caption.summary and argument(leaf))
             caption.aside = "arguments withheld" if head.is_withheld and not head.summary else ""
             requests, prompts = leaf.requests, leaf.prompts
             caption.waits = list(filter(None, map(self._wait, requests + prompts)))
