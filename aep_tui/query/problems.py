@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from aep_tui.errors import UserError
+from aep_tui.model.reading.agent_state import AgentState
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import Oddity
@@ -109,6 +110,10 @@ class Problems:
         is_whole = not moment.store.evicted.knows(session)
         found += self._order_faults(sorted(places), is_whole)
         found += self._lifecycle_faults(session, is_whole)
+        if state := AgentState.of(moment, session):
+            yield from (int(done * len(session.events)) for done in state.catch_up())
+            for index, why, is_fault in state.misfits:
+                found.append(self._at(index, why)._replace(is_fault=is_fault))
 
     def _order_faults(
         self, places: list[tuple[int, int, int]], is_whole: bool

@@ -1,19 +1,26 @@
 """Everything about the selected row."""
 
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
+from typing import cast
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.worker import WorkType
 
 from aep_tui.model.reading.rows import Row
+from aep_tui.pacing import Job, drive
 from aep_tui.query.inspecting import report
 from aep_tui.query.inspecting.details import Passage
+from aep_tui.query.inspecting.state import catch_up
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
 from aep_tui.ui.drawing.cells import MARKS, Line
 from aep_tui.ui.drawing.document import Document
 from aep_tui.ui.drawing.rows import elapsed
+
+_STEPS_AT_ONCE = 5
 
 
 class Inspector(Vertical):
@@ -57,13 +64,27 @@ class Inspector(Vertical):
             Passage(f"{cells.BOOKMARK[0]} {place.note or 'bookmarked'}\n", "accent")
             for place in viewer.places.by_row.get(row, ())
         ]
+        is_ready = self.is_raw or self._has_finished(catch_up(moment, item))
+        passages = partial(report.report, moment, row, caption.usage, utc=viewer.utc)
         self.document.load(
             (row, event, self.is_raw),
-            (tuple(events), caption.usage, viewer.utc, moment.upto, *notes),
+            (*events, caption.usage, viewer.utc, report.version(moment, item), is_ready, *notes),
             lambda: (
                 report.raw(moment, events)
                 if self.is_raw
-                else chain(notes, report.report(moment, row, caption.usage, utc=viewer.utc))
+                else chain(notes, passages(is_ready=is_ready))
             ),
             width,
         )
+
+    def _has_finished(self, job: Job) -> bool:
+        """A long one goes on in the background, and then the row is shown again."""
+        self.workers.cancel_group(self, "catching up")
+        if next(islice(job, _STEPS_AT_ONCE, None), None) is None:
+            return True
+        self.run_worker(cast(WorkType[None], partial(self._finish, job)), group="catching up")
+        return False
+
+    async def _finish(self, job: Job) -> None:
+        await drive(job)
+        self.call_later(lambda: self.show(*self._shown))

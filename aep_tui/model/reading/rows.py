@@ -131,6 +131,11 @@ class Run(Struct, frozen=True):
         return self.stored.first
 
     @property
+    def bounds(self) -> tuple[int, int]:
+        """The indices of its start and its end."""
+        return self.stored.start, self.stored.end
+
+    @property
     def start(self) -> Headline | None:
         return self.rows.history.at(self.stored.start)
 

@@ -1,5 +1,6 @@
-"""What a session's events say in passing: its model, branch, title, plan and context."""
+"""What a session's events say in passing: its model, branch, title, plan, context and state."""
 
+from array import array
 from bisect import bisect_left, insort
 from collections import defaultdict
 from functools import partial
@@ -21,6 +22,7 @@ from aep_tui.protocol.event import (
 BOOKKEEPING = (BRANCH_CHANGED, CONTEXT_MEASURED, TITLED)
 TELLING = ("session.compacted", "progress.task.planned", "progress.task.completed")
 """These have rows too."""
+STATES = ("state.snapshot", "state.delta")
 _index = attrgetter("index")
 
 
@@ -31,6 +33,11 @@ class Mark(Struct, gc=False):
     """For a step, its run. For the size of the context, the window that was stated."""
 
 
+def task_of(event: Event) -> Task:
+    given = event.data.task
+    return given if isinstance(given, Task) else Task(title=given)
+
+
 class Plan(Struct, gc=False):
     """The standard has no word for the task in hand, so that is the first one still open."""
 
@@ -39,8 +46,7 @@ class Plan(Struct, gc=False):
     run: str | None = None
 
     def take(self, event: Event) -> Task | None:
-        given = event.data.task
-        task = given if isinstance(given, Task) else Task(title=given)
+        task = task_of(event)
         key = task.id or event.subject or task.title
         if event.type == "progress.task.planned":
             if event.run != self.run or not self.open:
@@ -55,6 +61,14 @@ class Plan(Struct, gc=False):
         )
 
 
+class StateLog(Struct, gc=False):
+    """No patch is read, let alone applied, until somebody looks: see `reading/agent_state.py`."""
+
+    events: "array[int]" = field(default_factory=array("q").__copy__)
+    reader: Any = None
+    """What has been worked out of them, which lasts as long as their order does."""
+
+
 class Circumstances(Ledger, gc=False):
     """Values are kept rather than the events that gave them, so that they outlast eviction."""
 
@@ -62,6 +76,7 @@ class Circumstances(Ledger, gc=False):
     """For each fact, the values that it has had."""
     model: str | None = None
     plan: Plan | None = None
+    states: StateLog | None = None
     kept: dict[str, Mark] = {}
     """The value of each when events were last evicted."""
 
@@ -123,6 +138,10 @@ class Circumstances(Ledger, gc=False):
             first, last = sizes[0], sizes[-1]
             guess = first.value if (first.value or 0) < (last.value or 0) else None
             self._mark("context", index, (data.request and data.request.size) or guess, last.about)
+
+    def note_state(self, index: int) -> None:
+        self.states = self.states or StateLog()
+        self.states.events.append(index)
 
     def inherit(self, earlier: "Circumstances") -> None:
         for name, account in earlier.accounts.items():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import partial
 from sys import intern
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -83,6 +84,8 @@ class Account(Struct, gc=False):
     """For events that have since been evicted."""
     sums: list[Bill] | None = None
     """The running sum of its charges after each full block of them, as far as it has been read."""
+    last_read: tuple[object, Any] | None = None
+    """The figures of a run that is over, under what they are true of."""
 
 
 class Ledger(Struct, gc=False):

@@ -13,7 +13,13 @@ from aep_tui.formats.emitters import ITEMS, VERDICTS
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
-from aep_tui.model.storage.circumstances import BOOKKEEPING, TELLING, Circumstances, Unbilled
+from aep_tui.model.storage.circumstances import (
+    BOOKKEEPING,
+    STATES,
+    TELLING,
+    Circumstances,
+    Unbilled,
+)
 from aep_tui.model.storage.pairing import Pairing, StoredCall
 from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRequest, StoredRun
 from aep_tui.model.storage.spans import Spans, Stop
@@ -166,6 +172,10 @@ class Timeline(Struct, eq=False, gc=False):
     def _circumstance(self, event: Event, index: int, run: StoredRun) -> None:
         (self._note if event.type in TELLING else self._rowless)(event, index, run)
         self.circumstances.note(event, index)
+
+    def _state(self, event: Event, index: int, run: StoredRun) -> None:
+        run.add(marks.NOTE, index)
+        self.circumstances.note_state(index)
 
     def _error(self, event: Event, index: int, run: StoredRun) -> None:
         run.add(marks.ERROR, index)
@@ -378,6 +388,7 @@ _HANDLERS: dict[str, Callable[[Timeline, Event, int, StoredRun], None]] = {
     **dict.fromkeys(("run.step.started", "delegation.subagent.started"), Timeline._span_started),
     **dict.fromkeys(("run.step.finished", "delegation.subagent.stopped"), Timeline._span_ended),
     **dict.fromkeys(_REPLIES, Timeline._attention_followed),
+    **dict.fromkeys(STATES, Timeline._state),
     **dict.fromkeys(_ROWLESS, Timeline._rowless),
     **dict.fromkeys((*BOOKKEEPING, *TELLING), Timeline._circumstance),
 }

@@ -1,44 +1,122 @@
 """Everything about one row, for the inspector."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, dropwhile, islice
 
-from aep_tui.model.reading.moment import Moment
-from aep_tui.model.reading.rows import Call, Request, Row
+from aep_tui.model.reading.moment import Item, Moment
+from aep_tui.model.reading.rows import Call, Leaf, Request, Row, Run
+from aep_tui.model.reading.summary import Summary
 from aep_tui.model.usage import Usage
+from aep_tui.protocol.event import dig
 from aep_tui.query.finding import causality
-from aep_tui.query.inspecting import details
+from aep_tui.query.inspecting import costs, details, plan, state
+from aep_tui.query.inspecting.blocks import Block, facts
 from aep_tui.query.inspecting.details import GAP, Passage, heading
 from aep_tui.text import clock, money
 
 _CHAIN_SHOWN = 6
+_TITLE_SHOWN = 120
+_BOOKKEEPING = "x.aep-tui."
+"""What these events tell is in the figures already."""
+_NO_START = GAP, Passage("Its start has not been seen.", "dim")
 
 
-def report(moment: Moment, row: Row, usage: Usage, *, utc: bool) -> Iterator[Passage]:
+def report(
+    moment: Moment, row: Row, usage: Usage, *, utc: bool, is_ready: bool = True
+) -> Iterator[Block]:
+    """The most useful first. Unless it `is_ready`, the agent's state is not waited for."""
     item, indices = moment.item(row), moment.events_of(row)
     if item is None:
         return
-    if isinstance(item, Call):
-        yield from _call(moment, indices)
-        yield from heading("Events")
-        yield from (Passage(_stamp(moment, index, utc), "dim") for index in indices)
+    rebuilt = state.of(moment, item, utc=utc, is_ready=is_ready)
+    if isinstance(item, Summary):
+        parts = chain(_session(moment, item), rebuilt, _session_events(moment, indices, utc))
+    elif isinstance(item, Run):
+        parts = chain(_run(moment, item), _stamps(moment, indices, utc))
     else:
-        for index in indices:
-            yield Passage(_stamp(moment, index, utc), "heading")
-            yield from details.payload(moment.journal.record(index))
-            yield GAP
-        if not indices:
-            yield from (Passage("Its start has not been seen.", "dim"), GAP)
-        if isinstance(item, Request) and not item.is_prompt and (call := item.call):
-            yield Passage("About this call", "heading")
-            yield from details.arguments(moment.journal.record(call.events[0]))
-    yield GAP
-    yield from _chain(moment, indices)
-    facts = {"session": row.session.name, "run": row.run, "source": row.session.source}
-    if usage.tokens:
-        facts["tokens"] = f"{usage.input_tokens or 0:,} in, {usage.output_tokens or 0:,} out"
-    facts["cost"] = " + ".join(money(*cost) for cost in usage.costs)
-    yield from details.fields({name: fact for name, fact in facts.items() if fact})
+        parts = chain(rebuilt, _leaf(moment, item, indices, utc), _usage(usage))
+    names = {"session": row.session.name, "run": row.run, "source": row.session.source}
+    blocks = chain(parts, [GAP], _chain(moment, indices), facts(names, "dim"))
+    yield from dropwhile(lambda block: block is GAP, blocks)
+
+
+def version(moment: Moment, item: Item) -> object:
+    """It differs whenever the report may, for a reason other than the row's own events."""
+    session = item.key.session
+    if isinstance(item, Leaf):
+        return moment.upto, moment.summary(session).build
+    family = session, *moment.hierarchy.descendants(session, item.key.run)
+    return tuple(moment.summary(member).version for member in family)
+
+
+def _session(moment: Moment, summary: Summary) -> Iterator[Block]:
+    session = summary.session
+    about = moment.unread.get(session) or summary
+    title = about.title or session.name
+    yield Passage(title[:_TITLE_SHOWN] + "…" * (len(title) > _TITLE_SHOWN), "bold")
+    if setting := " · ".join(filter(None, (about.project, about.branch, about.model))):
+        yield Passage(setting, "dim")
+    yield from costs.of_session(moment, session)
+    if moment.exists(session):
+        yield from plan.of(moment, summary)
+        yield from costs.run_by_run(moment, session)
+
+
+def _session_events(moment: Moment, indices: list[int], utc: bool) -> Iterator[Passage]:
+    for index in indices:
+        if not moment.headline(index).event.type.startswith(_BOOKKEEPING):
+            yield from _event(moment, index, utc)
+    yield from () if indices else _NO_START
+
+
+def _run(moment: Moment, run: Run) -> Iterator[Block]:
+    start, end = (costs.without_figures(moment.record(index)) for index in run.bounds)
+    yield from costs.of_run(moment, run)
+    # What went wrong comes before the prompt, which may be pages long.
+    is_finished = end.get("type") == "run.finished"
+    if end and not is_finished:
+        yield from _section(end["type"].removeprefix("run.").title(), details.payload(end))
+    title = "Prompt" if dig(start, "data", "prompt") else "Start"
+    yield from _section(title, details.payload(start)) if start else _NO_START
+    yield from plan.of(moment, run)
+    if is_finished:
+        yield from _section("Result", details.payload(end))
+
+
+def _leaf(moment: Moment, leaf: Leaf, indices: list[int], utc: bool) -> Iterator[Block]:
+    if isinstance(leaf, Call):
+        if steps := list(plan.of(moment, leaf)):
+            yield from (*steps, *heading("Arguments"))
+        yield from _call(moment, indices)
+        yield from _stamps(moment, indices, utc)
+        return
+    for index in indices:
+        yield from _event(moment, index, utc)
+    if isinstance(leaf, Request) and not leaf.is_prompt and (call := leaf.call):
+        yield from heading("About this call")
+        yield from details.arguments(moment.journal.record(call.events[0]))
+
+
+def _usage(usage: Usage) -> Iterator[Block]:
+    tokens = usage.tokens and f"{usage.input_tokens or 0:,} in, {usage.output_tokens or 0:,} out"
+    if tokens or usage.costs:
+        yield GAP
+        yield from facts({"tokens": tokens, "cost": " + ".join(money(*c) for c in usage.costs)})
+
+
+def _section(title: str, passages: Iterator[Passage]) -> Iterator[Passage]:
+    if first := next(passages, None):
+        yield from (*heading(title), first)
+        yield from passages
+
+
+def _stamps(moment: Moment, indices: list[int], utc: bool) -> Iterator[Passage]:
+    return _section("Events", (Passage(_stamp(moment, index, utc), "dim") for index in indices))
+
+
+def _event(moment: Moment, index: int, utc: bool) -> Iterator[Passage]:
+    yield from heading(_stamp(moment, index, utc))
+    yield from details.payload(moment.journal.record(index))
 
 
 def raw(moment: Moment, indices: list[int]) -> Iterator[Passage]:

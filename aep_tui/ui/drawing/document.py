@@ -9,7 +9,7 @@ from textual.worker import WorkType
 
 from aep_tui.pacing import Pacer
 from aep_tui.query.finding.search import pattern_of
-from aep_tui.query.inspecting.details import Passage
+from aep_tui.query.inspecting.blocks import Block
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted, Scroller
 from aep_tui.ui.drawing.cells import Line, Piece
@@ -41,7 +41,7 @@ class Document(Scroller):
         self,
         subject: Hashable,
         version: Hashable,
-        source: Callable[[], Iterable[Passage]],
+        source: Callable[[], Iterable[Block]],
         width: int,
     ) -> None:
         """A new subject starts at the top; a new version of the same one keeps its place."""
@@ -69,7 +69,7 @@ class Document(Scroller):
             self.scrolled(number - self.page // 3)
         return number is not None
 
-    def _set(self, source: Callable[[], Iterable[Passage]], width: int) -> Iterator[Line]:
+    def _set(self, source: Callable[[], Iterable[Block]], width: int) -> Iterator[Line]:
         self.is_whole = True
         with self.app.guard(str(self.id)):
             yield from to_lines(source(), width)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
+from aep_tui.query.inspecting.blocks import Block, Chart, Labelled, Meter
 from aep_tui.query.inspecting.details import Passage
 from aep_tui.text import safe
-from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing import cells, chart
 from aep_tui.ui.drawing.cells import Line
 
 _HIGHLIGHTED = 40_000
@@ -24,10 +25,20 @@ _TOKEN_ROLES = {
 }
 
 
-def to_lines(passages: Iterable[Passage], width: int) -> Iterator[Line]:
-    for passage in passages:
-        for line in _lines(passage):
-            yield from cells.wrap(line, width)
+def to_lines(passages: Iterable[Block], width: int) -> Iterator[Line]:
+    for block in passages:
+        if isinstance(block, Chart):
+            yield from chart.lines(block, width)
+        elif isinstance(block, Meter):
+            yield chart.meter(block, width)
+        elif isinstance(block, Labelled):
+            indent = cells.width_of([lead := (block.label, block.label_role)])
+            for line in to_lines([Passage(block.text, block.role)], width - indent):
+                yield [lead, *line]
+                lead = (" " * indent, "")
+        else:
+            for line in _lines(block):
+                yield from cells.wrap(line, width)
 
 
 def _lines(passage: Passage) -> Iterator[Line]:
