@@ -84,3 +84,9 @@ def test_the_source_is_the_longest_that_exists():
     Path("a#b").touch()
     names = "a#b", "a#b#fix #7", "c#d#e"
     assert list(map(split, names)) == [("a#b", ""), ("a#b", "fix #7"), ("c", "d#e")]
+
+
+def test_a_transcript_brings_its_subagents(shared):
+    path = shared / "transcripts/claude-code/ef958aa1-0e93-49f0-bb71-150f63befcd1.jsonl"
+    report = json.loads(cli("diff", "--json", path, f"{path.parent}#ef958").out)
+    assert (report["match"], report["doubts"], report["a"]["calls"]) == (True, [], 117)

@@ -116,6 +116,18 @@ def test_the_order_of_calls_counts_unless_they_were_made_at_once():
     assert compared(session("a", "x", "y"), session("b", "y", "x")).differences
 
 
+def test_the_order_in_which_a_scripts_commands_ended_is_no_difference():
+    def scripted(name, ended):
+        agent = session(name, ending=None)
+        agent.call("exec", "script", args={"input": "await Promise.all([x(), y()])"})
+        for command in ended:
+            agent.end(time=agent.call(args={"command": command})["time"])
+        agent.end(name="exec", call_id="script")
+        return agent
+
+    assert signs(scripted("a", "xy"), scripted("b", "yx")) == "===="
+
+
 def test_subagents_are_compared_whichever_began_first():
     def team(name, *jobs):
         parent = {"session": name, "run": "r1"}

@@ -59,3 +59,13 @@ def test_how_it_looks(snap_compare, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: b.clock + 10_000)
     app = make_app(Wire(*a.events, *b.events), config=Config(Path(), "dark"))
     assert snap_compare(app, terminal_size=(100, 30), run_before=prepare)
+
+
+async def test_it_opens_with_its_heading_in_sight_and_reads_again_what_grows():
+    a, b = session("a", "ls"), session("b", *map(str, range(60)), ending=None)
+    async with on_screen(wire := Wire(*a.events, *b.events), size=(80, 24)) as person:
+        await person.press("G", "V", "g", "V")
+        await person.sees("difference 1 of 61")
+        assert "A  task of" in person.text
+        await wire.emit(b.call())
+        await person.sees("difference 1 of 62")

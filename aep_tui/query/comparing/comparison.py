@@ -36,6 +36,8 @@ class Comparison:
     def verdict(self) -> str:
         if self.differences:
             tally = Counter(self.pairs[place].relation for place in self.differences)
+            if len(self.differences) == 1:
+                return f"1 difference, {_WORDS[next(iter(tally))]}."
             parts = [f"{tally[kind]:,} {words}" for kind, words in _WORDS.items() if tally[kind]]
             return f"{count(len(self.differences), 'difference')}: {', '.join(parts)}."
         if self.doubts:

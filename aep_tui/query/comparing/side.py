@@ -178,7 +178,10 @@ class _Reader:
             if isinstance(row := run.row(position), Call):
                 step, head, end = self._call(row, depth)
                 step.is_parallel = bool(steps) and (first_end is None or first_end.follows(head))
-                if not step.is_parallel or first_end is None or (end and first_end.follows(end)):
+                # A script's own calls are told of only as they end, so they have no duration.
+                if not step.is_parallel or (
+                    end and end.time != head.time and (first_end is None or first_end.follows(end))
+                ):
                     first_end = end
                 steps.append(step)
                 self._done += 1

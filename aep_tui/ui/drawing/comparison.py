@@ -60,7 +60,8 @@ class Sheet:
     def items(self, unfolded: Collection[int] | None = ()) -> Iterator[Item]:
         """One for each line. `unfolded` are the places of the folds to open; None opens all."""
         comparison, place = self.comparison, 0
-        yield from (self._titles, self._origins, _rule)
+        yield from (self._titles, self._origins)
+        yield from [] if comparison.differences[:1] == [0] else [_rule]
         for differs, group in groupby(comparison.pairs, lambda pair: pair.differs):
             places = range(place, place := place + len(list(group)))
             if differs and places.start == comparison.differences[0]:

@@ -35,6 +35,7 @@ class ComparisonView(View):
         """The lines of the differences."""
         self._unfolded: set[int] = set()
         self._laid_out: object = None
+        self._is_unplaced = True
         self._side = self.cursor = self.top = 0
         self.progress = 0.0
 
@@ -55,13 +56,18 @@ class ComparisonView(View):
 
     @property
     def hints(self) -> Hints:
-        moving = [("next_match", "next difference"), ("previous_match", "previous")]
-        if isinstance(self._item, Fold):
-            here = [("fold", "unfold")]
-        else:
-            other = ("left", "side A") if self._side else ("right", "side B")
-            here = [("inspect", "show in tree"), other]
-        return [*(moving if self._stops else []), *here, ("back", "back")]
+        item, hints = self._item, [("next_match", "next difference")] if self._stops else []
+        if isinstance(item, Fold):
+            hints.append(("fold", "unfold"))
+        elif self._sheet and isinstance(item, Paired):
+            hints.append(("inspect", f"go to {'AB'[self._chosen(item)]}"))
+            if all(self._sheet.comparison.pairs[item.place]):
+                hints.append(("left", "side A") if self._side else ("right", "side B"))
+        return [
+            *hints,
+            *([("previous_match", "previous")] if self._stops else []),
+            ("back", "back"),
+        ]
 
     @property
     def status(self) -> str:
@@ -90,12 +96,19 @@ class ComparisonView(View):
             yield from self._lay_out(sheet)
         self._made_from = made_from
 
+    def redraw(self) -> None:
+        """It opens at the first difference, or else the verdict, once its height is known."""
+        if self._is_unplaced and self._items and self.size.height:
+            self._is_unplaced, self.top = False, 0
+            self.move(self._stops[0] if self._stops else self.line_count, centre=True)
+        super().redraw()
+
     def paint_line(self, number: int, width: int) -> Line:
         if self._sheet is None or number >= len(self._items):
             return self._conclusion(width)[number - len(self._items)]
         item = self._items[number]
-        is_chosen = number == self.cursor and isinstance(item, Paired)
-        return self._sheet.paint(item, width, self._chosen(item) if is_chosen else None)
+        chosen = self._chosen(item) if number == self.cursor and isinstance(item, Paired) else None
+        return self._sheet.paint(item, width, chosen)
 
     def when_empty(self) -> list[Line]:
         viewer = self.viewer
@@ -137,10 +150,9 @@ class ComparisonView(View):
     def _item(self) -> Item | None:
         return self._items[self.cursor] if self.cursor < len(self._items) else None
 
-    def _chosen(self, item: Item) -> int:
+    def _chosen(self, item: Paired) -> int:
         """The person's side, unless only the other has a call there."""
         assert self._sheet
-        assert isinstance(item, Paired)
         has_step = self._sheet.comparison.pairs[item.place].step(self._side)
         return self._side if has_step else 1 - self._side
 
@@ -148,7 +160,7 @@ class ComparisonView(View):
         return list(self._sheet.conclusion(max(width, 20))) if self._sheet else []
 
     def _lay_out(self, sheet: Sheet | None) -> Job:
-        """The cursor keeps to its pair, or begins at the first difference."""
+        """The cursor keeps to its pair."""
         rows, unfolded, items, lines = self._rows, self._unfolded, list[Item](), dict[int, int]()
         for item in sheet.items(unfolded) if sheet else ():
             if isinstance(item, Paired | Fold):
@@ -158,12 +170,11 @@ class ComparisonView(View):
                 yield 1.0
         if rows is not self._rows:
             return
-        was, is_first = self._item, not self._items
+        was = self._item
+        self._is_unplaced |= not self._items
         self._sheet, self._items, self._laid_out = sheet, items, (sheet, unfolded)
         self._stops = [lines[place] for place in sheet.comparison.differences] if sheet else []
-        if is_first and items:
-            self.move(self._stops[0] if self._stops else len(items), centre=True)
-        elif isinstance(was, Paired | Fold) and lines:
+        if isinstance(was, Paired | Fold) and lines:
             nearest = lines[max(place for place in lines if place <= was.place)]
             number = items.index(was) if was in items else nearest
             self.top, self.cursor = self.top + number - self.cursor, number
