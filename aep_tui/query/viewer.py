@@ -120,6 +120,7 @@ class Viewer:
     def set_search(self, text: str) -> None:
         self.sought = text
         self.search = Matches(self.store.journal, Needle(text).find) if text else None
+        self.version += 1
 
     def narrow(self, session: Session | None) -> None:
         self.outline.narrow(session)

@@ -43,7 +43,8 @@ def _looking(panes: Panes, steering: Steering | None, *, is_replay: bool) -> Hin
         play = "play", "pause" if panes.viewer.playhead.is_playing else "play"
         return [*present, play, *(own or _REPLAYING)]
     offers = steering.offers() if steering and view.inspects else []
-    return [*view.hints, *((action, action) for action in offers)]
+    found = [("results", "all matches")] if panes.viewer.search and view.inspects else []
+    return [*found, *view.hints, *((action, action) for action in offers)]
 
 
 def _answering(cards: Cards) -> Hints:

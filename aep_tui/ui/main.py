@@ -220,6 +220,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         if not panes.is_attached:  # on quitting, the parts go before the frames stop
             return
         with guard(str(panes.view.id)):
+            panes.view.is_awaiting_history = self._listed.is_busy
             panes.redraw()
             self._listed.update()
         with guard("attention"):

@@ -161,6 +161,8 @@ class Finder:
         self._awaited = search if found is None and self._listed.is_busy else None
         if found is not None:
             self._match, more = found, " so far" * self._listed.is_busy
+            key = self._panes.context.key_for("results")
+            more += f" · {key} lists them" if key and total > 1 else ""
             self._footer.say(f"{bisect_left(indices, found) + 1:,} of {total:,}{more}")
         elif self._awaited:
             self._footer.say("nothing so far")

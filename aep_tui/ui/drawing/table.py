@@ -125,7 +125,7 @@ def _cells(entry: Entry) -> dict[str, Line]:
         "place": place,
         "agent": [(entry.agent, "dim")],
         "doing": doing,
-        "quiet": [("" if entry.quiet is None else _quiet(entry.quiet), "dim")],
+        "quiet": [("" if entry.quiet is None else quiet(entry.quiet), "dim")],
         "cost": _figure(cost(entry.spending), "dim", entry.budget.is_overspent(entry.spending)),
         "context": _figure(context, "waiting" if is_full else "dim", is_too_full),
     }
@@ -140,7 +140,7 @@ def _role(entry: Entry) -> str:
     return "dim" if is_past else MARKS[entry.state][1]
 
 
-def _quiet(seconds: float) -> str:
+def quiet(seconds: float) -> str:
     """One unit, so that only what has just spoken ticks."""
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= size:

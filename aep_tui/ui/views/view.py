@@ -57,6 +57,8 @@ class View(Scroller, can_focus=True):
         self.cursor = 0
         self.is_following = False
         self._placed_on: Row | None = None
+        self.is_awaiting_history = False
+        """Whether listed sessions are still being read or searched."""
         self.progress: float | None = 0.0
         """How far `compute` has got, until there is something true to show."""
 
@@ -211,7 +213,7 @@ class RecordView(View):
 
     inspects = True
 
-    def matches(self, text: str) -> Generator[float, None, list[int]]:
+    def matches(self, text: str) -> Generator[float, None, Sequence[int]]:
         """The numbers of the lines that hold the text, in order."""
         raise NotImplementedError
 
