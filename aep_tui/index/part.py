@@ -8,12 +8,15 @@ from typing import NamedTuple
 from zlib import adler32, crc32
 
 from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace
 
 from aep_tui.feeds.files.found import Found
 from aep_tui.index.reading import Cuts, Met, read_into
-from aep_tui.model.brief import Brief
+from aep_tui.model.brief import Brief, pack
 from aep_tui.model.reading.moment import Moment
+from aep_tui.model.session import Session
 from aep_tui.model.store import Store
+from aep_tui.pacing import finish
 from aep_tui.query.totals import Totals
 
 
@@ -48,10 +51,17 @@ class Reading(NamedTuple):
         moment, names = self.moment, self.met.names
         summaries = list(map(moment.summary, moment.store.sessions))
         relatives = {name for summary in summaries for name in summary.relatives}
-        briefs = [s.brief() for s in summaries if s.session not in moment.hierarchy.parents]
+        briefs = [
+            self._brief(s) for s in moment.store.sessions if s not in moment.hierarchy.parents
+        ]
         packed, stamps = array("Q", _hashes(names)).tobytes(), [file.stamp for file in self.files]
         totals, others = Totals.of(moment), _hashes(relatives - names)
-        return Part(stamps, totals, packed, others, marshal.dumps(to_builtins(briefs)))
+        plain = to_builtins(briefs, builtin_types=[bytes])
+        return Part(stamps, totals, packed, others, marshal.dumps(plain))
+
+    def _brief(self, session: Session) -> Brief:
+        summary = self.moment.summary(session)
+        return replace(summary.brief(self._brief), packed_shares=pack(finish(summary.shares())))
 
 
 @contextmanager

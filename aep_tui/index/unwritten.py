@@ -31,6 +31,10 @@ class Unwritten(Journal):
         line = self._lines[index]
         return self._drafts[int(line)].line() if line.isdigit() else line
 
+    def time(self, index: int) -> str:
+        line = self._lines[index]
+        return self._drafts[int(line)].event.time if line.isdigit() else super().time(index)
+
     def rank(self, index: int) -> int:
         return min(index, self.end)
 

@@ -1,12 +1,32 @@
 """A session's line in the table, kept as plain values so that its events need not be."""
 
+import marshal
 import math
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 
 from aep_tui.model.spending import Spending
 from aep_tui.model.state import State
+
+QUARTER_HOUR = 900
+"""In seconds. Every zone's midnight is at the start of one."""
+
+
+class Share(Struct, frozen=True, gc=False, array_like=True):
+    """What a session did with one model in one quarter of an hour. None is for unknown."""
+
+    quarter: int | None
+    model: str | None
+    spending: Spending
+    runs: int = 0
+    calls: int = 0
+    failures: int = 0
+    """Of its calls."""
+
+
+def pack(shares: list[Share]) -> bytes:
+    return marshal.dumps(to_builtins(shares))
 
 
 class Loop(Struct, frozen=True, gc=False, array_like=True):
@@ -60,6 +80,12 @@ class Brief(Struct, frozen=True, gc=False, array_like=True):
     events: int
     failures: int
     subagents: "tuple[Brief, ...]"
+    packed_shares: bytes = b""
+    """Only the index gives them. They are packed since few readers of a brief want them."""
+
+    @property
+    def shares(self) -> list[Share]:
+        return convert(marshal.loads(self.packed_shares), list[Share])
 
     @property
     def last(self) -> float | None:

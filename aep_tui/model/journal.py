@@ -134,6 +134,9 @@ class Journal:
     def event(self, index: int) -> Event:
         return codec.decode(self.line(index))
 
+    def time(self, index: int) -> str:
+        return self.event(index).time
+
     def events(self, indices: Sequence[int]) -> list[Event]:
         lines = self.lines(indices)
         try:

@@ -25,6 +25,10 @@ class Spending(Struct, frozen=True, gc=False, array_like=True):
         """An estimate is of the whole or there is none. What was reported stands in any case."""
         return () if self.is_estimate and self.is_partial else self.at_least
 
+    @property
+    def tokens(self) -> int:
+        return (self.input or 0) + (self.output or 0)
+
     def __add__(self, other: "Spending") -> "Spending":
         total = Usage(self.input, self.output, self.at_least)
         total += Usage(other.input, other.output, other.at_least)

@@ -122,6 +122,7 @@ class Scrubber(Canvas):
 
     def action_utc(self) -> None:
         self._viewer.utc = not self._viewer.utc
+        self._viewer.version += 1
         self._footer.message = "Times are UTC." if self._viewer.utc else "Times are local."
 
     def _step(self, events: int) -> None:

@@ -20,14 +20,14 @@ _index = attrgetter("index")
 
 
 def of_run(timeline: Timeline, run: StoredRun, upto: int) -> Spending:
-    return _spending(run.usage(upto), _run_bill(timeline, run, upto))
+    return spending(run.usage(upto), run_bill(timeline, run, upto))
 
 
 def of_session(timeline: Timeline, upto: int) -> Spending:
     ledger, usage = timeline.circumstances, timeline.usage(upto)
     if not ledger.last_read or ledger.last_read[0] != (upto, ledger.entries):
-        ledger.last_read = (upto, ledger.entries), _session_bill(timeline, usage, upto)
-    return _spending(usage, ledger.last_read[1])
+        ledger.last_read = (upto, ledger.entries), session_bill(timeline, usage, upto)
+    return spending(usage, ledger.last_read[1])
 
 
 def carry(earlier: Timeline, timeline: Timeline) -> None:
@@ -41,18 +41,18 @@ def carry(earlier: Timeline, timeline: Timeline) -> None:
         if name is None or name in timeline.runs:
             account.carried = _itemised(account, NEVER).plus(left, -1)
     for name in earlier.runs.keys() - timeline.runs.keys():
-        before.gone = before.gone.plus(_run_bill(earlier, earlier.runs[name], NEVER))
+        before.gone = before.gone.plus(run_bill(earlier, earlier.runs[name], NEVER))
         before.accounts.pop(name, None)
 
 
-def _spending(usage: Usage, bill: Bill) -> Spending:
+def spending(usage: Usage, bill: Bill) -> Spending:
     if is_estimate := bill.priced > 0:
         usage += Usage(costs=((CURRENCY, bill.estimate),))
     tokens = usage.input_tokens, bill.cached, usage.output_tokens
     return Spending(*tokens, usage.costs, is_estimate, is_partial=bill.unpriced > 0)
 
 
-def _session_bill(timeline: Timeline, usage: Usage, upto: int) -> Bill:
+def session_bill(timeline: Timeline, usage: Usage, upto: int) -> Bill:
     own = timeline.circumstances.accounts.get(None)
     bill = _itemised(own, upto)
     if usage.costs:  # tokens that are told of outside the runs may be what their costs are for
@@ -60,11 +60,11 @@ def _session_bill(timeline: Timeline, usage: Usage, upto: int) -> Bill:
     bill = bill.plus(timeline.circumstances.gone)
     for run in timeline.runs.values():
         if run.first < upto:
-            bill = bill.plus(_run_bill(timeline, run, upto))
+            bill = bill.plus(run_bill(timeline, run, upto))
     return _settled(bill, own, usage, upto) if own else bill
 
 
-def _run_bill(timeline: Timeline, run: StoredRun, upto: int) -> Bill:
+def run_bill(timeline: Timeline, run: StoredRun, upto: int) -> Bill:
     if (account := timeline.circumstances.accounts.get(run.name)) is None:
         return _NONE
     bill = _itemised(account, upto)
@@ -89,7 +89,7 @@ def _settled(bill: Bill, account: Account, usage: Usage, upto: int) -> Bill:
             written=sum(end.written for end in ends),
             is_paid=is_paid,
         )
-        bill = _add(bill, [rest])
+        bill = add(bill, [rest])
     return Bill(bill.input, bill.output, bill.cached) if is_paid else bill
 
 
@@ -99,15 +99,15 @@ def _itemised(account: Account | None, upto: int) -> Bill:
     charges = account.charges
     count = len(charges) if upto == NEVER else bisect_left(charges, upto, key=_index)
     if count < _BLOCK:
-        return _add(account.carried, charges[:count])
+        return add(account.carried, charges[:count])
     blocks = count // _BLOCK
     sums = account.sums = account.sums or []
     for start in range(len(sums) * _BLOCK, blocks * _BLOCK, _BLOCK):
-        sums.append(_add(sums[-1] if sums else _NONE, charges[start : start + _BLOCK]))
-    return _add(account.carried.plus(sums[blocks - 1]), charges[blocks * _BLOCK : count])
+        sums.append(add(sums[-1] if sums else _NONE, charges[start : start + _BLOCK]))
+    return add(account.carried.plus(sums[blocks - 1]), charges[blocks * _BLOCK : count])
 
 
-def _add(bill: Bill, charges: Iterable[Charge]) -> Bill:
+def add(bill: Bill, charges: Iterable[Charge]) -> Bill:
     inputs, outputs, cached, estimate = bill.input, bill.output, bill.cached, bill.estimate
     priced, unpriced, paid = bill.priced, bill.unpriced, bill.paid
     for charge in charges:

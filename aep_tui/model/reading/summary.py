@@ -2,19 +2,21 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import lru_cache
 from itertools import islice
 from pathlib import PurePath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from aep_tui.masking import mask_text
-from aep_tui.model.brief import Brief, Work
+from aep_tui.model.brief import Brief, Share, Work
 from aep_tui.model.reading.facts import Facts
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.history import History
 from aep_tui.model.reading.rows import Row, rows_of
+from aep_tui.model.reading.shares import shares_of
 from aep_tui.model.reading.work import doing, work_in
 from aep_tui.model.session import Session
 from aep_tui.model.spending import Spending
@@ -132,6 +134,11 @@ class Summary(Struct, frozen=True):
     @property
     def _facts(self) -> Facts:
         return Facts(self.history, self.session)
+
+    def shares(self, done: float = 0) -> Generator[float, None, list[Share]]:
+        """It yields `done`, as a step of a longer job."""
+        shares = yield from shares_of(self.history, self.session, done)
+        return [replace(s, model=s.model and _safe(one_line(s.model, _LONGEST))) for s in shares]
 
     def brief(self, of_subagent: Callable[[Session], Brief] | None = None) -> Brief:
         """Its words are cut to what a line can show, and their secrets masked."""

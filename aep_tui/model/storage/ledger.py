@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from aep_tui.formats.emitters import TWINS
+from aep_tui.model.spending import Costs
 from aep_tui.model.usage import Usage
 from aep_tui.protocol.event import USAGE_REPORTED, Event, ModelRequest
 
@@ -30,6 +31,7 @@ class Charge(Struct, gc=False):
     is_paid: bool = False
     """Whether the event gave their cost."""
     names_model: bool = False
+    costs: Costs = ()
 
 
 def charge_of(event: Event, index: int, usage: Usage, model: str | None) -> Charge:
@@ -45,6 +47,7 @@ def charge_of(event: Event, index: int, usage: Usage, model: str | None) -> Char
         data.request or _ONE_REQUEST.get(event.type),
         bool(usage.costs),
         bool(data.model or data.response_model),
+        usage.costs,
     )
 
 

@@ -1,17 +1,19 @@
-"""The statistics view: the slowest calls, then tables by tool, agent and session."""
+"""The statistics view: the slowest calls, then tables by project, model, day, tool and more."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import Job
+from aep_tui.query.breakdown import BY, Breakdown, Tally, by_cost
 from aep_tui.query.statistics import Figures, Slow, Statistics
 from aep_tui.text import duration, one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
 from aep_tui.ui.drawing.cells import MARKS, Line
 from aep_tui.ui.drawing.rows import spending
-from aep_tui.ui.views.view import Context, View, register
+from aep_tui.ui.drawing.tallies import Tallies
+from aep_tui.ui.views.view import Context, Hints, View, register
 
 _SORT_KEYS: dict[str, Callable[[Figures], Any]] = {
     "name": lambda figures: figures.name.casefold(),
@@ -25,6 +27,26 @@ _SORT_KEYS: dict[str, Callable[[Figures], Any]] = {
     ),
 }
 _COLUMNS = list(_SORT_KEYS)[1:]
+_TALLY_KEYS: dict[str, Callable[[Tally], Any]] = {
+    "name": lambda tally: tally.name.casefold(),
+    "calls": lambda tally: -tally.calls,
+    "failed": lambda tally: -tally.failures,
+    "tokens": lambda tally: -tally.spending.tokens,
+    "cost": by_cost,
+}
+_FIRST_LINES = 7
+
+
+class _Share(NamedTuple):
+    """A line of a breakdown."""
+
+    by: str
+    tally: Tally
+
+
+class _More(NamedTuple):
+    by: str
+    lines: int
 
 
 @register("statistics", order=30)
@@ -33,7 +55,11 @@ class StatisticsView(View):
         super().__init__(context)
         self._statistics = Statistics(context.viewer.moment)
         self._column = "calls"
-        self._items: list[str | Slow | Figures] = []
+        self._breakdown = Breakdown()
+        self._tally_column = "cost"
+        self._tallies: dict[str, Tallies] = {}
+        self._unfolded: set[str] = set()
+        self._items: list[str | Slow | Figures | _Share | _More] = []
         """A string is a heading, or a blank line."""
 
     @property
@@ -43,14 +69,25 @@ class StatisticsView(View):
     @property
     def row(self) -> Row | None:
         item = self._items[self.cursor] if self._items else ""
-        return None if isinstance(item, str) else item.row
+        if isinstance(item, _Share):
+            return item.tally.row
+        return None if isinstance(item, str | _More) else item.row
+
+    @property
+    def hints(self) -> Hints:
+        return [*super().hints, ("utc", "local days" if self.viewer.utc else "UTC days")]
 
     @property
     def status(self) -> str:
         return f"sorted by {self._column} · {self.context.key_for('sort')} changes"
 
     def compute(self) -> Job:
-        yield from self._statistics.compute(self.viewer.outline.sessions_shown())
+        viewer, breakdown = self.viewer, Breakdown(utc=self.viewer.utc)
+        for done in breakdown.compute(viewer.states, viewer.outline.tops(), self._breakdown):
+            yield done / 4
+        for done in self._statistics.compute(viewer.outline.sessions_shown()):
+            yield (1 + 3 * done) / 4
+        self._breakdown = breakdown
         self._arrange()
 
     def paint_line(self, number: int, width: int) -> Line:
@@ -59,6 +96,15 @@ class StatisticsView(View):
             return self._slow(item, width)
         if isinstance(item, Figures):
             return self._figures(item, width, column)
+        if isinstance(item, _Share):
+            is_total = item.tally is self._breakdown.total
+            return self._tallies[item.by].line(item.tally, width, is_total=is_total)
+        if isinstance(item, _More):
+            return [(f"  and {item.lines:,} more · {self.context.key_for('fold')} shows", "dim")]
+        if item in BY:
+            title = f"By {item}{' (UTC)' * (item == 'day' and self._breakdown.utc)}"
+            order = "name" if item == "day" else self._tally_column
+            return self._tallies[item].headings(title, order, width)
         if item not in self._statistics.tables:
             return [(item, "heading")]
         titles = [
@@ -74,6 +120,13 @@ class StatisticsView(View):
         message.stop()
         self._sort(message.tag)
 
+    def action_fold(self) -> None:
+        if self._items and isinstance(item := self._items[self.cursor], _Share | _More):
+            self._unfolded ^= {item.by}
+            self._arrange()
+            if item.by not in self._unfolded:
+                self.move(self._items.index(item.by) + 1)
+
     def action_sort(self) -> None:
         self.action_right()
 
@@ -85,7 +138,7 @@ class StatisticsView(View):
         self.action_right(-1)
 
     def _sort(self, column: str) -> None:
-        self._column = column
+        self._column, self._tally_column = column, column if column in _TALLY_KEYS else "cost"
         self._arrange()
         self.redraw()
         self.post_message(self.Changed())
@@ -93,11 +146,27 @@ class StatisticsView(View):
     def _arrange(self) -> None:
         slowest = self._statistics.slowest
         self._items = ["Slowest calls", *slowest, ""] if slowest else []
+        for by in BY:
+            self._items += self._shares(by)
         for title, table in self._statistics.tables.items():
             self._items += (
                 [title, *sorted(table, key=_SORT_KEYS[self._column]), ""] if table else []
             )
         self.cursor = self.cursor or 1
+
+    def _shares(self, by: str) -> list[str | _Share | _More]:
+        """Days stay in their order. A table that could name nothing is left out."""
+        table = self._breakdown.table(by)
+        if not any(tally.name for tally in table):
+            return []
+        if by != "day":
+            table.sort(key=_TALLY_KEYS[self._tally_column])
+        self._tallies[by] = Tallies(table)
+        is_whole = by in self._unfolded or len(table) <= _FIRST_LINES + 1
+        shown = [_Share(by, tally) for tally in (table if is_whole else table[:_FIRST_LINES])]
+        more = [] if is_whole else [_More(by, len(table) - _FIRST_LINES)]
+        total = [_Share(by, self._breakdown.total)] if len(table) > 1 else []
+        return [by, *shown, *more, *total, ""]
 
     def _slow(self, slow: Slow, width: int) -> Line:
         session, item = slow.row.session, self.viewer.moment.item(slow.row)
