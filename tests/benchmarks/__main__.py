@@ -4,11 +4,21 @@ import argparse
 import os
 import shutil
 
-from benchmarks import budgets, comparing, harness, history, inspector, peers, scaling, wide
+from benchmarks import (
+    budgets,
+    comparing,
+    finding,
+    harness,
+    history,
+    inspector,
+    peers,
+    scaling,
+    wide,
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "scaling"]
-suites += ["inspector"]
+suites += ["inspector", "finding"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
@@ -29,6 +39,8 @@ elif options.suite == "diff":
     comparing.main(options.seed)
 elif options.suite == "inspector":
     inspector.main()
+elif options.suite == "finding":
+    finding.main(options.seed, options.quick)
 elif options.suite == "scaling":
     scaling.main()
 elif options.suite == "others":
