@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from aep_tui.errors import UserError
 from aep_tui.masking import mask_text
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row
@@ -109,10 +110,11 @@ class Bookmarks:
 
 
 def bookmark_of(captions: Captions, row: Row, event: int | None = None) -> Bookmark:
-    """A new one, of a row that exists at the moment, or of one event of it."""
+    """A new one, of a row or of one event of it. Raises UserError."""
     moment, session = captions.moment, row.session
-    item, index = moment.item(row), row.head if event is None else event
-    assert item
+    if moment.item(row) is None:
+        raise UserError("There is nothing here to bookmark at this moment.")
+    index = row.head if event is None else event
     target = Target(session.source, session.name, session.kind, row.run)
     if index is None:
         index = _index(moment.store, target, session)

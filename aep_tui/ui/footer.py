@@ -40,7 +40,7 @@ class Footer(Canvas):
         self._setup = setup
         self._keymap = keymap
         self._prompt: Prompt | None = None
-        self._question: tuple[str, Callable[[], None], str] | None = None
+        self._question: tuple[str, Callable[[], None], bool] | None = None
         self._sight = Sight(self.app.receipt)
 
     @property
@@ -62,10 +62,9 @@ class Footer(Canvas):
         self._prompt = Prompt(label, Editor(text), accept, hint, other)
         return self._prompt
 
-    def confirm(
-        self, question: str, agreed: Callable[[], None], otherwise: str = "Nothing was sent."
-    ) -> None:
-        self._question = question, agreed, otherwise
+    def confirm(self, question: str, agreed: Callable[[], None], *, sends: bool = True) -> None:
+        """One that sends nothing gives way to a key that is no reply, which then does its job."""
+        self._question = question, agreed, sends
 
     def painted(self) -> None:
         if self.is_rendered:
@@ -78,8 +77,11 @@ class Footer(Canvas):
             self._question = None
             if event.key == "y" and is_alone and self._sight.had_seen(question, event.time):
                 question[1]()
+            elif question[2]:
+                self.message = "Nothing was sent."
             else:
-                self.message = question[2]
+                self.message = "Nothing was saved."
+                return event.key in ("y", "n", "enter", "escape")
         elif (prompt := self._prompt) is None:
             return False
         elif event.key in ("escape", "ctrl+c"):

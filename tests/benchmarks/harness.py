@@ -26,7 +26,8 @@ def isolate():
     os.environ["HOME"] = tempfile.mkdtemp(prefix="aep-tui-home-")
     for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "AEP_TOKEN", "NO_COLOR"):
         os.environ.pop(name, None)
-    os.environ.pop("XDG_CACHE_HOME", None)
+    for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME"):
+        os.environ.pop(name, None)
 
 
 def fleet(events, shape="fleet", seed=1):

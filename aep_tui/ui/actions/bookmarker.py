@@ -66,7 +66,7 @@ class Bookmarker:
             save = partial(self._change, names, "Note saved." if place else "Bookmarked.", noted)
             if follows_letters or _begins_a_word(prompt, pressed):
                 words = f" with the note “{one_line(noted.note, 60)}”" if noted.note else ""
-                self._footer.confirm(f"Bookmark this{words}?", save, "No bookmark was changed.")
+                self._footer.confirm(f"Bookmark this{words}?", save, sends=False)
             else:
                 save()
 
