@@ -19,7 +19,7 @@ _AT_ONCE = 200
 
 
 class ComparisonView(View):
-    action = Action("comparison", "", "", "Looking")
+    action = Action("comparison", "V", "", "Looking")
     reads_everything = False
 
     def __init__(self, context: Context) -> None:
