@@ -38,6 +38,11 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     """Whether `diff` has LF even where the file has CRLF, and keeps it."""
     note: str = ""
 
+    @property
+    def is_told(self) -> bool:
+        """Whether anything is known of its lines."""
+        return (self.diff, self.old, self.new) != (None, None, None)
+
 
 Reader = Callable[[Record, str], list[Edit]]
 """Is given a completed call's arguments and its result."""

@@ -49,10 +49,9 @@ class _File:
         is_changed = self._digest and edit.before and self._digest != edit.before
         if is_changed or self._exists == (edit.kind == "add"):
             raise Unproved(_DISTURBED)
-        is_told = (edit.diff, edit.old, edit.new) != (None, None, None)
-        if edit.kind == "delete" and self._is_whole and not is_told and not self._originals:
+        if edit.kind == "delete" and self._is_whole and not edit.is_told and not self._originals:
             self._lines = []
-        elif not is_told or any(hunk.start is None for hunk in hunks):
+        elif not edit.is_told or any(hunk.start is None for hunk in hunks):
             raise Unproved(_UNPLACED)
         first = self._lines[0] if self._lines else None
         has_cr = edit.hides_cr and isinstance(first, Line) and first.text.endswith("\r\n")
