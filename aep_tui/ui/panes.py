@@ -87,7 +87,10 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
             return
         if name not in self._views:  # each is made when it is first wanted, for a quick start
             self.add_view(self.registered[name](self.context))
-        self._views[name].enter(self.view.row)
+        row = self.view.row
+        if row and self._views[name].widens and not self.view.has_been_placed:
+            row = Row(self.viewer.states.top(row.session))
+        self._views[name].enter(row)
         self.view.display, self.view = False, self._views[name]
         self.view.display, self.inspector.view = True, self.view
         self._inspect(False)

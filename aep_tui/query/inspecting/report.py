@@ -9,7 +9,7 @@ from aep_tui.model.reading.summary import Summary
 from aep_tui.model.usage import Usage
 from aep_tui.protocol.event import dig
 from aep_tui.query.finding import causality
-from aep_tui.query.inspecting import costs, details, plan, state
+from aep_tui.query.inspecting import costs, details, edited, plan, state
 from aep_tui.query.inspecting.blocks import Block, facts
 from aep_tui.query.inspecting.details import GAP, Passage, heading
 from aep_tui.text import clock, money
@@ -129,6 +129,7 @@ def _call(moment: Moment, indices: list[int]) -> Iterator[Passage]:
     events = [moment.journal.record(index) for index in indices]
     request = events.pop(0) if events[0]["type"] == "tool.requested" else None
     if request:
+        yield from edited.diffs(request, events[-1]) if events else ()
         yield from details.arguments(request)
     else:
         yield Passage("No request for this call has been seen.", "dim")

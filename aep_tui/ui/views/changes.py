@@ -22,6 +22,7 @@ from aep_tui.ui.drawing.cells import TWISTIES, Line
 from aep_tui.ui.views.view import Context, Hints, RecordView, register
 
 _ROLES = {"+": "done", "-": "failed", " ": "text"}
+_BARS = 4
 _SIDEWAYS = 24
 _STEP = 2000
 
@@ -37,8 +38,7 @@ class _Section(NamedTuple):
 class ChangesView(RecordView):
     """Line 0 is for the title, which stays over whichever line is at the top."""
 
-    inspects = False
-    reads_everything = False
+    inspects, reads_everything, widens = False, False, True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -59,7 +59,7 @@ class ChangesView(RecordView):
     @property
     def row(self) -> Row | None:
         if not self._sections:
-            return self._changes and self._changes.scope
+            return self._changes.scope if self._changes else None
         section, entry = self._at(self.cursor)
         return entry.row if entry else section.file.steps[-1].row
 
@@ -102,7 +102,8 @@ class ChangesView(RecordView):
             sections.append(known.get(id(file)) or (yield from _section(file)))
         if changes is self._changes:
             if sections and not self._chosen:
-                fits = sum(len(section.entries) + 1 for section in sections) < self.page
+                # Its own height is not known until it has been shown.
+                fits = sum(len(s.entries) + 1 for s in sections) <= self.app.size.height - _BARS
                 self._chosen = {s.file.path: fits or len(sections) == 1 for s in sections}
             self._lay_out(sections)
 
@@ -122,6 +123,8 @@ class ChangesView(RecordView):
                     found.append((place, line))
                 if not line % _STEP:
                     yield place / len(sections)
+        if sections is not self._sections:  # the person has gone on to another session
+            return []
         self._chosen |= {sections[place].file.path: True for place, line in found if line}
         self._lay_out(sections)
         return [self._starts[place] + line for place, line in found]

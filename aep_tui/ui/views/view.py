@@ -46,6 +46,8 @@ class View(Scroller, can_focus=True):
     """Whether Enter opens the inspector here, rather than going to the row in the tree."""
     reads_everything: ClassVar[bool] = True
     """Whether sessions that are only listed are to be read while it shows."""
+    widens: ClassVar[bool] = False
+    """Whether `enter` is given the whole session, where the person did not choose the row."""
 
     class Opened(Message):
         """The person has double-clicked a line."""
