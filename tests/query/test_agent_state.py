@@ -1,14 +1,13 @@
 """The agent's state, rebuilt from snapshots and patches."""
 
 import random
-import subprocess
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.events import Agent, jsonl, load, view
 from support.inspecting import counting_agent, inspected, rewind
-from support.shared import AEP_TUI
+from support.running import cli
 
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.reading.agent_state import AgentState
@@ -72,6 +71,13 @@ def test_a_replay_goes_back_and_forth():
         assert channel(rewind(viewer, upto)).state == {"count": upto - 1, "seen": [*range(1, upto)]}
 
 
+def test_work_that_is_dropped_is_not_begun_again():
+    viewer = view(counting_agent(1600).events[::-1])
+    state = AgentState.of(viewer.moment, viewer.store.sessions[0])
+    assert any(next(state.catch_up(), None) is None for _ in range(40))
+    assert channel(viewer).state["seen"] == [*range(1, 1601)]
+
+
 def test_a_late_patch_takes_its_place():
     events = counting_agent(3).events
     viewer = view(store := load(events[:2] + events[3:]))
@@ -108,9 +114,9 @@ def test_a_patch_that_does_not_apply_is_one_fault_and_the_next_snapshot_mends_it
 
 def test_strict_counts_it(tmp_path):
     (path := tmp_path / "a.jsonl").write_bytes(jsonl(patched({}, [WRONG]).events))
-    done = subprocess.run([AEP_TUI, "summary", "--strict", path], capture_output=True, text=True)
+    done = cli("summary", "--strict", path)
     assert done.returncode
-    assert "operation 1 (remove /missing)" in done.stdout
+    assert "operation 1 (remove /missing)" in done.out
 
 
 def test_what_we_did_not_see_is_not_the_emitters_fault():

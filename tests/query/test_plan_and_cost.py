@@ -4,11 +4,13 @@ import json
 
 import pytest
 from rich.cells import cell_len
-from support.events import Agent, view
+from support.events import Agent, load, view
 from support.inspecting import busy_agent, inspected, rewind
 from support.transcripts import ClaudeTranscript, codex_turn
 
+from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.reading.rows import Row
+from aep_tui.pacing import finish
 from aep_tui.protocol.event import INPUT_TOKENS, MODEL
 
 
@@ -84,6 +86,14 @@ def test_a_run_keeps_its_own_plan():
     viewer = view(agent.events)
     assert "0 of 1 done\n○ Ship" in inspected(viewer)
     assert "1 of 2 done" in inspected(viewer, Row(viewer.store.sessions[0], "r1"))
+
+
+def test_a_plan_that_is_partly_evicted_is_not_miscounted():
+    agent = standard_plan()
+    for _ in range(40):
+        agent.emit("x.acme.some.note", run="r1")
+    finish(evict(store := load(agent.events), Keep(events=20)))
+    assert "Plan\nStep 2 of 2: Write" in inspected(view(store))
 
 
 def spending(*ends):

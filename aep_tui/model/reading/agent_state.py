@@ -101,8 +101,9 @@ class _Reader:
         self.misfits: list[tuple[int, Misfit]] = []
         self._journal: Journal = history.journal
         self._events, self._arrived = events, session.events
-        self._unsorted = () if session.in_order else history.indices(session)
         self._ranks: dict[int, int] = {}
+        unsorted = () if session.in_order else history.indices(session)
+        self._ranking = _rank(history.journal, unsorted, self._ranks)
         self._channels: dict[str, Channel] = {}
         self._place = self._reached = 0
         self._saved = [(0, pickle.dumps(self._channels))]
@@ -110,9 +111,8 @@ class _Reader:
         """Saved a little before the last place sought, for the next step back."""
 
     def reach(self, count: int) -> Job:
-        if self._unsorted:
-            order = yield from sort_by_position(self._journal, self._unsorted)
-            self._ranks, self._unsorted = {index: n for n, index in enumerate(order)}, ()
+        for _ in self._ranking:  # if this job is dropped, the next takes that one up again
+            yield 0.0
         while self._reached < count:
             self.seek(min(self._reached + _STEP, count))
             place, saved = self._saved[-1]
@@ -171,6 +171,12 @@ class _Reader:
         rank = self._ranks[index] if index in self._ranks else bisect_left(self._arrived, index)
         seq = event.get("seq")
         return event.get("epoch") or 0, seq - rank if isinstance(seq, int) else None
+
+
+def _rank(journal: Journal, indices: Sequence[int], ranks: dict[int, int]) -> Job:
+    """How many events come before each, where that is not how they arrived."""
+    order = yield from sort_by_position(journal, indices)
+    ranks.update((index, rank) for rank, index in enumerate(order))
 
 
 def _patch(

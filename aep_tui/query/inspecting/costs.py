@@ -107,7 +107,7 @@ def _totals(own: Spending, subagents: list[Spending], context: Context) -> Itera
 
 def _cost(spent: Spending) -> str:
     if not spent.at_least:
-        return "unknown: no price for its model"
+        return "unknown (not reported, and no price)"
     notes = ["estimated"] * spent.is_estimate + ["some tokens have no price"] * spent.is_partial
     return price_of(spent) + f" ({'; '.join(notes)})" * bool(notes)
 

@@ -18,8 +18,8 @@ from aep_tui.text import clock, one_line
 _KEYS_SHOWN = 20
 _CHANGES_SHOWN = 20
 _VALUE_SHOWN = 120
-_PIECE = 2000
-"""The state is highlighted so many characters at a time, so that its top shows at once."""
+_PIECE, _IN_PIECES = 2000, 40_000
+"""The top of a state is highlighted a few characters at a time, so that it shows at once."""
 _GAPS = "Some events are missing. If one was a patch, this differs from the agent's state."
 
 
@@ -91,7 +91,7 @@ def _brief(value: object) -> str:
 
 def _pieces(text: str) -> Iterator[Passage]:
     start = 0
-    while (end := text.find("\n", start + _PIECE)) >= 0:
+    while start < _IN_PIECES and (end := text.find("\n", start + _PIECE)) >= 0:
         yield Passage(text[start:end], syntax="json")
         start = end + 1
     yield Passage(text[start:], syntax="json")
