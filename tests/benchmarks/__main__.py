@@ -6,6 +6,7 @@ import shutil
 
 from benchmarks import (
     budgets,
+    changes,
     comparing,
     finding,
     harness,
@@ -17,7 +18,7 @@ from benchmarks import (
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "scaling"]
+suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "changes", "scaling"]
 suites += ["inspector", "finding"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
@@ -41,6 +42,8 @@ elif options.suite == "inspector":
     inspector.main()
 elif options.suite == "finding":
     finding.main(options.seed, options.quick)
+elif options.suite == "changes":
+    changes.main(options.seed)
 elif options.suite == "scaling":
     scaling.main()
 elif options.suite == "others":

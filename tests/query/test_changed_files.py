@@ -202,6 +202,8 @@ def test_any_edits_add_up_to_what_diff_says_and_patch_applies(seed):
         {"kind": "add", "new": "c\n"},
         {"kind": "delete", "old": "a\n"},
         {"old": "a", "new": "c"},
+        {"new": ""},
+        {"diff": "Binary files differ"},
         {},
     ],
 )
@@ -245,12 +247,15 @@ def test_a_subagents_edits_fall_in_by_time_and_with_their_run():
 
 def test_an_artifact_names_its_file_and_a_damaged_description_costs_only_itself():
     agent = Agent()
-    for uri in ("file:///out/a%20b.pdf", "https://example.com/c"):
+    for uri in ("file:///out/a%20b.pdf", "file:///g", "https://example.com/c"):
         agent.emit("progress.artifact.produced", {"artifact": {"uri": uri}})
     far = {"path": "far", "diff": "@@ -999999999 +999999999 @@\n-a\n+b\n"}
     editing({"path": 7}, {"diff": [], "tabs": "x", "new": "a"}, far, agent=agent)
+    editing({"path": "/g", "kind": "add", "new": ""}, agent=agent)
+    assert changed(agent.events)["/g"].net == []
     assert {n: f.added for n, f in changed(agent.events).items()} == {
         "/out/a b.pdf": 0,
+        "/g": 0,
         "f": 1,
         "far": 1,
     }

@@ -9,7 +9,7 @@ from aep_tui.model.reading.rows import Row, Run
 from aep_tui.pacing import Job
 from aep_tui.query.changes.hunks import Hunk, tally
 from aep_tui.query.changes.net import Unproved, net
-from aep_tui.query.changes.steps import Step, folder_of, located, steps_of
+from aep_tui.query.changes.steps import ARTIFACT, Step, folder_of, located, steps_of
 
 CAVEAT = "Changes made through the shell are not seen."
 
@@ -76,6 +76,8 @@ class Changes:
         merged = heapq.merge(*by_session, key=lambda dated: dated.order[2])
         known, files = {(file.origin, file.path): file for file in self.files}, []
         for origin, path, steps in _by_file(merged):
+            # An event that only names a file adds nothing to an edit of it.
+            steps = [step for step in steps if step.tool != ARTIFACT] or steps[-1:]
             file = known.get((origin, path))
             is_same = file and file.steps == steps
             files.append(file if file and is_same else (yield from _file(origin, path, steps)))
@@ -110,8 +112,7 @@ def _by_file(steps: Iterator[_Dated]) -> Iterator[tuple[str, str, list[Step]]]:
         origin, earlier = at.pop(path, (path, []))
         if to and (displaced := at.pop(to, None)):
             yield displaced[0], to, displaced[1]
-        # An event that only names a file adds nothing to an edit of it.
-        earlier += [] if earlier and step.tool == "artifact" else [step]
+        earlier.append(step)
         at[to or path] = origin, earlier
     yield from ((origin, path, earlier) for path, (origin, earlier) in at.items())
 

@@ -31,6 +31,13 @@ def net(steps: list[Step]) -> Generator[float, None, list[Hunk]]:
     return list(file.hunks())
 
 
+def _is_placed(step: Step) -> bool:
+    if step.hunks:
+        return all(hunk.start for hunk in step.hunks)
+    edit = step.edit  # that there are no hunks must mean that nothing changed
+    return edit.diff == "" or (edit.kind != "update" and "" in (edit.old, edit.new))
+
+
 class _File:
     def __init__(self, is_new: bool, tabs: int) -> None:
         self._lines: list[int | Line] = []
@@ -51,7 +58,7 @@ class _File:
             raise Unproved(_DISTURBED)
         if edit.kind == "delete" and self._is_whole and not edit.is_told and not self._originals:
             self._lines = []
-        elif not edit.is_told or any(hunk.start is None for hunk in hunks):
+        elif not _is_placed(step):
             raise Unproved(_UNPLACED)
         first = self._lines[0] if self._lines else None
         has_cr = edit.hides_cr and isinstance(first, Line) and first.text.endswith("\r\n")

@@ -20,7 +20,7 @@ from aep_tui.protocol.event import Record, dig
 from aep_tui.query.changes.hunks import Hunk, figures, hunks_of, tally
 from aep_tui.text import count, one_line
 
-_ARTIFACT = "progress.artifact.produced"
+ARTIFACT = "progress.artifact.produced"
 
 
 class Step(NamedTuple):
@@ -32,20 +32,21 @@ class Step(NamedTuple):
     event: int
     """The one that said it was done."""
     tool: str
+    """Or `ARTIFACT`, where it was no call."""
 
 
 def steps_of(leaf: Leaf) -> list[Step]:
-    """None for a call that has failed, was denied or is still open."""
+    """A call that has failed, was denied or is still open has none."""
     journal, events, edits = leaf.history.journal, leaf.events, []
     tool = (head := journal.event(events[0])).tool_name
     if isinstance(leaf, Call) and leaf.state is State.DONE:
         formats()  # they bring the readers
         if tool in READERS or EDITS.encode() in journal.line(events[-1]):
             edits = edits_in(journal.record(events[0]), journal.record(events[-1]), tool)
-    elif head.type == _ARTIFACT:  # the standard's one word on files, and it only names them
+    elif head.type == ARTIFACT:  # the standard's one word on files, and it only names them
         uri = text(dig(journal.record(events[0]), "data", "artifact", "uri"))
         if uri.startswith("file:///"):
-            tool, edits = "artifact", [Edit(unquote(uri.removeprefix("file://")))]
+            tool, edits = ARTIFACT, [Edit(unquote(uri.removeprefix("file://")))]
     return [Step(edit, hunks_of(edit, leaf.key), leaf.key, events[-1], tool) for edit in edits]
 
 
