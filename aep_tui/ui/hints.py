@@ -5,7 +5,7 @@ from aep_tui.control.states import Aim
 from aep_tui.text import one_line
 from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.panes import Panes
-from aep_tui.ui.views.view import Hints, RecordView
+from aep_tui.ui.views.view import Hints, ReadingView, RecordView
 
 _ALWAYS = [("help", "help"), ("quit", "quit")]
 _INSPECTING = [
@@ -41,10 +41,13 @@ def _looking(panes: Panes, steering: Steering | None, *, is_replay: bool) -> Hin
     if not panes.viewer.is_present:
         present = [] if is_replay else [("freeze", "present")]
         play = "play", "pause" if panes.viewer.playhead.is_playing else "play"
+        own = view.hints if isinstance(view, ReadingView) else own
         return [*present, play, *(own or _REPLAYING)]
     offers = steering.offers() if steering and view.inspects else []
     found = [("results", "all matches")] if panes.viewer.search and view.inspects else []
-    return [*found, *view.hints, *((action, action) for action in offers)]
+    first, rest = view.hints[:1], view.hints[1:]
+    reading = [("conversation", "conversation")] if view is panes.tree_view and view.row else []
+    return [*found, *first, *reading, *rest, *((action, action) for action in offers)]
 
 
 def _answering(cards: Cards) -> Hints:

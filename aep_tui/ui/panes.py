@@ -9,7 +9,14 @@ from aep_tui.model.session import Session
 from aep_tui.ui.drawing.canvas import Drawn, Scroller
 from aep_tui.ui.inspector import Inspector
 from aep_tui.ui.views.tree import TreeView
-from aep_tui.ui.views.view import Context, EventView, RecordView, View, registered_views
+from aep_tui.ui.views.view import (
+    Context,
+    EventView,
+    ReadingView,
+    RecordView,
+    View,
+    registered_views,
+)
 
 SIDE_BY_SIDE = 110
 
@@ -67,6 +74,8 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         raise UserError("Nothing is selected.")
 
     def selected_events(self) -> list[int]:
+        if isinstance(self.view, ReadingView):
+            return self.view.sources
         if self.view.event is not None:
             return [self.view.event]
         return self.viewer.moment.events_of(self.selected_row())
@@ -85,11 +94,13 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
     def show_view(self, name: str) -> None:
         if name == self.view.id:
             return
+        row = self.view.row
         if name not in self._views:  # each is made when it is first wanted, for a quick start
             self.add_view(self.registered[name](self.context))
-        row = self.view.row
         if row and self._views[name].widens and not self.view.has_been_placed:
             row = Row(self.viewer.states.top(row.session))
+        if isinstance(self._views[name], ReadingView) and (row := row or self.tree_view.row):
+            self._see(row.session)
         self._views[name].enter(row)
         self.view.display, self.view = False, self._views[name]
         self.view.display, self.inspector.view = True, self.view
@@ -119,13 +130,16 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         elif self.inspector.display:
             self._inspect(False)
         elif self.view is not self.tree_view:
-            self.show_view("tree")
+            if not (isinstance(self.view, ReadingView) and self.view.back()):
+                self._return_to_tree()
         else:
             return False
         return True
 
     def action_inspect(self) -> None:
         row = self.selected_row()
+        if isinstance(self.view, ReadingView) and self.view.open():
+            return
         if not self.view.inspects:
             self.locate(row)
         elif self.inspector.display:
@@ -146,7 +160,21 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         self.show_view(self.cycled[(place + 1) % len(self.cycled)])
 
     def toggle_view(self, name: str) -> None:
-        self.show_view("tree" if self.view.id == name else name)
+        if self.view.id == name:
+            self._return_to_tree()
+        else:
+            self.show_view(name)
+
+    def _return_to_tree(self) -> None:
+        row = self.view.leave() if isinstance(self.view, ReadingView) else None
+        self.show_view("tree")
+        if row:
+            self.tree_view.go_to(row)
+
+    def _see(self, session: Session) -> None:
+        self.tree_view.stay()
+        self.viewer.see(session)
+        self.tree_view.keep_place()
 
     def _note_inspected(self) -> None:
         """A failure that the cursor comes to leaves Needs you only once the cursor has left it.
@@ -158,9 +186,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
 
     def _inspect(self, is_open: bool) -> None:
         if is_open and (row := self.view.row):
-            self.tree_view.stay()
-            self.viewer.see(row.session)
-            self.tree_view.keep_place()
+            self._see(row.session)
         self.inspector.display = is_open
         self.inspector.is_raw &= is_open
         self.set_class(is_open, "-inspecting")

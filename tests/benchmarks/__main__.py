@@ -13,6 +13,7 @@ from benchmarks import (
     history,
     inspector,
     peers,
+    reading,
     scaling,
     wide,
 )
@@ -20,6 +21,7 @@ from benchmarks import (
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "changes", "scaling"]
 suites += ["inspector", "finding"]
+suites += ["conversation"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
@@ -44,6 +46,8 @@ elif options.suite == "finding":
     finding.main(options.seed, options.quick)
 elif options.suite == "changes":
     changes.main(options.seed)
+elif options.suite == "conversation":
+    reading.main()
 elif options.suite == "scaling":
     scaling.main()
 elif options.suite == "others":

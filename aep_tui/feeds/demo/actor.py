@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import NamedTuple
 
-from aep_tui.formats.thread import TRANSCRIPT_HOST
+from aep_tui.formats.thread import REPLIED, THOUGHT, TRANSCRIPT_HOST
 from aep_tui.model.signs import NOTHING_KNOWN
 from aep_tui.protocol import codec, commands
 from aep_tui.protocol.emit import SessionWriter
@@ -96,6 +96,9 @@ class Actor:
         cost = {"currency": "USD", "total": dollars} if self.role.host else None
         usage = {**spent, "cost": cost, REQUEST: {"window": _WINDOW}}
         self.emit(USAGE_REPORTED, usage, severity="debug")
+
+    def say(self, words: str, thought: str | None = None) -> None:
+        self.emit(REPLIED, {"text": words, THOUGHT: thought})
 
     def task(self, progress: str, *titles: str) -> None:
         for title in titles:

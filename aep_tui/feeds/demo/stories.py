@@ -18,13 +18,45 @@ E       assert 401 == 200
 
 1 failed, 11 passed in 2.04s"""
 
+_DIAGNOSIS = """The token can expire between being issued and being used.
+
+Commit `9c1e2af` cut its life in this test to **one second**:
+
+```python
+token = issue_token("guest", ttl=1)
+```
+
+| Request takes | Runs | Passed |
+|---|--:|--:|
+| under a second | 17 | 17 |
+| longer | 3 | 0 |
+
+There are two ways out:
+
+1. Freeze the clock in the test, which keeps what it checks.
+2. Give the token a longer life, which only makes the failure rarer."""
+_DARK_THEME = """Done: see dark.css
+
+## What changed
+
+- `themes/dark.css` sets every variable that the light theme does.
+- It follows `prefers-color-scheme`, so there is *nothing to switch on*.
+
+> Contrast is 7.1 to 1 at its lowest, which passes WCAG AAA."""
+
 
 def flaky_test(actor: Actor) -> Story:
     actor.start_run("find out why it fails")
+    actor.say(
+        "I'll run it many times first, to see how often it fails.",
+        "A test that fails only now and then usually depends on time or on order.\n\n"
+        "Repeating it alone will tell the two apart.",
+    )
     yield from actor.call("Grep", 0.1, "tests/test_login.py:14", pattern="def test_login")
     yield from actor.call("Bash", 6, "passed 17 of 20", command="pytest --count 20 -k login")
     yield from actor.call("Bash", 0.3, "9c1e2af shorten token life", command="git log -3 -- auth/")
     yield 4
+    actor.say(_DIAGNOSIS, "It fails alone too, so it is time. That commit shortened the `ttl`.")
     actor.finish_run("The token can expire between being issued and being used.")
     yield 9
     actor.start_run("fix it and run the suite")
@@ -36,6 +68,7 @@ def flaky_test(actor: Actor) -> Story:
         "AssertionError: 401 != 200",
         command="pytest tests/test_login.py",
     )
+    actor.say("It fails with a 401, as expected. Does anything else rely on a short `ttl`?")
     steps = [
         ("Grep", 1.5, "ttl=", "auth/tokens.py:22\ntests/test_login.py:15"),
         ("Read", 2.0, "auth/tokens.py", "def issue_token(user, ttl=3600):\n    ...\n"),
@@ -74,6 +107,7 @@ def migration(actor: Actor) -> Story:
     actor.start_run("move invoices to the new schema")
     yield from actor.call("Read", 0.02, "def upgrade(): ...", file_path="migrations/0042.py")
     yield from actor.call("Bash", 2, "0041 (head)", command="alembic current")
+    actor.say("The database is one revision behind, so I'll apply `0042`.")
     error = 'DuplicateColumn: column "currency" of relation "invoices" already exists'
     while True:
         yield from actor.call("Bash", 3, "", error, command="alembic upgrade")
@@ -152,6 +186,7 @@ def dark_theme(actor: Actor) -> Story:
     yield from actor.call("Read", 0.01, ":root { --page: #fff }", file_path="themes/light.css")
     yield from actor.call("Write", 0.03, "64 lines", file_path="themes/dark.css")
     yield from actor.call("Bash", 14, "contrast: all pass", command="npm run a11y")
+    actor.say(_DARK_THEME)
     actor.finish_run("Done: see dark.css")
 
 
@@ -160,6 +195,7 @@ def importer(actor: Actor) -> Story:
     yield from actor.call("shell", 61, "97% in save()", command="py-spy record -- ./import")
     yield from actor.call("apply_patch", 0.05, "1 file changed", path="importer/rows.py")
     yield from actor.call("shell", 4, "real 0m4.1s", command="time ./import")
+    actor.say("It now takes 4 s.\n\n`save()` committed **every row**; it now commits once a file.")
     actor.finish_run("It now takes 4 s.")
     actor.end()
 

@@ -42,6 +42,7 @@ class Stream(Struct, gc=False):
 
     slack: int
     """How far `seq` was ahead of the count of the session's events. It grows at a gap."""
+    events: list[int] = []
     pieces: list[str] = []
     has_gaps: bool = False
     chars: int | None = None

@@ -8,7 +8,7 @@ from aep_tui.formats.thread import THOUGHT, TRANSCRIPT_HOST
 from aep_tui.formats.values import whole
 from aep_tui.model.reading.headline import is_withheld
 from aep_tui.model.reading.moment import Item, Moment
-from aep_tui.model.reading.rows import Call, Leaf, Note, Request, Row, Rows, Run, Span
+from aep_tui.model.reading.rows import Call, Note, Request, Row, Rows, Run, Span
 from aep_tui.model.session import Session, sort_by_position
 from aep_tui.pacing import Job
 from aep_tui.protocol.event import dig, host_of
@@ -70,6 +70,20 @@ class Conversation:
         """Its call, request, run or other row, which `Captions.of` tells in a line."""
         return self.moment.item(entry.row)
 
+    def events(self, entry: Entry) -> list[int]:
+        """Those that it is told from."""
+        if entry.stream:
+            return entry.stream.events
+        if entry.kind in SPOKEN or entry.row.head is None:
+            return [entry.source]
+        return self.moment.events_of(entry.row)
+
+    def version(self, entry: Entry) -> object:
+        """It differs whenever the entry's kind, `words` or `details` may."""
+        if stream := entry.stream:
+            return entry.kind, len(stream.events), self._remark(entry, stream)
+        return entry.kind, *self.events(entry)
+
     def words(self, entry: Entry) -> Words:
         """Only the `SPOKEN` kinds have any."""
         if entry.kind not in SPOKEN:
@@ -79,7 +93,7 @@ class Conversation:
             size = entry.stream.chars if entry.stream else whole(dig(record, "data", "chars"))
             return Words("", f"{count(size, 'character') if size else entry.kind} withheld")
         if entry.stream:
-            return Words(text, self._remark(entry, entry.stream, len(text)))
+            return Words(text, self._remark(entry, entry.stream))
         return Words(text, "truncated by its sender" * (dig(record, "data", "truncated") is True))
 
     def subagent(self, entry: Entry) -> Session | None:
@@ -96,10 +110,8 @@ class Conversation:
     def details(self, entry: Entry) -> Iterator[Passage]:
         """What is behind the one line of an entry that is not `SPOKEN`: a call's arguments and
         result, or a request and its answer."""
-        item = self.item(entry)
-        events = [entry.first] if entry.kind is Kind.END or not isinstance(item, Leaf) else None
         request = None
-        for index in events or self.moment.events_of(entry.row):
+        for index in self.events(entry):
             record = self.moment.journal.record(index)
             if isinstance(data := record.get("data"), dict):
                 data.pop(THOUGHT, None)
@@ -115,7 +127,7 @@ class Conversation:
         rank = self._rank
         return max(bisect_right(self.entries, rank(index), key=lambda e: rank(e.first)) - 1, 0)
 
-    def _remark(self, entry: Entry, stream: Stream, size: int) -> str:
+    def _remark(self, entry: Entry, stream: Stream) -> str:
         if stream.ending is None:
             run = self.moment.rows(self.session).run(entry.row.run)
             is_over = run is None or run.ending[0] < self.moment.upto
@@ -123,7 +135,7 @@ class Conversation:
         else:
             ending = {"aborted": "aborted", "error": "ended in an error"}.get(stream.ending, "")
         if stream.chars:
-            missing = "parts are missing" * (size < stream.chars)
+            missing = "parts are missing" * (sum(map(len, stream.pieces)) < stream.chars)
         else:
             missing = "parts may be missing" * stream.has_gaps
         return "; ".join(filter(None, (ending, missing)))

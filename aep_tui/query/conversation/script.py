@@ -146,6 +146,7 @@ class Script:
             if begun:
                 begun.stream = Stream(slack, has_gaps=name != "stream.started")
         if (entry := self._streams[subject]) and (stream := entry.stream):
+            stream.events.append(index)
             stream.has_gaps |= slack != stream.slack
             if name == "stream.finished":
                 stream.ending = text(dig(data, "reason")) or "completed"

@@ -17,7 +17,7 @@ from aep_tui.query.tree.visibility import ShownMatches, is_shown
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
-from aep_tui.ui.views.view import EventView, RecordView
+from aep_tui.ui.views.view import EventView, ReadingView, RecordView
 
 
 class Finder:
@@ -115,6 +115,10 @@ class Finder:
 
     def _to_failure(self, *, forwards: bool) -> Job:
         view, tree = self._panes.view, self._panes.tree_view
+        if isinstance(view, ReadingView):
+            if not (yield from view.to_failure(forwards=forwards)):
+                self._footer.say("No failure in this session.")
+            return
         if isinstance(view, EventView):
             failures = set(self._viewer.playhead.landmarks("failure"))
             candidates: Iterable[int | Session] = filter(
@@ -145,6 +149,10 @@ class Finder:
             return
         if isinstance(view := self._panes.view, RecordView):
             yield from self._to_record(view, search, forwards=forwards)
+            return
+        if isinstance(view, ReadingView):
+            if not (yield from view.seek(search, forwards=forwards)):
+                self._footer.say("no match in this session")
             return
         yield from search.scan()
         indices, total = yield from self._in_view(search)

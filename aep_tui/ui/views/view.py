@@ -15,6 +15,7 @@ from aep_tui.keys import Action
 from aep_tui.model.reading.rows import Row
 from aep_tui.model.session import Session
 from aep_tui.pacing import Job
+from aep_tui.query.finding.search import Matches
 from aep_tui.query.inspecting.details import Passage
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import cells
@@ -221,6 +222,37 @@ class RecordView(View):
 
     def account(self) -> tuple[Line, list[Passage]] | None:
         """The whole of the cursor's line, with a title."""
+        raise NotImplementedError
+
+
+class ReadingView(View):
+    """A view of one session, which it is entered with. It is searched by itself, and its lines
+    open in place."""
+
+    reads_everything, widens = False, True
+
+    @property
+    def sources(self) -> list[int]:
+        """Those behind the cursor's line."""
+        raise NotImplementedError
+
+    def open(self) -> bool:
+        """Open or close what the cursor is on. False if there is no more to it."""
+        raise NotImplementedError
+
+    def back(self) -> bool:
+        """Come out of what `open` went into. False if it is in nothing."""
+        raise NotImplementedError
+
+    def leave(self) -> Row | None:
+        """The tree is about to show. Where its cursor should go, if anywhere."""
+        raise NotImplementedError
+
+    def seek(self, search: Matches, *, forwards: bool) -> Generator[float, None, bool]:
+        """Go to the next match. False if there is none."""
+        raise NotImplementedError
+
+    def to_failure(self, *, forwards: bool) -> Generator[float, None, bool]:
         raise NotImplementedError
 
 

@@ -1,0 +1,311 @@
+"""A session as it reads."""
+
+import sys
+from collections.abc import Callable, Generator, Iterable
+from itertools import chain
+
+from textual import events
+
+from aep_tui.model.reading.rows import Row
+from aep_tui.model.session import Session
+from aep_tui.model.standing import LIVE
+from aep_tui.pacing import Job
+from aep_tui.query.conversation import finding
+from aep_tui.query.conversation.entry import Entry, Kind
+from aep_tui.query.conversation.reading import Conversation
+from aep_tui.query.finding.search import Matches, pattern_of
+from aep_tui.text import one_line
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.canvas import Painted
+from aep_tui.ui.drawing.cells import Line, Piece
+from aep_tui.ui.drawing.dialogue import HEAD, PROSE
+from aep_tui.ui.drawing.pages import Pages
+from aep_tui.ui.drawing.reel import Place, Reel
+from aep_tui.ui.views.view import Context, Hints, ReadingView, register
+
+_LAST = sys.maxsize
+_TWISTY = 3
+_CONTEXT = 2
+"""The lines left above something that is to be read from its beginning."""
+
+
+@register("conversation", key="c", help="Read the conversation")
+class ConversationView(ReadingView):
+    _pages: Pages
+    """There are none until it has an `_origin`."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._reel = Reel(lambda number: self._pages.parts(number))
+        self._origin: Row | None = None
+        """The row of the tree that it was opened from, or was left for."""
+        self._parents: list[tuple[Pages, Row]] = []
+        """Those that were left for a subagent, each with the row that led there."""
+        self._wanted: Row | None = None
+        """Where to go once the conversation has been read."""
+        self._entry: Entry | None = None
+        self._place = Place(0)
+        """The cursor's entry, and its place. The entry's number may change."""
+
+    @property
+    def page(self) -> int:
+        """Its own size is not known until it has been shown."""
+        return max(self.size.height or self.screen.query_one("Panes").size.height, 1)
+
+    @property
+    def line_count(self) -> int:
+        return len(self._reel)
+
+    @property
+    def row(self) -> Row | None:
+        return self._entry.row if self._entry else self._wanted or self._origin
+
+    @property
+    def sources(self) -> list[int]:
+        return self._conversation.events(self._entry) if self._entry else []
+
+    @property
+    def needs(self) -> Iterable[Session]:
+        return [self._conversation.session] if self._origin else []
+
+    @property
+    def hints(self) -> Hints:
+        entry, follow = self._entry, [] if self.is_following else [("bottom", "follow")]
+        opens = "show in tree" if not entry or entry.kind in PROSE else "open"
+        finding = [("search", "search"), ("next_failure", "next failure")]
+        return [
+            ("inspect", "close" if self._is_open else opens),
+            *follow,
+            ("back", "back"),
+            *finding,
+        ]
+
+    @property
+    def status(self) -> str:
+        """Whose it is; or what it last said, once its calls have pushed that out of sight."""
+        if not self._origin:
+            return ""
+        conversation = self._conversation
+        about = self.viewer.states.about(session := conversation.session)
+        name = "subagent" if self._parents else about.project
+        words = about.title or one_line(session.name)
+        said = finding.last_said(conversation) if self.is_following and self._entry else None
+        if said is not None and said < self._reel.place(max(self.top, 0)).thing:
+            text = conversation.words(conversation.entries[said]).text
+            words = f'said "{one_line(text.strip(), 200)}"' if text else words
+        return cells.cut(" · ".join(filter(None, (name, words))), self._pages.width * 2 // 3)
+
+    def enter(self, row: Row | None) -> None:
+        if row and row != self._origin:
+            self._origin, self._parents = row, []
+            self._read(self.viewer.moment.row_for(row))
+
+    def leave(self) -> Row | None:
+        """One who came from the table finds it as it was."""
+        if self._origin and self._origin != Row(self._origin.session) and self.has_been_placed:
+            self._origin = self.row
+            return self._origin
+        return None
+
+    def compute(self) -> Job:
+        if not self._origin:  # as at the start of a replay
+            self.enter(next(map(Row, self.viewer.outline.tops()), None))
+        conversation = None
+        while (
+            self._origin and conversation is not self._conversation
+        ):  # it may turn to another meanwhile
+            yield from (conversation := self._conversation).update()
+        if self._wanted and self._conversation.entries:
+            self._arrive(self._wanted)
+        self._wind()
+
+    def redraw(self) -> None:
+        self._wind()
+        super().redraw()
+
+    def move(self, number: int, *, centre: bool = False) -> None:
+        """The cursor does not rest on the gap between two entries."""
+        if not self._entry:
+            return
+        number = max(min(number, self.line_count - 1), 0)
+        step = -1 if number == self.cursor - 1 else 1
+        place = Place(_LAST, _LAST, _LAST) if number == self.line_count - 1 else None
+        self.cursor, self.is_following = number, False
+        self.keep_in_view()
+        self._put(place or self._reel.place(number))
+        if not self._pages.line(self._place):
+            self.cursor += step
+            self._put(self._reel.place(self.cursor))
+        super().move(self.cursor)
+
+    def paint_line(self, number: int, width: int) -> Line:
+        return self._pages.paint(self._reel.place(number), width)
+
+    def paint_lines(self, numbers: range, width: int) -> list[Painted]:
+        """A prompt stands out by its ground."""
+        painted = super().paint_lines(numbers, width)
+        for y, number in enumerate(numbers if self.progress is None else ()):
+            kind = self._conversation.entries[(place := self._reel.place(number)).thing].kind
+            if kind is Kind.PROMPT and self._pages.line(place) and number != self.cursor:
+                painted[y] = painted[y][0], "panel"
+        return painted
+
+    def sign(self, number: int) -> Piece | None:
+        entry = self._conversation.entries[(place := self._reel.place(number)).thing]
+        is_marked = entry.kind is not Kind.THINKING and entry.row in self.viewer.places.by_row
+        return cells.BOOKMARK if is_marked and place == self._pages.start(place.thing) else None
+
+    def when_empty(self) -> list[Line]:
+        if self.viewer.is_present and not self.viewer.moment.unread.keys().isdisjoint(self.needs):
+            return [[("Reading the session…", "dim")]]
+        return [[("Nothing has been said or done here yet.", "dim")]]
+
+    def on_click(self, event: events.Click) -> None:
+        if event.x < _TWISTY and self.top + event.y < self.line_count:
+            event.prevent_default()
+            self.move(self.top + event.y)
+            if self._pages.line(self._place) is HEAD:
+                self.open()
+            self.post_message(self.Changed())
+
+    def open(self) -> bool:
+        if not (entry := self._entry) or entry.kind in PROSE:
+            return False
+        if child := self._conversation.subagent(entry):
+            self._parents.append((self._pages, entry.row))
+            self._read(Row(child))
+            return True
+        self._go(self._pages.start(number := self._place.thing))
+        self._pages.opened ^= {entry.key}
+        self._wind()
+        lines = range(self.cursor, min(self.cursor + self.page - _CONTEXT, self.line_count))
+        last = max(line for line in lines if self._reel.place(line).thing == number)
+        self.top = max(self.top, last + 1 - self.page)
+        return True
+
+    def back(self) -> bool:
+        if is_inside := bool(self._parents):
+            pages, row = self._parents.pop()
+            self._read(row, pages)
+        return is_inside
+
+    def seek(self, search: Matches, *, forwards: bool) -> Generator[float, None, bool]:
+        yield from search.scan()
+        if not self._entry:
+            return False
+        matches, pattern, pages = set(search.indices), pattern_of(self.viewer.sought), self._pages
+        here = self._place
+
+        def first_in(number: int, *, is_here: bool = False) -> Place | None:
+            if not finding.may_hold(pages.conversation, number, matches):
+                return None
+            start = here if is_here else Place(number, 0 if forwards else _LAST)
+            for place in pages.find(pattern, start, forwards=forwards):
+                if not is_here or (place > here if forwards else place < here):
+                    return place
+            return None
+
+        near = first_in(here.thing, is_here=True)
+        return (yield from self._go_to_first(first_in, near, forwards=forwards))
+
+    def to_failure(self, *, forwards: bool) -> Generator[float, None, bool]:
+        if not self._entry:
+            return False
+        pages = self._pages
+        failures = set(self.viewer.moment.rows(pages.conversation.session).failures)
+
+        def first_in(number: int) -> Place | None:
+            has_failed = finding.has_failed(pages.conversation, number, failures)
+            return pages.start(number) if has_failed else None
+
+        return (yield from self._go_to_first(first_in, None, forwards=forwards))
+
+    def action_fold(self) -> None:
+        self.open()
+
+    def action_right(self) -> None:
+        if not self._is_open:
+            self.open()
+
+    def action_left(self) -> None:
+        (self.open if self._is_open else self.back)()
+
+    def action_fold_all(self) -> None:
+        if self._entry:
+            self._pages.opened.clear()
+
+    @property
+    def _conversation(self) -> Conversation:
+        return self._pages.conversation
+
+    @property
+    def _is_open(self) -> bool:
+        return bool(self._entry and self._entry.key in self._pages.opened)
+
+    def _read(self, row: Row, pages: Pages | None = None) -> None:
+        if pages or not (self._entry and self._conversation.session is row.session):
+            self._pages = pages or Pages(self.viewer, Conversation(self.viewer.moment, row.session))
+        self._wanted, self.progress = row, 0.0
+        self._put(Place(0))
+
+    def _arrive(self, row: Row) -> None:
+        """From a session's own row, at the end. Unless it is still at work, its last words are
+        to be read from their beginning."""
+        conversation, self._wanted, self._placed_on = self._conversation, None, None
+        number = finding.number_at(conversation, row)
+        self.is_following, self.top = number is None, self.cursor - self.page // 3
+        self._put(Place(0) if number is None else self._pages.start(number))
+        is_live = self.viewer.states.of(conversation.session).state in LIVE
+        said = finding.last_said(conversation) if self.is_following and not is_live else None
+        if said is not None and self._pages.start(said) < self._reel.place(max(self.top, 0)):
+            self.is_following, self.top = False, self.cursor - _CONTEXT
+            self._put(self._pages.start(said))
+
+    def _go_to_first(
+        self, first_in: Callable[[int], Place | None], near: Place | None, *, forwards: bool
+    ) -> Generator[float, None, bool]:
+        """Of what is found in the entries from the cursor on. It is opened if need be."""
+        conversation = self._conversation
+        numbers = finding.round_from(conversation, self._place.thing, forwards=forwards)
+        for turn, place in enumerate(chain([near], map(first_in, numbers))):
+            if place:
+                if place.part and (entry := conversation.entries[place.thing]).kind not in PROSE:
+                    self._pages.opened.add(entry.key)
+                self._go(place)
+                return True
+            yield turn / max(len(conversation.entries), 1)
+            if conversation is not self._conversation:
+                break
+        return False
+
+    def _go(self, place: Place) -> None:
+        """What is in sight already stays where it is."""
+        sight = range(max(self.top, 0), min(self.top + self.page, self.line_count))
+        seen = next((number for number in sight if self._reel.place(number) == place), None)
+        self.cursor = self.top + self.page // 3 if seen is None else seen
+        self.is_following = False
+        self._put(place)
+        self._placed_on = self.row
+
+    def _put(self, place: Place) -> None:
+        self._entry, self._place = None, place
+        self._wind()
+
+    def _wind(self) -> None:
+        """Lay out what is around the cursor, which stays on its line of the screen."""
+        if not self._origin:
+            return
+        entries = [] if self._wanted else self._conversation.entries
+        place, entry, page = self._place, self._entry, self.page
+        width = self.scrollable_content_region.width or self.app.size.width - 1
+        self._pages.width = width - 1
+        if self.is_following:
+            place = Place(_LAST, _LAST, _LAST)
+        elif entry and entries[place.thing : place.thing + 1] != [entry]:
+            place = place._replace(thing=finding.number_of(self._conversation, entry.key))
+        cursor = self._reel.wind(place, len(entries), 2 * page)
+        self.top, self.cursor = self.top + cursor - self.cursor, cursor
+        self._place = self._reel.place(cursor) if entries else place
+        self._entry = entries[self._place.thing] if entries else None
+        if self.is_following or cursor >= self.top + page:
+            self.top = cursor + 1 - page
