@@ -52,6 +52,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("save", "w", "Save the row's raw events to a file"),
         ("export", "W", "Export the session or run to a file"),
         ("export_filtered", "F", "Export what the filter shows to a file"),
+        ("share", "S", "Share the session as a page"),
     ],
     "Finding": [
         ("search", "slash", "Search"),

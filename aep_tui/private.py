@@ -2,7 +2,11 @@
 
 import os
 import stat
+import tempfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +22,28 @@ def create(path: Path) -> BinaryIO:
         except FileExistsError:
             number += 1
             candidate = path.with_stem(f"{path.stem}-{number}")
+
+
+@dataclass
+class Draft:
+    write: Callable[[bytes], object]
+    path: Path
+    """Once it is finished, the name that it got."""
+
+
+@contextmanager
+def whole(path: Path, *, replace: bool = False) -> Iterator[Draft]:
+    """A file that appears once it is complete, or never. Without `replace`, as by `create`."""
+    descriptor, unfinished = tempfile.mkstemp(prefix=".aep-", suffix=".draft", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield (draft := Draft(file.write, path))
+        if not replace:
+            with create(path) as reserved:
+                draft.path = Path(reserved.name)
+        os.replace(unfinished, draft.path)
+    finally:
+        Path(unfinished).unlink(missing_ok=True)
 
 
 def open_for_append(path: Path) -> int:

@@ -16,7 +16,7 @@ from aep_tui.text import safe
 
 _COMMANDS = (
     *("demo", "replay", "sessions", "status", "summary", "tail"),
-    *("diff", "respond", "hook", "completion"),
+    *("diff", "export", "respond", "hook", "completion"),
 )
 _DEFAULT = "watch"
 _NAMES = (*_COMMANDS, _DEFAULT)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from textual import events
 
@@ -32,6 +33,12 @@ class Prompt:
     first_key: events.Key | None = None
 
 
+class Choice(NamedTuple):
+    key: str
+    word: str
+    take: Callable[[], None]
+
+
 class Footer(Canvas):
     def __init__(self, setup: Setup, keymap: Keymap) -> None:
         super().__init__(id="footer", ground="panel")
@@ -41,11 +48,12 @@ class Footer(Canvas):
         self._keymap = keymap
         self._prompt: Prompt | None = None
         self._question: tuple[str, Callable[[], None], bool] | None = None
+        self._menu: tuple[str, tuple[Choice, ...]] | None = None
         self._sight = Sight(self.app.receipt)
 
     @property
     def is_asking(self) -> bool:
-        return bool(self._prompt or self._question)
+        return bool(self._prompt or self._question or self._menu)
 
     def say(self, message: str) -> None:
         self.message = message
@@ -66,6 +74,10 @@ class Footer(Canvas):
         """One that sends nothing gives way to a key that is no reply, which then does its job."""
         self._question = question, agreed, sends
 
+    def choose(self, label: str, *choices: Choice) -> None:
+        """Enter takes the first, and a key that is no choice's takes none."""
+        self._menu = label, choices
+
     def painted(self) -> None:
         if self.is_rendered:
             self._sight.paint(self._question)
@@ -82,6 +94,10 @@ class Footer(Canvas):
             else:
                 self.message = "Nothing was saved."
                 return event.key in ("y", "n", "enter", "escape")
+        elif menu := self._menu:
+            self._menu, takes = None, {choice.key: choice.take for choice in menu[1]}
+            if take := menu[1][0].take if event.key == "enter" else takes.get(event.key.lower()):
+                take()
         elif (prompt := self._prompt) is None:
             return False
         elif event.key in ("escape", "ctrl+c"):
@@ -110,6 +126,11 @@ class Footer(Canvas):
             lines = list(
                 cells.wrap([(f" {self._question[0]} ", "waiting bold"), ("y/n", "key")], width)
             )
+        elif menu := self._menu:
+            line = [(f" {menu[0]} ", "text")]
+            for place, (key, word, _) in enumerate([*menu[1], ("Esc", "cancel", None)]):
+                line += [(f" {key if place else f'Enter/{key}'}", "key"), (f" {word} ", "dim")]
+            lines = list(cells.wrap(line, width))
         elif prompt := self._prompt:
             line = [(f" {prompt.label}", "key"), *cells.typed(prompt.editor)]
             hint = [] if prompt.editor.text else [(f" {prompt.hint}", "dim")]

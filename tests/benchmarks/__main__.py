@@ -8,6 +8,7 @@ from benchmarks import (
     budgets,
     changes,
     comparing,
+    exporting,
     finding,
     harness,
     history,
@@ -20,8 +21,8 @@ from benchmarks import (
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "changes", "scaling"]
-suites += ["inspector", "finding"]
-suites += ["conversation"]
+suites += ["inspector", "finding", "export"]
+suites += ["conversation", "export"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
@@ -48,6 +49,8 @@ elif options.suite == "changes":
     changes.main(options.seed)
 elif options.suite == "conversation":
     reading.main()
+elif options.suite == "export":
+    exporting.main()
 elif options.suite == "scaling":
     scaling.main()
 elif options.suite == "others":

@@ -16,7 +16,7 @@ from aep_tui.pacing import Pacer
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, format_time
 from aep_tui.query.audit.entry import Entry
-from aep_tui.query.export import new_file
+from aep_tui.query.sharing.files import new_file
 from aep_tui.text import safe, safe_json
 
 Form = Literal["csv", "jsonl"]
@@ -41,7 +41,7 @@ async def save(entries: Iterable[Entry], form: Form) -> tuple[Path, int, int]:
             )
             saved, secrets = saved + 1, secrets + masked
             await pacer.breathe()
-    return Path(file.name), saved, secrets
+    return file.path, saved, secrets
 
 
 def _record(entry: Entry) -> tuple[Record, int]:

@@ -1,4 +1,4 @@
-"""The keys that copy events, and save them or the decisions to files."""
+"""The keys that copy events, and save them, the decisions or a page to files."""
 
 import asyncio
 from collections.abc import Awaitable, Sequence
@@ -7,11 +7,12 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState
 from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import drive
-from aep_tui.query import export
 from aep_tui.query.audit import sheet
 from aep_tui.query.audit.ledger import Ledger
+from aep_tui.query.sharing import events, files
+from aep_tui.query.sharing.masker import Masker
 from aep_tui.text import count
-from aep_tui.ui.footer import Footer
+from aep_tui.ui.footer import Choice, Footer
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
 from aep_tui.ui.views.decisions import DecisionsView
@@ -29,20 +30,20 @@ class Saver:
         self._viewer = panes.viewer
 
     def action_copy(self) -> None:
-        events = self._events()
-        text = b"\n".join(map(self._viewer.store.journal.line, events))
+        indices = self._events()
+        text = b"\n".join(map(self._viewer.store.journal.line, indices))
         if len(text) > _CLIPBOARD_BYTES:
             key = self._panes.context.key_for("save")
             raise UserError(
                 f"That is too large for a terminal's clipboard: {key} saves it to a file."
             )
         self._panes.app.copy_to_clipboard(text.decode(errors="replace"))
-        self._footer.say(f"Copied {count(len(events), 'event')}.")
+        self._footer.say(f"Copied {count(len(indices), 'event')}.")
 
     def action_save(self) -> None:
-        events = self._events()
-        name = self._viewer.moment.headline(events[0]).event.id
-        self._start(self._write(events, name, exact=True))
+        indices = self._events()
+        name = self._viewer.moment.headline(indices[0]).event.id
+        self._start(self._write(indices, name, exact=True))
 
     def action_export(self) -> None:
         if isinstance(self._panes.view, DecisionsView):
@@ -54,9 +55,22 @@ class Saver:
         is_decisions = isinstance(self._panes.view, DecisionsView)
         self._start(self._write_decisions("jsonl") if is_decisions else self._write_shown())
 
+    def action_share(self) -> None:
+        row = self._panes.selected_row()
+
+        def share(suffix: str) -> None:
+            self._footer.say("Writing the page…")
+            self._start(self._write_page(row, suffix))
+
+        self._footer.choose(
+            f"Share this {'session' if row.run is None else 'run'} as",
+            Choice("h", "HTML", lambda: share("html")),
+            Choice("m", "Markdown", lambda: share("md")),
+        )
+
     def _events(self) -> list[int]:
-        if events := self._panes.selected_events():
-            return events
+        if indices := self._panes.selected_events():
+            return indices
         raise UserError("This line has no event of its own.")
 
     def _start(self, writing: Awaitable[str]) -> None:
@@ -70,8 +84,18 @@ class Saver:
 
     async def _write_under(self, row: Row) -> str:
         await self._listed.read([row.session])
-        indices = export.under(self._viewer.moment, row)
+        indices = events.under(self._viewer.moment, row)
         return await self._write(indices, f"{row.session.name}-{row.run or ''}")
+
+    async def _write_page(self, row: Row, suffix: str) -> str:
+        from aep_tui.query.sharing import pages  # its libraries are slow to import
+
+        await self._listed.read([row.session])
+        viewer, masker = self._viewer, Masker()
+        whole = Row(viewer.moment.prompts.host(row.session), row.run)
+        page = pages.page(viewer.moment, [whole], viewer.bookmarks, masker, suffix, utc=viewer.utc)
+        path = await files.save(page, f"{whole.session.name}-{whole.run or ''}", suffix)
+        return f"Saved the {'session' if row.run is None else 'run'}, {masker.outcome}, to {path}"
 
     async def _write_shown(self) -> str:
         outline, indices = self._viewer.outline, set[int]()
@@ -81,7 +105,7 @@ class Saver:
         await self._listed.read(listed)
         await drive(row_filter.scan() if row_filter else iter(()))
         outline.update(listed)
-        await drive(export.shown(outline, indices))
+        await drive(events.shown(outline, indices))
         return await self._write(sorted(indices), "filtered")
 
     async def _write_decisions(self, form: sheet.Form) -> str:
@@ -111,6 +135,8 @@ class Saver:
         return left_out
 
     async def _write(self, indices: Sequence[int], name: str, *, exact: bool = False) -> str:
-        path, secrets = await export.save(self._viewer.store.journal, indices, name, exact=exact)
-        masked = "" if exact else f", with {count(secrets, 'secret')} masked,"
+        masker = Masker(is_on=not exact)
+        lines = events.lines(self._viewer.store.journal, indices, masker)
+        path = await files.save(lines, name, "jsonl")
+        masked = "" if exact else f", {masker.outcome},"
         return f"Saved {count(len(indices), 'event')}{masked} to {path}"

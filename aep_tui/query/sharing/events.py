@@ -1,19 +1,16 @@
-"""Events saved to a new private file, in their original bytes or with credentials masked."""
+"""Events for a file: which ones, in their original bytes or with credentials masked."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO
 
-from aep_tui import private
-from aep_tui.errors import UserError
-from aep_tui.masking import mask_json
 from aep_tui.model.journal import Journal
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row, Run
 from aep_tui.model.session import Session
-from aep_tui.pacing import Job, Pacer
+from aep_tui.pacing import Job
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import dig
+from aep_tui.query.sharing.masker import Masker
 from aep_tui.query.tree.outline import Outline
 
 
@@ -62,27 +59,26 @@ def _of_run(moment: Moment, run: Run) -> Iterable[int]:
             yield index
 
 
-async def save(
-    journal: Journal, indices: Sequence[int], name: str, *, exact: bool
-) -> tuple[Path, int]:
-    """Write a file in the current folder, and count the secrets that were masked in it."""
-    secrets, pacer = 0, Pacer()
-    with new_file(name, "jsonl") as file:
-        for index in indices:
-            line = journal.line(index)
-            line, masked = (line, 0) if exact else mask_json(line)
-            file.write(line + b"\n")
-            secrets += masked
-            await pacer.breathe()
-    return Path(file.name), secrets
-
-
-@contextmanager
-def new_file(name: str, suffix: str) -> Iterator[BinaryIO]:
-    """A private one in the current folder. `name` may be anything an emitter chose."""
-    stem = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60]
-    try:
-        with private.create(Path(f"aep-{stem or 'events'}.{suffix}")) as file:
-            yield file
-    except OSError as error:
-        raise UserError(f"Cannot save in the current folder: {error.strerror}.") from None
+def lines(journal: Journal, indices: Sequence[int], masker: Masker) -> Iterator[bytes]:
+    """A credential may be split among a stream's deltas, so those are masked together first."""
+    streams = defaultdict[object, list[tuple[object, int, str]]](list)
+    for index in indices if masker.is_on else ():
+        if b"delta" in (line := journal.line(index)):
+            event, piece = codec.decode(line), dig(codec.parse(line), "data", "text")
+            if event.type == "stream.delta" and isinstance(piece, str):
+                stream = streams[event.source, event.session, event.subject]
+                stream.append((event.order, index, piece))
+        yield b""
+    rewritten: dict[int, str] = {}
+    for stream in streams.values():
+        stream.sort()
+        masked = masker.pieces([piece for _, _, piece in stream])
+        rewritten |= {i: new for (_, i, old), new in zip(stream, masked, strict=True) if new != old}
+        yield b""
+    for index in indices:
+        line = journal.line(index)
+        if index in rewritten:
+            record = codec.parse(line)
+            record["data"]["text"] = rewritten[index]
+            line = codec.encode(record)
+        yield masker.json(line) + b"\n"

@@ -1,0 +1,89 @@
+"""`aep-tui export`"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aep_tui import private
+from aep_tui.cli import choosing
+from aep_tui.cli.inputs import Inputs, is_piped, source_options
+from aep_tui.errors import UsageError, UserError
+from aep_tui.feeds.files.feed import Files
+from aep_tui.model.reading.moment import Moment
+from aep_tui.model.reading.rows import Row
+from aep_tui.query.bookmarks import Bookmarks
+from aep_tui.query.sharing import events
+from aep_tui.query.sharing.masker import Masker
+from aep_tui.text import count, one_line
+
+_SUFFIXES = ("html", "md", "jsonl")
+_STARTS_OF_PAGES = (b"<", b"#")
+
+
+@click.command()
+@source_options
+@click.option("--session", metavar="NAME", help="Only this one: its id or title, or NAME@RUN.")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help=".html, .md or .jsonl."
+)
+@click.option("--unmasked", is_flag=True, help="Leave secrets as they are.")
+def export(session: str | None, output: Path, unmasked: bool, **given: Any) -> None:
+    """Write sessions as a page, as Markdown or as events, with secrets masked."""
+    inputs, masker, suffix = Inputs(**given), Masker(is_on=not unmasked), output.suffix[1:].lower()
+    if suffix not in _SUFFIXES:
+        raise UsageError(f"The name must end in .html, .md or .jsonl, unlike {output}.")
+    try:
+        _check(output, inputs)
+        moment = choosing.read(inputs)
+        # Nobody means to pass on all that their agents have done today.
+        is_all = session is None and not inputs.names_no_source
+        rows = [Row(top) for top in choosing.top_sessions(moment)] if is_all else []
+        if not (rows or (is_all and suffix == "jsonl")):
+            rows = [choosing.choose(moment, session or "", how="--session")]
+        if suffix == "jsonl":
+            indices = range(moment.events) if is_all else events.under(moment, rows[0])
+            pieces, what = events.lines(moment.journal, indices, masker), (len(indices), "event")
+        else:
+            pieces = _page(moment, rows, masker, suffix)
+            what = len(rows), "session" if rows[0].run is None else "run"
+        with private.whole(output, replace=True) as file:
+            for piece in pieces:
+                file.write(piece)
+    except OSError as error:
+        raise UserError(f"Cannot write {output}: {error.strerror}.") from None
+    if skipped := moment.store.skipped.count:
+        _warn(f"{count(skipped, 'line')} could not be read: `aep-tui summary` says why.")
+    click.echo(one_line(f"Saved {count(*what)}, {masker.outcome}, to {output}", 5000), err=True)
+
+
+def _page(moment: Moment, rows: list[Row], masker: Masker, suffix: str) -> Iterator[bytes]:
+    from aep_tui.query.sharing import pages  # its libraries are slow to import
+
+    bookmarks = Bookmarks.load()
+    for fault in bookmarks.saved.faults:
+        _warn(fault)
+    return pages.page(moment, rows, bookmarks, masker, suffix)
+
+
+def _check(output: Path, inputs: Inputs) -> None:
+    """A file that exists is replaced, unless it is read, by whatever name."""
+    if not output.exists():
+        return
+    if not output.is_file():
+        raise UsageError(f"{output} is not an ordinary file.")
+    with output.open("rb") as file:
+        is_page, status = file.read(1) in _STARTS_OF_PAGES, os.fstat(file.fileno())
+    named = [inputs.config.sources[s].address for s in inputs.sources if s in inputs.config.sources]
+    patterns = [*inputs.sources, *map(os.path.expanduser, named)]
+    feeds = inputs.usual_places() if inputs.names_no_source else [Files(patterns)]
+    # An earlier page that only lies in a folder that is read has no events, and is passed over.
+    read = [one.status for feed in feeds for one in feed.walk() if not (one.sniff and is_page)]
+    if any(os.path.samestat(status, one) for one in read + ([os.fstat(0)] if is_piped() else [])):
+        raise UsageError(f"{output} is one of the inputs. Choose another name.")
+
+
+def _warn(words: str) -> None:
+    click.echo(f"aep-tui: {one_line(words)}", err=True)
