@@ -66,6 +66,17 @@ async def test_a_search_opens_the_file_whose_name_stays_in_sight():
         assert "docs/notes.txt" in person.text
 
 
+async def test_a_long_line_is_read_by_scrolling_sideways():
+    edit(agent := Agent(), "wide.md", kind="add", new=f"{'word ' * 16}the end\n")
+    async with on_screen(Wire(*agent.events), size=(80, 24)) as person:
+        await person.press("D", "down")
+        assert "the end" not in person.text
+        await person.press("right")
+        assert "the end" in person.cursor_line
+        await person.press("left", "left")
+        assert "▸ /web/wide.md" in person.cursor_line
+
+
 async def test_it_keeps_up_and_goes_back_in_time():
     wire = Wire(*(agent := upgrading()).events)
     async with on_screen(wire) as person:
