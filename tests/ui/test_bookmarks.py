@@ -60,6 +60,7 @@ async def test_one_is_made_shown_edited_and_removed():
         await person.press("v")
         assert ["tool.requested" in line for line in starred(person)] == [True]
         await person.press("B")
+        await person.sees("NOTE")
         await bookmark(person, "m")
         await person.sees("Ctrl+X remove the bookmark")
         await person.press("enter")

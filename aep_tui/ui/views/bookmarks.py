@@ -51,10 +51,12 @@ class BookmarksView(View):
     def enter(self, row: Row | None) -> None:
         self._catch_up()
         if row and (here := self.viewer.places.by_row.get(row)):
-            self.move(self._lines.index(here[0]))
+            self.cursor = self._lines.index(here[0])
 
     def redraw(self) -> None:
         self._catch_up()
+        if self.size.height:  # which is not known until it has been shown
+            self.keep_in_view()
         super().redraw()
 
     def move(self, number: int, *, centre: bool = False) -> None:
@@ -91,7 +93,6 @@ class BookmarksView(View):
             held = self.place and places.by_target.get(self.place.bookmark.target)
             self._places, self._lines = places, self._arrange(places.all)
             self.cursor = self._lines.index(held) if held else _nearest(self._lines, self.cursor, 1)
-            self.keep_in_view()
 
     def _arrange(self, places: list[Place]) -> list[Place | Line]:
         later = [place for place in places if place.is_later]
