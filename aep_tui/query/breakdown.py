@@ -37,8 +37,7 @@ class Tally(Struct, eq=False, gc=False):
         self.runs += other.runs
         self.calls += other.calls
         self.failures += other.failures
-        if other.spending != _NONE:
-            self.spending += other.spending
+        self.spending = other.spending if self.spending is _NONE else self.spending + other.spending
 
     def record(self) -> Record:
         spent = self.spending
@@ -52,12 +51,18 @@ class Tally(Struct, eq=False, gc=False):
         }
 
 
+_Lines = list[tuple[str, Tally]]
+"""Each with its table."""
+_Version = tuple[Session, str, object]
+"""A session's top, that one's project, and what differs whenever its shares may."""
+
+
 class Breakdown:
     def __init__(self, *, utc: bool = False) -> None:
         self.utc = utc
         self.total = Tally("Total")
         self._tables: dict[str, dict[str, Tally]] = {by: {} for by in BY}
-        self._known: dict[Session, tuple[object, list[tuple[str, Tally]]]] = {}
+        self._known: dict[Session, tuple[_Version, _Lines]] = {}
 
     def table(self, by: str) -> list[Tally]:
         """The latest day first, and otherwise the dearest."""
@@ -76,24 +81,29 @@ class Breakdown:
         """Only sessions that have changed since `earlier` are looked into, and of one that is
         listed, only its brief."""
         known = earlier._known if earlier and earlier.utc == self.utc else {}
+        is_same = bool(known)
         for done, top in enumerate(tops):
             project = states.about(states.top(top)).project
             for session in _family(states, top):
                 about = states.about(session)
-                version = project, about if isinstance(about, Brief) else about.version
+                version = top, project, about if isinstance(about, Brief) else about.version
                 was, lines = known.get(session, (None, []))
                 if was != version:
-                    shares = (
-                        about.shares
-                        if isinstance(about, Brief)
-                        else (yield from about.shares(done / len(tops)))
-                    )
-                    lines = self._lines(session.name, project, shares)
+                    if isinstance(about, Brief):
+                        shares = about.shares
+                    else:
+                        shares = yield from about.shares(done / len(tops))
+                    is_same, lines = False, self._lines(session.name, project, shares)
                 self._known[session] = version, lines
-                self._add(lines, top)
             yield done / len(tops)
+        if earlier and is_same and len(known) == len(self._known):  # as while history is read
+            self.total, self._tables = earlier.total, earlier._tables
+            return
+        for (top, _, _), lines in self._known.values():
+            self._add(lines, top)
+            yield 1.0
 
-    def _lines(self, name: str, project: str, shares: list[Share]) -> list[tuple[str, Tally]]:
+    def _lines(self, name: str, project: str, shares: list[Share]) -> _Lines:
         """What one session adds to each table. What an agent says of itself has no `name`."""
         lines = defaultdict[tuple[str, str], Tally](Tally)
         for share in shares:
@@ -104,7 +114,7 @@ class Breakdown:
             tally.name, tally.sessions = line_name, int(bool(name))
         return [(by, tally) for (by, _), tally in lines.items()]
 
-    def _add(self, lines: list[tuple[str, Tally]], top: Session | None = None) -> None:
+    def _add(self, lines: _Lines, top: Session | None = None) -> None:
         for by, line in lines:
             table = self._tables[by]
             tally = table.get(line.name) or table.setdefault(line.name, Tally(line.name))

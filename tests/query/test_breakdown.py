@@ -141,3 +141,14 @@ def test_summary_prints_a_table_of_real_transcripts():
     tokens = next(line for line in printed if line.startswith("tokens")).split()
     total = printed[-1].split()
     assert [total[0], total[5], total[7], total[8][:2]] == ["Total", tokens[1], tokens[3], "~$"]
+
+
+def test_the_tables_follow_new_events_and_the_narrowing():
+    agent, other = late_night(), Agent("other", clock=MIDNIGHT)
+    viewer = view([*agent.events, other.call()])
+    made = broken_down(viewer, earlier=broken_down(viewer))
+    assert made.total.calls == 3
+    load([other.call()], viewer.store)
+    assert (made := broken_down(viewer, earlier=made)).total.calls == 4
+    viewer.narrow(viewer.store.sessions[0])
+    assert broken_down(viewer, earlier=made).total.calls == 2

@@ -24,10 +24,15 @@ def of_run(timeline: Timeline, run: StoredRun, upto: int) -> Spending:
 
 
 def of_session(timeline: Timeline, upto: int) -> Spending:
-    ledger, usage = timeline.circumstances, timeline.usage(upto)
+    usage = timeline.usage(upto)
+    return spending(usage, session_bill(timeline, usage, upto))
+
+
+def session_bill(timeline: Timeline, usage: Usage, upto: int) -> Bill:
+    ledger = timeline.circumstances
     if not ledger.last_read or ledger.last_read[0] != (upto, ledger.entries):
-        ledger.last_read = (upto, ledger.entries), session_bill(timeline, usage, upto)
-    return spending(usage, ledger.last_read[1])
+        ledger.last_read = (upto, ledger.entries), _sum_up(timeline, usage, upto)
+    return ledger.last_read[1]
 
 
 def carry(earlier: Timeline, timeline: Timeline) -> None:
@@ -52,7 +57,7 @@ def spending(usage: Usage, bill: Bill) -> Spending:
     return Spending(*tokens, usage.costs, is_estimate, is_partial=bill.unpriced > 0)
 
 
-def session_bill(timeline: Timeline, usage: Usage, upto: int) -> Bill:
+def _sum_up(timeline: Timeline, usage: Usage, upto: int) -> Bill:
     own = timeline.circumstances.accounts.get(None)
     bill = _itemised(own, upto)
     if usage.costs:  # tokens that are told of outside the runs may be what their costs are for

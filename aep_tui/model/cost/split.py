@@ -37,6 +37,9 @@ class Split(Generic[K]):
         """Make the parts come to this. What they lack is the end's; so is the whole of a figure
         that they exceed, since nothing says which of them was wrong."""
         whole, parts = _figures(usage, bill), list(self._parts.values())
+        if parts in ([], [whole]):  # as for most
+            self._parts = self._parts or {end: whole}
+            return
         for name in set(whole).union(*parts):
             total, told = whole.get(name, 0), sum([figures.get(name, 0) for figures in parts])
             if total == told or (isinstance(told, float) and math.isclose(total, told)):

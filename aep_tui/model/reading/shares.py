@@ -23,6 +23,7 @@ _Key = tuple[int | None, str | None]
 _UNKNOWN: _Key = None, None
 _NO_ACCOUNT = Account()
 _NONE = Spending()
+_NOT_CALLS = bytes(range(SPAN, 256))
 
 
 def shares_of(
@@ -37,8 +38,9 @@ def shares_of(
     runs = [run for run in timeline.runs.values() if run.first < upto]
     for run in runs:
         spent = sharer.spent(run)
-        if (end := sharer.end(run)) != _UNKNOWN or run.usage(upto).costs:
-            spent.settle(run.usage(upto), bills.run_bill(timeline, run, upto), end)
+        end, used = sharer.end(run), run.usage(upto)
+        if used.costs or end != _UNKNOWN:
+            spent.settle(used, bills.run_bill(timeline, run, upto), end)
         whole.absorb(spent)
         yield done
     if usage is not NOTHING:
@@ -53,6 +55,11 @@ class _Sharer:
     def __init__(self, history: History, session: Session) -> None:
         self._journal, self._upto = history.journal, history.upto
         self._timeline = history.timeline(session)
+        self._only_quarter: int | None = None
+        """That of a short session, none of whose other events then need be read."""
+        first = self._quarter(session.events[0])
+        if session.in_order and first == self._quarter(history.latest(session)):
+            self._only_quarter = first
         self._is_session = session.kind is Kind.SESSION
         self._runs: dict[_Key, int] = defaultdict(int)
         self._calls: dict[_Key, int] = defaultdict(int)
@@ -84,7 +91,7 @@ class _Sharer:
         starts = sorted(bisect_left(run.heads, charge.index, hi=size) for charge in firsts[1:])
         for model, (start, stop) in zip(models, pairwise([0, *starts, size]), strict=True):
             for quarter, low, high in self._stretches(run.heads, start, stop):
-                if calls := sum([run.marks.count(mark, low, high) for mark in range(SPAN)]):
+                if calls := len(run.marks[low:high].translate(None, _NOT_CALLS)):
                     self._calls[quarter, model] += calls
                     self._failures[quarter, model] += self._failed(run, low, high)
 
@@ -113,6 +120,8 @@ class _Sharer:
         return sum(run.marks[n] == FAILED and run.ends[n] < self._upto for n in range(low, high))
 
     def _quarter(self, index: int) -> int | None:
+        if self._only_quarter is not None:
+            return self._only_quarter
         seconds = parse_time(self._journal.time(index))
         return None if seconds is None else int(seconds // QUARTER_HOUR)
 
