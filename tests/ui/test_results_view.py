@@ -47,6 +47,12 @@ async def test_the_list_is_searched_from_inside_and_keeps_its_place():
         await person.burst("slash", *"wash", "enter")
         await person.sees("1 in 1 session")
         assert "wash the mug" in person.cursor_line
+        await person.burst("escape", "slash", *"mug", "enter")
+        await person.press("A", "n")
+        await person.sees("2 of 7")
+        await person.press("c")
+        assert person.screen.panes.view.id == "conversation"
+        assert "grep -c mug south.csv" in person.cursor_line
 
 
 async def test_long_tables_unfold_and_u_changes_the_days():

@@ -68,7 +68,7 @@ def _texts(line: bytes) -> Iterator[str]:
             pending += reversed(value.items())
         elif isinstance(value, list):
             pending += (("", item) for item in reversed(value))
-    for name, value in sorted([*named, *record.items()], key=lambda pair: _is_nested(pair[1])):
+    for name, value in [*sorted(named, key=lambda pair: _is_nested(pair[1])), *record.items()]:
         yield f"{name}: {main_argument(value)}" if name else ""
     yield line.decode(errors="replace")  # for somebody who is looking for JSON itself
 

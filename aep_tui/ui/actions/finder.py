@@ -71,6 +71,7 @@ class Finder:
                 f"Nothing has been searched for: {panes.context.key_for('search')} does."
             )
         if not (panes.is_reading and document.seek(forwards=forwards)):
+            self._found_in_records = self._viewer.search  # it is not new, wherever it was made
             self.jump = self._to_match(forwards=forwards)
 
     def action_previous_match(self) -> None:
