@@ -2,11 +2,9 @@
 
 import os
 import stat
-import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,26 +22,26 @@ def create(path: Path) -> BinaryIO:
             candidate = path.with_stem(f"{path.stem}-{number}")
 
 
-@dataclass
 class Draft:
-    write: Callable[[bytes], object]
-    path: Path
-    """Once it is finished, the name that it got."""
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self.write = file.write
+        self.path = path
+        """Once it is finished, the name that it got."""
 
 
 @contextmanager
 def whole(path: Path, *, replace: bool = False) -> Iterator[Draft]:
     """A file that appears once it is complete, or never. Without `replace`, as by `create`."""
-    descriptor, unfinished = tempfile.mkstemp(prefix=".aep-", suffix=".draft", dir=path.parent)
+    file = create(path.with_name(f".aep-{os.urandom(4).hex()}.draft"))
     try:
-        with open(descriptor, "wb") as file:
-            yield (draft := Draft(file.write, path))
+        with file:
+            yield (draft := Draft(file, path))
         if not replace:
             with create(path) as reserved:
                 draft.path = Path(reserved.name)
-        os.replace(unfinished, draft.path)
+        os.replace(file.name, draft.path)
     finally:
-        Path(unfinished).unlink(missing_ok=True)
+        Path(file.name).unlink(missing_ok=True)
 
 
 def open_for_append(path: Path) -> int:

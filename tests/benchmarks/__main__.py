@@ -21,7 +21,7 @@ from benchmarks import (
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "changes", "scaling"]
-suites += ["inspector", "finding", "export"]
+suites += ["inspector", "finding"]
 suites += ["conversation", "export"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)

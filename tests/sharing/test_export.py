@@ -49,6 +49,16 @@ def test_named_sources_go_whole_but_the_usual_places_need_a_choice(fleet, home):
         run("-o", "b.md")
 
 
+@pytest.mark.parametrize("name", ["a.html", "a.md", "a.jsonl"])
+def test_a_secret_answer_is_left_out_even_unmasked(name):
+    agent = Agent()
+    request = agent.ask("Which PIN?", kind="auth", options=None)
+    agent.follow("answered", request, {"answer": {"text": "open sesame"}})
+    Path("in.jsonl").write_bytes(jsonl(agent.events[::-1]))
+    run("in.jsonl", "--unmasked", "-o", name)
+    assert [words in Path(name).read_text() for words in ("Which PIN?", "sesame")] == [True, False]
+
+
 def test_it_never_writes_over_an_input(fleet):
     before = fleet.read_bytes()
     Path("link.html").symlink_to(fleet)
@@ -91,7 +101,10 @@ async def test_the_key_asks_for_the_form_and_enter_takes_html():
         await person.sees("Saved the session, with 1 secret masked, to aep-main.html")
         await person.press("G", "S", "m")
         await person.sees("Saved the run, with 1 secret masked, to aep-main-r1.md")
+        await person.press("S", "s", "h")
+        await person.sees("Saved the session, with 1 secret masked, to aep-main-2.html")
     assert sorted(path.name for path in Path().glob("*aep-*")) == [
+        "aep-main-2.html",
         "aep-main-r1.md",
         "aep-main.html",
     ]

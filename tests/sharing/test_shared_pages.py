@@ -6,7 +6,7 @@ import random
 from base64 import b64encode
 
 import pytest
-from support.events import Agent, tidy_fleet, view
+from support.events import Agent, messy_fleet, tidy_fleet, view
 from support.pages import Page, everywhere, mark, page_of, pieces_of
 
 from aep_tui import private
@@ -86,6 +86,15 @@ def test_it_is_of_the_moment_at_which_it_began(suffix):
     text = Page(b"".join([first, *pieces]).decode(), suffix).text
     in_order(text, "pytest -q", "running")
     assert not any(words in text for words in ("1 failed", "finding", "fixed.", "$0."))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_call_of_a_messy_session_is_there_once(seed):
+    viewer = view(messy_fleet(seed))
+    moment, top = viewer.moment, viewer.store.sessions[0]
+    family = map(moment.rows, [top, *moment.hierarchy.descendants(top)])
+    calls = sum(run.totals[0] for rows in family for run in (rows.outside, *rows.runs))
+    assert page_of(viewer, "html").elements.count(("details", {"class": "row call"})) == calls
 
 
 def test_history_that_is_dropped_meanwhile_gives_no_page():

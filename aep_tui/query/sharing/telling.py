@@ -18,10 +18,7 @@ from aep_tui.query.sharing.masker import Masker
 from aep_tui.text import count, duration, one_line
 
 _SUMMARY = 160
-_OF_A_CALL = (
-    *("tool", "args", "args_redacted", "result", "result_redacted"),
-    *("error", "by", "rule"),
-)
+_OF_A_CALL = ("tool", "args", "args_redacted", "result", "result_redacted", "error", "by", "rule")
 _SPEAKERS = {Kind.PROMPT: "Prompt", Kind.THINKING: "Thinking", Kind.OUTPUT: "Output"}
 _NOTES = {Kind.COMPACTION: "Compacted", Kind.STATUS: "Status", Kind.SUBAGENT: "Subagent"}
 
@@ -50,7 +47,7 @@ class Teller:
             yield Block("line", _NOTES[kind], words, state=state, topic=kind)
         elif isinstance(item, Run) and item.state is not State.DONE:
             told = list(details.payload(self._record(entry.first, "error", "reason", "by")))
-            yield Block("line", f"Run {item.state}", passages=told, state=item.state, topic=kind)
+            yield Block("line", "End of the run", passages=told, state=item.state, topic=kind)
         elif entry.row.run is None:
             yield Block("line", "Session ended", topic=kind)
 

@@ -56,16 +56,19 @@ class Saver:
         self._start(self._write_decisions("jsonl") if is_decisions else self._write_shown())
 
     def action_share(self) -> None:
-        row = self._panes.selected_row()
+        self._offer(self._panes.selected_row())
 
+    def _offer(self, row: Row) -> None:
         def share(suffix: str) -> None:
             self._footer.say("Writing the page…")
             self._start(self._write_page(row, suffix))
 
+        wider = Choice("s", "the whole session", lambda: self._offer(Row(row.session)))
         self._footer.choose(
             f"Share this {'session' if row.run is None else 'run'} as",
             Choice("h", "HTML", lambda: share("html")),
             Choice("m", "Markdown", lambda: share("md")),
+            *([] if row.run is None else [wider]),
         )
 
     def _events(self) -> list[int]:
