@@ -1,5 +1,6 @@
 """The conversation of a session with 50,000 records."""
 
+import time
 from statistics import median
 
 from support.events import jsonl
@@ -28,7 +29,10 @@ def long_session(records=50_000):
 def main():
     with Terminal(AEP_TUI, long_session()) as terminal:
         terminal.wait_for("LIVE", 60)
-        opens = harness.key_to_paint(terminal, "c")
+        harness.wait_until_idle(terminal)
+        sent = terminal.write("c")
+        time.sleep(0.3)  # so that emulating does not compete with the program
+        opens = terminal.wait_for("• kept the rest") - sent
         pages = [harness.key_to_paint(terminal, harness.PAGE_UP) for _ in range(9)]
     figures = ("Open", opens), ("Page", median(pages))
     harness.print_table(["", "ms"], [(name, f"{1000 * seconds:.0f}") for name, seconds in figures])

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support.events import Agent, jsonl, load, messy_fleet, view
+from support.events import Agent, jsonl, load, messy_fleet, tidy_fleet, view
 from support.transcripts import ClaudeTranscript, codex_turn
 
 from aep_tui.formats.thread import THOUGHT
@@ -93,6 +93,13 @@ def test_words_that_come_in_every_way_are_told_once(run, link, summary):
     assert read(agent.events) == ["prompt: Count", "answer: One two three", "end"]
 
 
+def test_a_message_that_is_not_linked_to_a_stream_takes_none_of_its_words_away():
+    agent = Agent()
+    streamed(agent, "Hello ", "there")
+    agent.emit("message.agent.replied", {"text": "Hello"}, subject="m", run="r1")
+    assert read(agent.events) == ["reply: Hello there"]
+
+
 def test_what_is_really_said_twice_is_told_twice():
     agent = Agent()
     for name in "user.submitted", "user.submitted", "agent.replied", "agent.replied":
@@ -168,3 +175,13 @@ def test_a_live_session_is_not_read_again_and_eviction_is():
     finish(evict(viewer.store, Keep(events=10)))
     viewer.catch_up()
     assert told(conversation) == [f"reply: {number}" for number in range(22, 30)]
+
+
+def test_a_preview_of_a_long_session_is_how_it_ends():
+    viewer = view(tidy_fleet(1, 5000))
+    conversation = Conversation(viewer.moment, viewer.store.sessions[0])
+    assert conversation.preview()
+    latest = [entry.key for entry in conversation.entries]
+    finish(conversation.update())
+    assert len(latest) < 1000 < 5000 < len(conversation.entries)
+    assert latest == [entry.key for entry in conversation.entries[-len(latest) :]]

@@ -155,6 +155,17 @@ async def test_it_opens_on_the_trees_row_goes_into_a_subagent_and_comes_back(age
         assert "STATE" in person.text
 
 
+async def test_reading_a_failure_counts_as_having_seen_it():
+    agent = Agent()
+    agent.emit("run.failed", {"reason": "no disk"}, run="r1")
+    agent.emit("session.ended", {"reason": "error"})
+    async with on_screen(Wire(*agent.events), size=(80, 6)) as person:
+        assert "1 needs you" in person.text
+        await person.press("c", "e", "space")
+        assert "nobody needs you" in person.text
+        assert "no disk" in person.cursor_line
+
+
 async def test_a_huge_last_reply_is_read_from_its_start_and_only_in_part(agent):
     agent.emit("run.started", run="r2")
     say(agent, "".join(f"Paragraph *{n}*\n\n" for n in range(250_000)), "r2")

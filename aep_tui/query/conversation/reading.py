@@ -2,6 +2,8 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from operator import itemgetter
 
 from aep_tui.formats.thread import THOUGHT, TRANSCRIPT_HOST
@@ -10,7 +12,7 @@ from aep_tui.model.reading.headline import is_withheld
 from aep_tui.model.reading.moment import Item, Moment
 from aep_tui.model.reading.rows import Call, Note, Request, Row, Rows, Run, Span
 from aep_tui.model.session import Session, sort_by_position
-from aep_tui.pacing import Job
+from aep_tui.pacing import Job, finish
 from aep_tui.protocol.event import dig, host_of
 from aep_tui.query.conversation.entry import SPOKEN, Entry, Kind, Stream, Words
 from aep_tui.query.conversation.script import Script, said
@@ -19,6 +21,7 @@ from aep_tui.query.inspecting.details import Passage
 from aep_tui.text import count
 
 _STEP = 1000
+_LONG = 10 * _STEP
 _THOUGHT = f'"{THOUGHT}":'.encode()
 _OPENING = ("run.started", "tool.requested")
 
@@ -62,6 +65,22 @@ class Conversation:
                 insort(self._script.entries, entry, key=lambda each: self.time(each) or 0)
         self.entries, self._upto = self._script.entries, upto
         self._built_from = basis if moment.events >= upto else None
+
+    def preview(self) -> bool:
+        """Have only the latest entries, until the first `update`. False if it is too short to be
+        worth that, or its latest cannot be told at once."""
+        moment, session, upto = self.moment, self.session, self.moment.events
+        count = bisect_left(session.events, upto)
+        if self.entries or count < _LONG or not session.in_order:
+            return False
+        rows, self._upto = moment.rows(session), session.events[count - _STEP]
+        runs = [rows.outside, *islice(rows.latest_runs(), _STEP // 10)]
+        for run in runs:
+            head = partial(_head, run)
+            self._taken[run.name] = bisect_left(range(run.size), self._upto, key=head)
+        self._enter(sorted(finish(self._gather(runs, upto)), key=itemgetter(0)))
+        self.entries = self._script.entries
+        return bool(self.entries)
 
     def time(self, entry: Entry) -> float | None:
         return self.moment.journal.event(entry.first).timestamp
@@ -219,3 +238,7 @@ class Conversation:
                     script.add(Kind.SUBAGENT, row, index)
             else:
                 (script.start if what == "start" else script.end)(row, index)
+
+
+def _head(run: Run, position: int) -> int:
+    return run.row(position).key.head or 0

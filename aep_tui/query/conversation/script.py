@@ -110,7 +110,7 @@ class Script:
     def _merge(self, kept: Entry, other: Entry) -> bool:
         """Whether they say the same, though one may be cut short. The fuller is then `kept`'s."""
         ours, theirs = (_bare(said(self._journal, entry)) for entry in (kept, other))
-        if ours.startswith(theirs):
+        if ours.startswith(theirs) and not (kept.stream and ours == theirs != ""):
             return True
         if is_same := theirs.startswith(ours) or _is_made_of(theirs, kept.stream):
             kept.source, kept.field, kept.stream = other.source, other.field, None
@@ -131,8 +131,6 @@ class Script:
             may_repeat = last and (last.stream or last.field == "summary")
             if not (last and may_repeat and self._merge(last, entry)):
                 self.entries.append(entry)
-            elif last.stream and words:
-                last.source, last.stream = entry.source, None
 
     def _stream(self, row: Row, index: int, record: Record) -> None:
         name, subject, data = record["type"], text(record.get("subject")), record.get("data")

@@ -28,7 +28,7 @@ _MEASURE = 110
 """Longer lines are hard to read."""
 _STAMPED = 70
 """The least width that has room for times."""
-_LABEL = 8
+_LABEL = 11
 _RULED = (Kind.END, Kind.COMPACTION)
 _INDENT = "    ", ""
 _GUTTERS = {
@@ -110,7 +110,7 @@ def head(
         return cells.fit([twisty, *words, (" ", "")], width - 1, ("─", "faint"))
     badge = [(f"✗{caption.failures}  ", "failed")] if caption.failures else []
     figure = [("  ", ""), *badge, (elapsed(caption) + " ", "dim")]
-    label = cells.cut(caption.label, max(width // 3, _LABEL)).ljust(_LABEL)
+    label = cells.cut(caption.label, max(width // 3, _LABEL)).ljust(min(_LABEL, width // 7))
     start = [twisty, (f"{mark} ", role), (label + "  ", "dim" if mark == "·" else "text")]
     room, summary = width - cells.width_of(start + figure), caption.summary
     after = [(f"→ {caption.outcome}", outcome_role)] * bool(caption.outcome)

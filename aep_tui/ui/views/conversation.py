@@ -110,10 +110,14 @@ class ConversationView(ReadingView):
     def compute(self) -> Job:
         if not self._origin:  # as at the start of a replay
             self.enter(next(map(Row, self.viewer.outline.tops()), None))
-        conversation = None
-        while (
-            self._origin and conversation is not self._conversation
-        ):  # it may turn to another meanwhile
+        wanted, conversation = self._wanted, None
+        if wanted and wanted == Row(wanted.session) and self._conversation.preview():
+            self._arrive(wanted)
+            self.redraw()
+            yield from (conversation := self._conversation).update()
+            self._wanted = self._wanted or wanted
+        # It may turn to another meanwhile.
+        while self._origin and conversation is not self._conversation:
             yield from (conversation := self._conversation).update()
         if self._wanted and self._conversation.entries:
             self._arrive(self._wanted)
@@ -142,9 +146,11 @@ class ConversationView(ReadingView):
         return self._pages.paint(self._reel.place(number), width)
 
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
-        """A prompt stands out by its ground."""
-        painted = super().paint_lines(numbers, width)
-        for y, number in enumerate(numbers if self.progress is None else ()):
+        """A prompt stands out by its ground. A preview is shown while the rest is read."""
+        if not self._entry:
+            return super().paint_lines(numbers, width)
+        painted = [self._painted_line(number, width) for number in numbers]
+        for y, number in enumerate(numbers):
             kind = self._conversation.entries[(place := self._reel.place(number)).thing].kind
             if kind is Kind.PROMPT and self._pages.line(place) and number != self.cursor:
                 painted[y] = painted[y][0], "panel"
@@ -179,7 +185,7 @@ class ConversationView(ReadingView):
         self._pages.opened ^= {entry.key}
         self._wind()
         lines = range(self.cursor, min(self.cursor + self.page - _CONTEXT, self.line_count))
-        last = max(line for line in lines if self._reel.place(line).thing == number)
+        last = max([self.cursor, *(n for n in lines if self._reel.place(n).thing == number)])
         self.top = max(self.top, last + 1 - self.page)
         return True
 
