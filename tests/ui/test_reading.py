@@ -146,11 +146,16 @@ async def test_it_opens_on_the_trees_row_goes_into_a_subagent_and_comes_back(age
     async with on_screen(Wire(*agent.events, *child.events)) as person:
         await person.press("e", "c")
         assert "pytest" in person.cursor_line
-        await person.press("G", "enter")
+        await person.press("slash", *"scout", "enter")
+        assert "subagent" in person.cursor_line
+        await person.press("enter")
         assert "Nothing here" in person.cursor_line
         await person.press("escape")
-        assert "subagent  scout" in person.cursor_line
-        await person.press("e", "j", "escape")
+        assert person.cursor_line.split()[2:4] == ["subagent", "scout"]
+        await person.press("e", "j", "right")
+        assert "options: Allow, Deny" in person.text
+        assert "option: allow" in person.text
+        await person.press("escape")
         assert "Run the tests?" in person.cursor_line
         assert "STATE" in person.text
 

@@ -13,7 +13,8 @@ from aep_tui.model.reading.moment import Item, Moment
 from aep_tui.model.reading.rows import Call, Note, Request, Row, Rows, Run, Span
 from aep_tui.model.session import Session, sort_by_position
 from aep_tui.pacing import Job, finish
-from aep_tui.protocol.event import dig, host_of
+from aep_tui.protocol.event import RESPOND, Record, dig, host_of
+from aep_tui.protocol.question import Question
 from aep_tui.query.conversation.entry import SPOKEN, Entry, Kind, Stream, Words
 from aep_tui.query.conversation.script import Script, said
 from aep_tui.query.inspecting import details
@@ -138,7 +139,13 @@ class Conversation:
                 yield from details.arguments(request := record)
             elif record["type"].startswith("tool."):
                 yield from details.outcome(record, request)
-            elif entry.kind is not Kind.CALL:
+            elif record["type"] == "attention.requested":
+                yield from _asked(record)
+            elif record["type"] == "attention.answered":
+                yield from details.heading("Answer")
+                answer = dig(data, "answer")
+                yield from details.payload(record | {"data": answer} if answer else record)
+            elif not (entry.kind is Kind.CALL or record["type"] == RESPOND):
                 yield from details.payload(record)
 
     def place_of(self, index: int) -> int:
@@ -242,3 +249,11 @@ class Conversation:
 
 def _head(run: Run, position: int) -> int:
     return run.row(position).key.head or 0
+
+
+def _asked(record: Record) -> Iterator[Passage]:
+    question = Question.of(record)
+    yield Passage(question.prompt) if question.prompt else Passage("prompt withheld", "dim")
+    for name, offered in ("options", question.options), ("fields", question.fields):
+        if offered:
+            yield Passage(f"{name}: {', '.join(each.label for each in offered)}", "field")

@@ -53,6 +53,7 @@ def parts_of(conversation: Conversation, number: int, width: int, *, is_open: bo
             )
         )
     head = Part("", lambda _: [*top, HEAD])
+    is_open = is_open and not conversation.subagent(entry)  # which opens as a whole
     return [head, *(_inside(conversation, entry, width - 8) if is_open else ())]
 
 
