@@ -36,12 +36,20 @@ class Edit(Struct, frozen=True, omit_defaults=True):
     """How many spaces stand for each tab that begins a line of `diff`, if any do."""
     hides_cr: bool = False
     """Whether `diff` has LF even where the file has CRLF, and keeps it."""
+    may_replace: bool = False
+    """Whether an added file may have taken the place of one that was there."""
     note: str = ""
 
     @property
     def is_told(self) -> bool:
         """Whether anything is known of its lines."""
         return (self.diff, self.old, self.new) != (None, None, None)
+
+    @property
+    def fate(self) -> str:
+        """Empty if the file was there before, and still is."""
+        added = "new or replaced" if self.may_replace else "new"
+        return {"add": added, "delete": "deleted"}.get(self.kind, "")
 
 
 Reader = Callable[[Record, str], list[Edit]]

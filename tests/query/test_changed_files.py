@@ -17,6 +17,7 @@ from aep_tui.model.reading.rows import Row
 from aep_tui.pacing import finish
 from aep_tui.query.changes.files import Changes
 from aep_tui.query.changes.hunks import unified
+from aep_tui.query.changes.listing import listing
 from aep_tui.query.changes.matching import shared
 
 MINUS = "\N{MINUS SIGN}"
@@ -119,6 +120,7 @@ def test_claude_codes_net_diff_is_what_diff_says_of_the_disk(session_of):
     for name in "new.py", "dos.txt", "long.txt", "tabs.go":
         assert unified(files[name].net) == diff(before.get(name, ""), disk[name])
     assert (files["new.py"].fate, len(files["new.py"].steps)) == ("new", 3)
+    assert [len(list(files[name].remarks)) for name in ("new.py", "long.txt")] == [0, 1]
     assert files["shared.txt"].net is None
     assert files["shared.txt"].doubt == "something else changed it between them"
     assert captions(transcript)[:4] == [
@@ -148,9 +150,9 @@ def test_codexs_net_diff_is_what_diff_says_of_the_disk(session_of):
 
     files = changed(transcript)
     assert {name: file.fate for name, file in files.items()} == {
-        "brief": "created, then deleted",
+        "brief": "written, then deleted",
         "gone": "deleted",
-        "new": "new",
+        "new": "new or replaced",
         "to": "moved from from",
         "long": "",
         "dos": "",
@@ -210,6 +212,23 @@ def test_any_edits_add_up_to_what_diff_says_and_patch_applies(seed):
 def test_what_the_events_do_not_prove_is_not_guessed(second):
     file = changed(editing({"kind": "add", "new": "a\nb\n", "after": "one"}, second))["f"]
     assert (file.net, len(file.steps)) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        ({"after": "1"}, {"before": "1"}, []),
+        ({"after": "1"}, {}, ["assumes"]),
+        ({"after": "1"}, {"before": "1", "tabs": 2}, ["tabs"]),
+        ({}, {"kind": "add", "may_replace": True}, ["wrote over it"]),
+    ],
+)
+def test_what_a_diff_takes_on_trust_is_said_above_it(first, second, words):
+    diffs = {"diff": "@@ -1 +1 @@\n-a\n+b\n"}, {"diff": "@@ -9 +9 @@\n-  c\n+  d\n"}
+    file = changed(editing(diffs[0] | first, diffs[1] | second))["f"]
+    remarks = list(file.remarks)
+    assert all(word in remark for word, remark in zip(words, remarks, strict=True))
+    assert [entry.text for entry in listing(file)][: len(words)] == remarks
 
 
 def test_a_file_that_is_put_back_is_as_it_was():
@@ -275,6 +294,12 @@ def test_what_the_person_made_of_a_write_is_what_counts():
     result = {"type": "create", "filePath": "f", "content": "theirs\n", "userModified": True}
     file = claude("Write", {"file_path": "f", "content": "the model's\n"}, result)
     assert unified(file.net) == "@@ -0,0 +1 @@\n+theirs\n"
+
+
+def test_a_file_whose_text_was_left_out_of_the_result_is_not_new():
+    hunk = {"oldStart": 5, "oldLines": 1, "newStart": 5, "newLines": 1, "lines": ["-a", "+b"]}
+    file = claude("Edit", {}, {"filePath": "f", "originalFile": "", "structuredPatch": [hunk]})
+    assert (file.fate, unified(file.net)) == ("", "@@ -5 +5 @@\n-a\n+b\n")
 
 
 def test_a_notebooks_edit_is_of_its_cell():

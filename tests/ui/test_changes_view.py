@@ -1,5 +1,6 @@
 """The view of changed files, as a person uses it."""
 
+import re
 import time
 
 from support.events import Agent
@@ -54,6 +55,16 @@ async def test_it_shows_the_session_unless_a_run_was_chosen_and_leads_to_the_cal
         await person.sees(f"3 files +3 {MINUS}4")
         assert "r2 · bump dependencies" in person.text
         assert "main()\\x1b[2J" in person.text
+
+
+async def test_a_bookmark_is_starred_on_its_lines_or_their_folded_file():
+    async with on_screen(Wire(*upgrading().events)) as person:
+        await person.press("D")
+        await person.sees("4 files")
+        await person.press("down", "space", "down", "b", "enter", "g")
+        assert re.search(r"\n★.*dependencies = ", person.text)
+        await person.press("H")
+        assert re.search(r"\n☆.*pyproject.toml", person.text)
 
 
 async def test_a_search_opens_the_file_whose_name_stays_in_sight():

@@ -25,10 +25,11 @@ def of_result(arguments: object, result: Details) -> list[Edit]:
             return [Edit(path, "add", new_in="content", after=_digest(written))]
         return [Edit(path, "add", new=written, after=_digest(written))]  # the person changed it
     before = result.original_file_contents or result.original_file
-    before = before if isinstance(before, str) else None
+    hunks = objects(result.structured_patch)
+    if not isinstance(before, str) or (not before and any(hunk.get("oldLines") for hunk in hunks)):
+        before = None  # it was left out, or emptied
     is_whole = isinstance(written, str)
     after = written if is_whole else None if before is None else _replaced(before, result)
-    hunks = objects(result.structured_patch)
     if not hunks and (before is None or before != after):
         return []
     diff = None if before is None or after is None else _unified_exactly(hunks, before, after)

@@ -1,4 +1,7 @@
-"""What a patch did to files. Its item has the hunks; the patch itself has no line numbers."""
+"""What a patch did to files. Its item has the hunks; the patch itself has no line numbers.
+
+Neither says whether "Add File" wrote over a file, which it will.
+"""
 
 import posixpath
 import re
@@ -29,7 +32,7 @@ def of_changes(changes: object) -> list[Edit]:
             for key in ("content", "unified_diff", "move_path")
         )
         old, new = (content if kind == side else None for side in ("delete", "add"))
-        edits.append(Edit(path, kind, to, diff, old, new))
+        edits.append(Edit(path, kind, to, diff, old, new, may_replace=kind == "add"))
     return edits
 
 
@@ -58,7 +61,8 @@ def _of_patch(patch: str, folder: str) -> list[Edit]:
         path, to = (name and posixpath.join(folder, name.strip()) for name in (path, to))
         lines = [line for line in body.split("\n")[:-1] if not line.startswith("***")]
         if kind == "Add":
-            edits.append(Edit(path, "add", new="".join(f"{line[1:]}\n" for line in lines)))
+            content = "".join(f"{line[1:]}\n" for line in lines)
+            edits.append(Edit(path, "add", new=content, may_replace=True))
         elif kind == "Delete":
             edits.append(Edit(path, "delete"))
         else:

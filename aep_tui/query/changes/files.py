@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Generator, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from aep_tui.model.reading.moment import Moment
@@ -32,12 +33,29 @@ class File(NamedTuple):
     @property
     def fate(self) -> str:
         """Empty for a file that was only changed."""
-        is_new, is_gone = self.steps[0].edit.kind == "add", self.steps[-1].edit.kind == "delete"
-        if is_gone:
-            return "created, then deleted" if is_new else "deleted"
-        if is_new or self.path != self.origin:
-            return "new" if is_new else f"moved from {self.origin}"
+        first, last = self.steps[0].edit, self.steps[-1].edit
+        if last.kind == "delete":
+            made = "written" if first.may_replace else "created"
+            return f"{made}, then deleted" if first.kind == "add" else last.fate
+        if first.kind == "add":
+            return first.fate
+        if self.path != self.origin:
+            return f"moved from {self.origin}"
         return "as it was" if self.net == [] else ""
+
+    @property
+    def remarks(self) -> Iterator[str]:
+        """Sentences to go above its lines: why they are no net diff, or what they take on trust."""
+        edits = [step.edit for step in self.steps]
+        if self.net is None:
+            yield from [f"Its edits in order, as {self.doubt}."] if edits[1:] else []
+        elif edits[-1].kind != "delete" and not all(
+            a.after and b.before for a, b in pairwise(edits)
+        ):
+            yield "This assumes that nothing else changed the file between its edits."
+        lines = (line for step in self.steps for hunk in step.hunks for line in hunk.lines)
+        if any(edit.tabs for edit in edits) and any(line.text[:1] in " \t" for line in lines):
+            yield "Indents may be tabs in the file: they were recorded as spaces."
 
 
 class _Dated(NamedTuple):

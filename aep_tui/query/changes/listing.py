@@ -22,11 +22,11 @@ class Entry(NamedTuple):
 
 def listing(file: File) -> Iterator[Entry]:
     """The net diff, or else each edit in turn."""
+    yield from (Entry("", remark, file.steps[0].row) for remark in file.remarks)
     if file.net is not None:
         yield from _hunks(file.net, file.steps[-1].row)
         return
-    if (total := len(file.steps)) > 1:
-        yield Entry("", f"Its edits in order, as {file.doubt}.", file.steps[0].row)
+    total = len(file.steps)
     for number, step in enumerate(file.steps, 1):
         place = f"{number} of {total} · " * (total > 1)
         yield Entry("", place + _about(step), step.row)
@@ -35,7 +35,7 @@ def listing(file: File) -> Iterator[Entry]:
 
 def _about(step: Step) -> str:
     edit = step.edit
-    what = {"add": "created", "delete": "deleted"}.get(edit.kind) or (edit.to and "moved")
+    what = edit.fate or (edit.to and "moved")
     untold = "" if edit.is_told else "its lines were not recorded"
     return " · ".join(filter(None, (step.tool, what, edit.note, untold)))
 

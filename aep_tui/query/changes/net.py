@@ -53,6 +53,8 @@ class _File:
 
     def take(self, step: Step) -> None:
         edit, hunks = step.edit, step.hunks
+        if self._exists and edit.may_replace:
+            raise Unproved("one wrote over it")
         is_changed = self._digest and edit.before and self._digest != edit.before
         if is_changed or self._exists == (edit.kind == "add"):
             raise Unproved(_DISTURBED)

@@ -15,7 +15,7 @@ def diffs(request: Record, end: Record) -> Iterator[Passage]:
     edits = edits_in(request, end, str(dig(request, "data", "tool", "name")))
     telling = [e for e in edits if e.diff or (e.old if e.new_in else e.kind != "update")]
     for edit in telling:
-        fate = {"add": "  (new)", "delete": "  (deleted)"}.get(edit.kind, "")
+        fate = edit.fate and f"  ({edit.fate})"
         yield Passage(edit.path + (f" → {edit.to}" if edit.to else fate), "bold")
         if hunks := hunks_of(edit, None):
             yield Passage(unified(hunks).removesuffix("\n"), syntax="diff")

@@ -18,7 +18,7 @@ from aep_tui.query.inspecting.details import Passage
 from aep_tui.text import count, one_line, safe
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted
-from aep_tui.ui.drawing.cells import TWISTIES, Line
+from aep_tui.ui.drawing.cells import TWISTIES, Line, Piece
 from aep_tui.ui.views.view import Context, Hints, RecordView, register
 
 _ROLES = {"+": "done", "-": "failed", " ": "text"}
@@ -178,6 +178,17 @@ class ChangesView(RecordView):
             return [(margin, ""), (one_line(entry.text), "dim italic")]
         role, text = _ROLES[entry.sign], safe(entry.text[self._shift :][:width])
         return [(margin, "dim"), (entry.sign + ("…" if self._shift else " "), role), (text, role)]
+
+    def sign(self, number: int) -> Piece | None:
+        """At the first of a call's lines, or on the name of a file that hides them."""
+        (section, entry), marked = self._at(number), self.viewer.places.by_row
+        if entry:
+            above = self._at(number - 1)[1]
+            is_first = above is None or above.row != entry.row
+            return cells.BOOKMARK if is_first and entry.row in marked else None
+        is_shown = section.entries and self._is_open(section)
+        holds = not is_shown and any(step.row in marked for step in section.file.steps)
+        return cells.HOLDS_BOOKMARK if holds else None
 
     def when_empty(self) -> list[Line]:
         if self._changes and self._changes.scope.session in self.viewer.moment.unread:
