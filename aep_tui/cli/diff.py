@@ -1,6 +1,5 @@
 """`aep-tui diff`"""
 
-import shutil
 from functools import cache
 from itertools import chain
 from os.path import basename
@@ -10,7 +9,7 @@ import click
 from aep_tui import config as configuration
 from aep_tui.cli import choosing
 from aep_tui.cli.inputs import Inputs
-from aep_tui.cli.sessions import _PIPED_SIZE, _painted
+from aep_tui.cli.printing import page_width, print_lines
 from aep_tui.errors import UsageError, UserError
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row
@@ -22,6 +21,8 @@ from aep_tui.text import count, safe_json
 from aep_tui.ui.drawing.cells import cut
 from aep_tui.ui.drawing.comparison import Sheet
 
+_STATUSES = {True: 0, False: 1, None: 3}
+
 
 @click.command()
 @click.argument("a", type=click.Path(readable=False))
@@ -32,7 +33,10 @@ def diff(a: str, b: str, is_whole: bool, as_json: bool) -> None:
     """Compare two sessions or runs, call by call.
 
     A and B are each FILE, FILE#SESSION, or FILE#SESSION@RUN. SESSION is the start of an id or words
-    of a title, and RUN a number. Exits 0 if calls and outcomes match, 1 if not, and 2 on trouble.
+    of a title, and RUN a number.
+
+    Exits 0 if calls and outcomes match, 1 if they differ, 2 on trouble, and 3 if no difference was
+    found but not everything could be compared.
     """
     try:
         config = configuration.load()
@@ -40,13 +44,12 @@ def diff(a: str, b: str, is_whole: bool, as_json: bool) -> None:
         if as_json:
             click.echo(safe_json(codec.encode(report_of(comparison))))
         else:
-            sheet = Sheet(comparison, (_short(a), _short(b)))
-            width = shutil.get_terminal_size(_PIPED_SIZE).columns
+            sheet, width = Sheet(comparison, (_short(a), _short(b))), page_width()
             lines = (sheet.paint(item, width) for item in sheet.items(None if is_whole else ()))
-            click.echo("\n".join(_painted(chain(lines, sheet.conclusion(width)), config)).encode())
+            print_lines(chain(lines, sheet.conclusion(width)), config)
     except UserError as error:
         raise UsageError(str(error)) from None  # for its status: 1 means that they differ
-    click.get_current_context().exit(1 if comparison.differences else 0)
+    click.get_current_context().exit(_STATUSES[comparison.match])
 
 
 def _compare(a: str, b: str, config: configuration.Config) -> Comparison:

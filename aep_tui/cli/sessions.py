@@ -1,19 +1,14 @@
 """`aep-tui sessions`"""
 
-import os
-import shutil
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
 from typing import Any
 
 import click
-from rich.style import Style
 
 from aep_tui.cli.glance import Depth, glance
 from aep_tui.cli.inputs import Inputs, filter_option, source_options
-from aep_tui.cli.screen import has_screen
-from aep_tui.config import Config
+from aep_tui.cli.printing import page_width, print_lines
 from aep_tui.pacing import finish
 from aep_tui.protocol import codec
 from aep_tui.query.finding.filter import Filter
@@ -21,11 +16,8 @@ from aep_tui.query.roll import records_of
 from aep_tui.query.tree.table import Entry, entry_of
 from aep_tui.query.viewer import Viewer
 from aep_tui.text import safe_json
-from aep_tui.theme import Themes
 from aep_tui.ui.drawing.cells import Line
 from aep_tui.ui.drawing.table import Columns, section_heading
-
-_PIPED_SIZE = 120, 24
 
 
 @click.command()
@@ -48,34 +40,16 @@ def sessions(filter_text: str, as_json: bool, **given: Any) -> None:
         records = [record for top in tops for record in records_of(states, top, chosen)]
         click.echo(safe_json(codec.encode(records)))
     elif tops:
-        lines = _table([entry_of(states, top) for top in tops])
-        click.echo("\n".join(_painted(lines, inputs.config)).encode())
+        print_lines(_table([entry_of(states, top) for top in tops]), inputs.config)
     else:
         click.echo("No session matches." if chosen else "No sessions were found.", err=True)
 
 
 def _table(entries: list[Entry]) -> Iterator[Line]:
     columns = Columns()
-    columns.fit(entries, shutil.get_terminal_size(_PIPED_SIZE).columns)
+    columns.fit(entries, page_width())
     yield columns.headings("state")
     for section, group in groupby(entries, lambda entry: entry.section):
         rows = [columns.row(entry, None) for entry in group]
         yield section_heading(section, len(rows))
         yield from rows
-
-
-def _painted(lines: Iterator[Line], config: Config) -> Iterator[str]:
-    """The background is the terminal's, so plain and dim text keep its colour too."""
-    is_plain = not has_screen() or bool(os.environ.get("NO_COLOR"))
-    colors = (
-        {} if is_plain else Themes(config.themes_folder).load(config.theme or "terminal").colors
-    )
-
-    @cache
-    def style(role: str) -> Style:
-        words = (word for word in role.partition("@")[0].split() if word != "text")
-        return Style.parse(" ".join(w if w == "dim" else colors.get(w, w) for w in words))
-
-    for line in lines:
-        pieces = (text if is_plain or text.isspace() else style(r).render(text) for text, r in line)
-        yield "".join(pieces).rstrip()

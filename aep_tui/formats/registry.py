@@ -95,6 +95,8 @@ class Format(Forgetful, ABC):
     """To be found in the line that begins a turn, if the turn cannot be read without that."""
     prompt: ClassVar[type[Prompt] | None] = None
     """The way back, through `aep-tui hook NAME`."""
+    handles: ClassVar[tuple[tuple[str, str], ...]] = ()
+    """Tools that ask after a process or a task, each with the argument that names it."""
 
     def __init__(self, path: str, shared: Shared) -> None:
         self.shared = shared
@@ -131,6 +133,10 @@ def formats() -> list[type[Format]]:
 
 def prompts() -> dict[str, type[Prompt]]:
     return {format.name: format.prompt for format in formats() if format.prompt}
+
+
+def handles() -> dict[str, str]:
+    return dict(handle for format in formats() for handle in format.handles)
 
 
 @cache

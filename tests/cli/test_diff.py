@@ -21,8 +21,13 @@ def saved(name, *agents):
 def test_it_exits_0_for_a_match_even_with_the_same_ids_packed_or_piped():
     data = jsonl(session("a", "ls", "make").events)
     Path("a#1.jsonl.gz").write_bytes(gzip.compress(data))
-    done = cli("diff", "a#1.jsonl.gz#a", "-", input=data + b"rubbish\n")
-    assert done.returncode == 0
+    assert cli("diff", "a#1.jsonl.gz#a", "-", input=data).returncode == 0
+
+
+def test_it_exits_3_where_it_cannot_tell():
+    data = Path(saved("a", session("a", "ls"))).read_bytes()
+    done = cli("diff", "--json", "a", "-", input=data + b"rubbish\n")
+    assert (done.returncode, json.loads(done.out)["match"]) == (3, None)
     assert "B has 1 line that could not be read." in done.out
 
 

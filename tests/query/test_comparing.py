@@ -83,6 +83,27 @@ def test_a_sessions_own_folder_ids_and_times_are_no_difference():
 
 
 @pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        ("1 2 1 2", "7 8 7 8", "====="),
+        ("1 2 1", "7 8 8", "==~="),
+        ("1 1 2 3 3 3", "7 7 8 8 8", "==<===="),
+    ],
+)
+def test_one_background_process_is_told_from_another(a, b, expected):
+    def made(name, handles):
+        return session(name, *(("write_stdin", {"session_id": int(n)}) for n in handles.split()))
+
+    assert sorted(signs(made("a", a), made("b", b))) == sorted(expected)
+
+
+def test_a_run_that_is_not_known_to_have_ended_may_have_finished():
+    unmarked = session("a", "ls", ending=None)
+    assert compared(unmarked, session("b", "ls")).match is None
+    assert signs(unmarked, session("b", "ls", ending="failed")) == "=!"
+
+
+@pytest.mark.parametrize(
     ("a", "b"),
     [
         ("git checkout main", "git checkout dev"),
@@ -172,7 +193,7 @@ def test_open_calls_and_missing_subagents_are_told_of():
         "Still open in B: 1 call, 1 run.",
         "The events of 1 subagent of B are missing.",
     ]
-    assert signs(a, session("c", "ls")) == "!!"
+    assert signs(a, session("c", "ls")) == "!?"
 
 
 def test_the_part_that_differs_is_in_sight_and_matching_stretches_are_folded():

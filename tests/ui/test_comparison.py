@@ -1,5 +1,6 @@
 """Marking two sessions, and their comparison."""
 
+import re
 import time
 from pathlib import Path
 
@@ -29,7 +30,7 @@ async def test_two_marks_open_it_and_it_leads_to_either_sides_call_and_back():
         await person.press("g", "V", "escape")
         assert "\nA" not in person.text
         await person.press("V", "G", "V")
-        await person.sees("difference 1 of 4")
+        await person.sees("difference 1 of 3")
         assert "login.py" in person.cursor_line
         await person.press("n", "enter")
         assert "✗ Bash" in person.cursor_line
@@ -39,15 +40,26 @@ async def test_two_marks_open_it_and_it_leads_to_either_sides_call_and_back():
         await person.sees("test_e.py")
 
         await person.press("n", "n", "z")
-        await wire.emit(b.emit("run.finished", run="r1"))
+        await wire.emit(b.emit("run.failed", run="r1"))
         await person.look()
-        assert "difference 2 of 4" in person.text
+        assert "difference 2 of 3" in person.text
         await person.press("z")
-        await person.sees("difference 2 of 3")
+        await person.sees("difference 2 of 4")
         await person.press("z", "less_than_sign")
         await person.sees("One of the two comes later.")
         await person.press("z", "escape", "escape")
         assert "comparison" not in person.text
+
+
+async def test_a_bookmark_is_put_on_the_chosen_side_and_starred():
+    a, b = pair()
+    async with on_screen(Wire(*a.events, *b.events)) as person:
+        await person.press("G", "V", "g", "V")
+        await person.sees("difference 1 of 3")
+        await person.press("n", "right", "b", "enter", "up")
+        assert re.search(r"\n★.*pytest -q", person.text)
+        await person.press("down", "enter")
+        assert "★" in person.text
 
 
 def test_how_it_looks(snap_compare, monkeypatch):
@@ -65,7 +77,7 @@ async def test_it_opens_with_its_heading_in_sight_and_reads_again_what_grows():
     a, b = session("a", "ls"), session("b", *map(str, range(60)), ending=None)
     async with on_screen(wire := Wire(*a.events, *b.events), size=(80, 24)) as person:
         await person.press("G", "V", "g", "V")
-        await person.sees("difference 1 of 61")
+        await person.sees("difference 1 of 60")
         assert "A  task of" in person.text
         await wire.emit(b.call())
-        await person.sees("difference 1 of 62")
+        await person.sees("difference 1 of 61")

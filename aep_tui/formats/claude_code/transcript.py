@@ -64,6 +64,10 @@ class ClaudeCode(Format):
     home = layout.HOME
     side_files: ClassVar[Layout] = layout
     status_files: ClassVar[StatusFiles] = status
+    handles = (
+        *(("BashOutput", "bash_id"), ("KillShell", "shell_id")),
+        *(("TaskOutput", "task_id"), ("TaskStop", "task_id")),
+    )
 
     def __init__(self, path: str, shared: Shared) -> None:
         super().__init__(path, shared)

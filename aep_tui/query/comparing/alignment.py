@@ -6,15 +6,18 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import NamedTuple
 
-from aep_tui.query.comparing.side import Step
+from aep_tui.model.state import State
+from aep_tui.query.comparing.side import Step, What
 
 Key = Callable[[Step], Hashable]
+
+_OPEN_OR_DONE = {State.RUNNING, State.DONE}
 
 
 class Relation(StrEnum):
     SAME = "same"
     UNSURE = "unsure"
-    """The same tool and outcome, with arguments that are withheld."""
+    """The same but for withheld arguments, or for a run that is not known to be over."""
     OUTCOME = "outcome"
     ARGUMENTS = "arguments"
     """The outcome may differ too."""
@@ -72,7 +75,9 @@ def _pair(a: Step, b: Step) -> Pair:
     if (match := a.arguments.match(b.arguments)) is False:
         return Pair(Relation.ARGUMENTS, a, b)
     if a.outcome != b.outcome:
-        return Pair(Relation.OUTCOME, a, b)
+        # Some transcripts never say that their last turn ended, unless it ended badly.
+        may_agree = a.what is What.RUN and {a.outcome[0], b.outcome[0]} == _OPEN_OR_DONE
+        return Pair(Relation.UNSURE if may_agree else Relation.OUTCOME, a, b)
     return Pair(Relation.SAME if match else Relation.UNSURE, a, b)
 
 

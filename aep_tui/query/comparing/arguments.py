@@ -2,35 +2,28 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from operator import indexOf
 from typing import Any
 
 import orjson
 from msgspec import Struct
 
+from aep_tui.formats.registry import handles
 from aep_tui.masking import mask_json
 from aep_tui.model.reading.fingerprint import fingerprint
 from aep_tui.model.reading.headline import content, is_withheld
 from aep_tui.protocol.event import Record, dig, parse_time
 
-ID, TIME = "<id>", "<time>"
+_SESSION, _TIME = "<session>", "<time>"
 
-# The arguments by which a tool asks after a process or a task that an earlier call began.
-_HANDLES = {
-    "write_stdin": "session_id",
-    "wait": "cell_id",
-    "BashOutput": "bash_id",
-    "KillShell": "shell_id",
-    "TaskOutput": "task_id",
-    "TaskStop": "task_id",
-}
 _NAMES_AN_ID = re.compile("session|call|agent|run", re.IGNORECASE)
 _TIMESTAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _MAY_VARY = re.compile(rf"(?P<time>{_TIMESTAMP})|{_UUID}|\w{{6,}}")
 _WORD = re.compile(rf"{_UUID}|\w+")
-_TASK_FILE = re.compile(rf"(?<={ID}/tasks/)\w+")
+_TASK_FILE = re.compile(rf"(?<={_SESSION}/tasks/)\w+")
 _DIGIT = re.compile(r"\d")
 _SLACK_SECONDS = 60
 
@@ -63,14 +56,17 @@ class Particulars:
     def __init__(
         self,
         folders: Collection[str],
-        names: Collection[str],
+        names: Sequence[str],
         call_ids: Collection[str],
         during: tuple[float, float] | None,
     ) -> None:
-        """`names` are those of its sessions and runs."""
+        """`names` are those of its sessions and runs, with that of the top session first."""
         # A subagent's name is its id with a word before it.
         self._ids = {*names, *call_ids, *(re.sub("^[a-z]+-", "", name) for name in names)}
-        self._during = during
+        self._top, self._during, self._handles = names[0], during, handles()
+        self._used: dict[str, None] = {}
+        """The ids that the session in hand has used, with the latest last."""
+        self._used_by: dict[object, dict[str, None]] = {}
         paths = {folder.rstrip("/") for folder in folders} - {""}
         flattened = {re.sub(r"[\W_]", "-", path) for path in paths}  # as the name of a folder
         compound = {name for name in names if _is_distinct(name) and not _WORD.fullmatch(name)}
@@ -78,6 +74,7 @@ class Particulars:
         self._name = _any_of(compound, r"(?<![^\W_])(?:{})(?![^\W_])")
 
     def arguments(self, request: Record, tool: str) -> Arguments:
+        """Give it each session's calls in order."""
         sent, digest = content(request, "args"), dig(request, "data", "args_digest")
         digest = _spelled(digest) if digest else None
         if sent is None and (digest or is_withheld(request)):
@@ -87,17 +84,28 @@ class Particulars:
             or dig(request, "data", "args") is not None
             or fingerprint({"type": request["type"], "data": {"args_redacted": sent}}) is not None
         )
+        self._used = self._used_by.setdefault(request.get("session"), {})
         if isinstance(sent, dict):
             if "command" in sent:  # a model words this anew each time
                 sent = {key: value for key, value in sent.items() if key != "description"}
-            if _HANDLES.get(tool) in sent:
-                sent = sent | {_HANDLES[tool]: ID}
+            if (handle := self._handles.get(tool)) in sent:
+                sent = sent | {handle: self._id(str(sent[handle]))}
         sent = {} if sent is None else sent
         return Arguments(_spelled(self._neutral(sent)), is_whole, digest, hash(_spelled(sent)))
 
+    def _id(self, name: str) -> str:
+        """Counted back from the latest, so that one more on a side does not shift all the rest."""
+        if name == self._top:
+            return _SESSION
+        used = self._used
+        back = indexOf(reversed(used), name) + 1 if name in used else None
+        used[name] = used.pop(name, None)
+        return "<new id>" if back is None else f"<id {back} back>"
+
     def _neutral(self, value: object, key: str = "") -> object:
         if isinstance(value, str):
-            return ID if value in self._ids and _NAMES_AN_ID.search(key) else self._words(value)
+            is_id = value in self._ids and _NAMES_AN_ID.search(key)
+            return self._id(value) if is_id else self._words(value)
         if isinstance(value, dict):  # a patch has paths for keys
             return {self._folder.sub(".", k): self._neutral(v, k) for k, v in value.items()}
         return [self._neutral(item, key) for item in value] if isinstance(value, list) else value
@@ -106,15 +114,15 @@ class Particulars:
         text = self._folder.sub(".", text)
         if not _DIGIT.search(text):
             return text
-        text = _MAY_VARY.sub(self._word, self._name.sub(ID, text))
-        return _TASK_FILE.sub(ID, text) if ID in text else text
+        text = _MAY_VARY.sub(self._word, self._name.sub(lambda name: self._id(name[0]), text))
+        return _TASK_FILE.sub(lambda task: self._id(task[0]), text) if _SESSION in text else text
 
     def _word(self, match: re.Match[str]) -> str:
         """A time counts as the session's own only if it fell while that was at work."""
         if self._during and match["time"] and (time := parse_time(match[0])):
             began, ended = self._during
-            return TIME if began - _SLACK_SECONDS <= time <= ended + _SLACK_SECONDS else match[0]
-        return ID if match[0] in self._ids and _is_distinct(match[0]) else match[0]
+            return _TIME if began - _SLACK_SECONDS <= time <= ended + _SLACK_SECONDS else match[0]
+        return self._id(word) if (word := match[0]) in self._ids and _is_distinct(word) else word
 
 
 @lru_cache(64)

@@ -32,6 +32,11 @@ class Comparison:
         """Their places in `pairs`."""
         return [place for place, pair in enumerate(self.pairs) if pair.differs]
 
+    @property
+    def match(self) -> bool | None:
+        """None if no difference was found, but there may be one in what could not be compared."""
+        return False if self.differences else None if self.doubts else True
+
     @cached_property
     def verdict(self) -> str:
         if self.differences:

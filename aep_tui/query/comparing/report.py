@@ -10,7 +10,7 @@ from aep_tui.query.comparing.side import Side, Step
 def report_of(comparison: Comparison) -> Record:
     differing = map(comparison.pairs.__getitem__, comparison.differences)
     return {
-        "match": not comparison.differences,
+        "match": comparison.match,
         "doubts": comparison.doubts,
         "a": _side(comparison.a),
         "b": _side(comparison.b),

@@ -73,7 +73,7 @@ class Sheet:
 
     def conclusion(self, width: int) -> Iterator[Line]:
         comparison = self.comparison
-        role = "text bold" if comparison.differences or comparison.doubts else "done bold"
+        role = "done bold" if comparison.match else "text bold"
         for words in [(comparison.verdict, role), *((one, "waiting") for one in comparison.doubts)]:
             yield from ([(" ", ""), *line] for line in cells.wrap([words], width - 1))
 
@@ -82,7 +82,7 @@ class Sheet:
         if isinstance(item, Fold):
             pairs = self.comparison.pairs[item.place : item.place + item.size]
             unsure = sum(pair.relation is Relation.UNSURE for pair in pairs)
-            note = f", but for the withheld arguments of {unsure:,}" if unsure else ""
+            note = f", but for {unsure:,} that could not be compared" if unsure else ""
             return cells.fit([(f"   … {item.size:,} more the same{note}", "dim")], width)
         if not isinstance(item, Paired):
             return item(width)

@@ -11,7 +11,7 @@ from aep_tui.pacing import Job
 from aep_tui.query.comparing.comparison import compare
 from aep_tui.query.comparing.side import family
 from aep_tui.text import count
-from aep_tui.ui.drawing.cells import Line
+from aep_tui.ui.drawing.cells import BOOKMARK, Line, Piece
 from aep_tui.ui.drawing.comparison import Fold, Item, Paired, Sheet
 from aep_tui.ui.views.view import Context, Hints, View
 
@@ -109,6 +109,14 @@ class ComparisonView(View):
         item = self._items[number]
         chosen = self._chosen(item) if number == self.cursor and isinstance(item, Paired) else None
         return self._sheet.paint(item, width, chosen)
+
+    def sign(self, number: int) -> Piece | None:
+        """For either side's step."""
+        item = self._items[number] if number < len(self._items) else None
+        if not (self._sheet and isinstance(item, Paired) and item.detail is None):
+            return None
+        steps = self._sheet.comparison.pairs[item.place][1:]
+        return BOOKMARK if any(s and s.row in self.viewer.places.by_row for s in steps) else None
 
     def when_empty(self) -> list[Line]:
         viewer = self.viewer
