@@ -10,10 +10,11 @@ import re
 MASK = "********"
 """Unlike bullets, it leaves a URI valid."""
 
-# The start of a word, also after an escape that is spelled out or a colour code.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm))"
+# The start of a word, also after an escape that is spelled out, a diff's sign, or emphasis.
+_START = r"(?<![\w-])|(?<=\\[nrt])|(?<=[-_])(?<![\w-]{2})|(?<=\\n-)"
+_AFTER_COLOUR = r"(?<=\dm)|(?<=\dm-)"
 _TOKENS = [
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])",  # AWS
     r"AIza[\w-]{35,}+|ya29\.[\w.-]{20,}+|GOCSPX-[\w-]{20,}+",  # Google
     r"[\w~.-]{3}\dQ~[\w~.-]{31,34}+",  # Azure
     r"gh[pousr]_\w{30,}+|github_pat_\w{30,}+|gl(?:pat|rt|dt|ptt|cbt|oas)-[\w.-]{20,}+",
@@ -51,8 +52,8 @@ _TOKEN_HINTS = (
 _SHAPES = [
     (hints, re.compile(pattern, re.ASCII))
     for hints, pattern in [
-        (_TOKEN_HINTS, rf"{_START}({'|'.join(_TOKENS)})"),
-        (["eyj"], r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*+)"),  # JWT
+        (_TOKEN_HINTS, rf"(?:{_START}|{_AFTER_COLOUR})({'|'.join(_TOKENS)})"),
+        (["eyj"], rf"(?:{_START})(eyJ[\w-]{{8,}}+\.[\w-]{{2,}}+\.[\w.-]*+)"),  # JWT
         (["slack"], r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)"),
         (["sig="], r"[?&]sig=([\w%+/=]{20,}+)"),  # Azure
         (
@@ -85,13 +86,16 @@ _NAME = (
 _IS_NAMED = re.compile(_NAME + "$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(
     r"(?=--|[_.][pk]|pa|s[eiu]|a[upcm]|co|to|pr|en|ke)"  # how one can begin: a quick first test
-    rf"""(?P<flag>--[a-z-]{{0,30}}?)?{_NAME}(?:\\{{0,8}}["']\]?)?"""
+    rf"""(?P<flag>--[a-z-]{{0,30}}?)?{_NAME}(?:\\{{0,8}}["']\]?|(?:\*\*|`)(?=:))?"""
     r"(?P<sign>: [|>]-?\n(?:[+-](?= ))? *+|[ \t]{0,16}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,16}"
     r"""|>(?=[^\s<]{1,4096}+</)| (?(flag)|(?=["']?[\w+/=-]{16})))"""
+    r"(?:(?<=:)\*\* )?(?:(?<=[:*] )`)?"  # Markdown
     r"""(?:(?P<quote>\\{0,8}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)"""
     r"""|(?P<bare>(?:[^\s"'\\,;&`<]++|<(?!/))++))""",
     re.IGNORECASE,
 )
+_REPLACEMENT = re.compile(r"[^\n]*+\n(?:-[^\n]*+\n){0,20}\+ ++(\S++)")
+"""In a diff, the value that takes the place of one on a removed line."""
 _PLACEHOLDER = re.compile(
     r"\$[{(A-Za-z_]|[<{]|%[(s]|[*•.…]+$|(?i:none|null|nil|true|false|undefined|bearer|basic)\W*$"
 )
@@ -107,6 +111,10 @@ _HINTS = tuple(_NAME_HINTS.union(*(hints for hints, _ in _SHAPES)))
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _VALUE = re.compile(rf"(?P<key>{_STRING}\s*+:\s*+)?(?P<value>{_STRING}|[\w.+-]++|[\[\]{{}}])")
+_LABELS = "name", "key", "path"
+_LABEL_AFTER = re.compile(
+    rf'\s*+,\s*+(?:"op"\s*+:\s*+"\w++"\s*+,\s*+)?"(?:{"|".join(_LABELS)})"\s*+:\s*+({_STRING})'
+)
 _IDS = {"id", "session", "run", "step", "subject", "cause", "call_id"}
 
 
@@ -124,10 +132,12 @@ def mask_json(line: bytes) -> tuple[bytes, int]:
             list_key, last_name = (name.removesuffix("s"), "") if spelled == "[" else ("", name)
             return key + spelled
         value = _unquote(spelled)
-        # As in {"name": "DB_PASSWORD", "value": …}, ["--password", …] and ["X-Api-Key", …].
+        # As in {"name": "DB_PASSWORD", "value": …}, a JSON Patch, and ["--password", …].
+        if name == "value" and (after := _LABEL_AFTER.match(match.string, match.end())):
+            last_name = last_name if _IS_NAMED.search(last_name[-40:]) else _unquote(after[1])
         label = last_name if name == "value" else name or last_name or list_key
-        is_label = name in ("name", "key") or (not name and value[:2] in ("--", "x-", "X-"))
-        last_name = value if is_label else ""
+        is_label = name in _LABELS or (not name and value[:2] in ("--", "x-", "X-"))
+        last_name = value if is_label else last_name if name == "op" else ""
         named = _IS_NAMED.search(label[-40:])
         is_count = spelled[0] != '"' and named and "token" in named[0].lower()
         is_key = not name and _LAST_ITEM.match(match.string, match.start())
@@ -174,6 +184,9 @@ def mask_text(text: str, *, by_name: bool = True) -> tuple[str, int]:
         if _is_credential(match):
             kept += [text[done : match.start(group)], MASK]
             done, count = match.end(group), count + 1
+            if "\n-" in match["sign"] and (new := _REPLACEMENT.match(text, done)):
+                kept += [text[done : new.start(1)], MASK]
+                done, count = new.end(1), count + 1
         # What is not one may still hold one, but a long value is not read again and again.
         at = max(done, match.start(group), match.end() - 200)
     return "".join([*kept, text[done:]]), count

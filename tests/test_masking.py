@@ -1,6 +1,7 @@
 """Credentials are masked in what is made to be passed on, and nothing else is touched."""
 
 import json
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,12 @@ SHAPED = [
 SECRETS = [
     *(("it is <>, I think", secret) for secret in SHAPED),
     ("first\\n<>", SHAPED[4]),
+    *(("@@\n-<>\n+none", secret) for secret in SHAPED),
+    *((around, SHAPED[4]) for around in ("@@\\n-<>", "\x1b[31m-<>", "${A:-<>}")),
+    ("it is _<>_", SHAPED[0]),
+    ("**Password:** <>\n", "hunter2"),
+    ("- **password**: `<>`", "hunter2"),
+    ("`DB_PASSWORD`: `<>`, I think", "hunter2"),
     ("curl -H 'Authorization: Bearer <>' x", "opaque"),
     ('{"Authorization": "Basic <>"}', "dXNlcjpwdw=="),
     ("sent bearer <>", BODY),
@@ -60,6 +67,8 @@ SECRETS = [
     ("mysql -u root -p<> shop", "swordfish"),
 ]
 ORDINARY = [
+    *("**Password:** the one that you chose", "- `api_key`: `str`", "PASSWORD=`cat file`"),
+    "a-task-sk-" + BODY,
     "token = lexer.next_token()",
     "def login(user: str, password: str, token: Token | None = None):",
     "connect(password=password, token=self.token, api_key=settings.API_KEY)",
@@ -129,6 +138,21 @@ def test_a_private_key_is_masked_as_a_list_of_lines(sign, start):
     expected = [MASK if line in (LINE, "Zm8=") else line for line in lines]
     assert [line.lstrip("+-") for line in json.loads(line)] == [e.lstrip("-") for e in expected]
     assert count == 3
+
+
+@pytest.mark.parametrize("keys", permutations(["op", "path", "value"]))
+def test_a_patch_is_masked_by_its_path(keys):
+    def patch(password):
+        steps = [("/user", "ana"), ("/db/password", password), ("/note", "plain")]
+        given = ({"op": "add", "path": path, "value": value} for path, value in steps)
+        return json.dumps([{key: step[key] for key in keys} for step in given]).encode()
+
+    assert mask_json(patch("swordfish")) == (patch(MASK), 1)
+
+
+def test_both_sides_of_a_changed_value_are_masked():
+    diff = " password: |\n-  {}\n+  {}\n port: 1\n"
+    assert mask_text(diff.format("hunter2", "hunter3")) == (diff.format(MASK, MASK), 2)
 
 
 PARTS = ["password", "token", "=", ": ", '"', "\\", "x1y2z3w4", "\n", "\ud800", "é", SHAPED[0], " "]
