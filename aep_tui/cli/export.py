@@ -9,9 +9,8 @@ import click
 
 from aep_tui import private
 from aep_tui.cli import choosing
-from aep_tui.cli.inputs import Inputs, is_piped, source_options
+from aep_tui.cli.inputs import Inputs, source_options
 from aep_tui.errors import UsageError, UserError
-from aep_tui.feeds.files.feed import Files
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row
 from aep_tui.query.bookmarks import Bookmarks
@@ -20,7 +19,6 @@ from aep_tui.query.sharing.masker import Masker
 from aep_tui.text import count, one_line
 
 _SUFFIXES = ("html", "md", "jsonl")
-_STARTS_OF_PAGES = (b"<", b"#")
 
 
 @click.command()
@@ -36,7 +34,8 @@ def export(session: str | None, output: Path, unmasked: bool, **given: Any) -> N
     if suffix not in _SUFFIXES:
         raise UsageError(f"The name must end in .html, .md or .jsonl, unlike {output}.")
     try:
-        _check(output, inputs)
+        if (exists := os.path.lexists(output)) and not _may_replace(output):
+            raise UsageError(f"{output} exists already. Choose another name, or remove it first.")
         moment = choosing.read(inputs)
         # Nobody means to pass on all that their agents have done today.
         is_all = session is None and not inputs.names_no_source
@@ -49,14 +48,14 @@ def export(session: str | None, output: Path, unmasked: bool, **given: Any) -> N
         else:
             pieces = _page(moment, rows, masker, suffix)
             what = len(rows), "session" if rows[0].run is None else "run"
-        with private.whole(output, replace=True) as file:
+        with private.whole(output, replace=exists) as file:
             for piece in pieces:
                 file.write(piece)
     except OSError as error:
         raise UserError(f"Cannot write {output}: {error.strerror}.") from None
     if skipped := moment.store.skipped.count:
         _warn(f"{count(skipped, 'line')} could not be read: `aep-tui summary` says why.")
-    click.echo(one_line(f"Saved {count(*what)}, {masker.outcome}, to {output}", 5000), err=True)
+    click.echo(one_line(f"Saved {count(*what)}, {masker.outcome}, to {file.path}", 5000), err=True)
 
 
 def _page(moment: Moment, rows: list[Row], masker: Masker, suffix: str) -> Iterator[bytes]:
@@ -68,21 +67,11 @@ def _page(moment: Moment, rows: list[Row], masker: Masker, suffix: str) -> Itera
     return pages.page(moment, rows, bookmarks, masker, suffix)
 
 
-def _check(output: Path, inputs: Inputs) -> None:
-    """A file that exists is replaced, unless it is read, by whatever name."""
-    if not output.exists():
-        return
-    if not output.is_file():
-        raise UsageError(f"{output} is not an ordinary file.")
-    with output.open("rb") as file:
-        is_page, status = file.read(1) in _STARTS_OF_PAGES, os.fstat(file.fileno())
-    named = [inputs.config.sources[s].address for s in inputs.sources if s in inputs.config.sources]
-    patterns = [*inputs.sources, *map(os.path.expanduser, named)]
-    feeds = inputs.usual_places() if inputs.names_no_source else [Files(patterns)]
-    # An earlier page that only lies in a folder that is read has no events, and is passed over.
-    read = [one.status for feed in feeds for one in feed.walk() if not (one.sniff and is_page)]
-    if any(os.path.samestat(status, one) for one in read + ([os.fstat(0)] if is_piped() else [])):
-        raise UsageError(f"{output} is one of the inputs. Choose another name.")
+def _may_replace(output: Path) -> bool:
+    """Only what can be made again. Exported events cannot be told from the only copy of some."""
+    from aep_tui.query.sharing import pages
+
+    return output.is_file() and (not output.stat().st_size or pages.is_page(output))
 
 
 def _warn(words: str) -> None:

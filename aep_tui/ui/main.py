@@ -79,7 +79,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._scrubber = Scrubber(panes, footer, is_replay=self._is_replay)
         self._listed = Listed(panes, setup.recall)
         self._finder = Finder(panes, footer, setup.config, self._listed)
-        self._saver = Saver(panes, footer, self._listed)
+        self._saver = Saver(panes, footer, self._listed, self.keystrokes)
         self._bookmarker = Bookmarker(panes, footer, self._listed, self.keystrokes)
         self._comparer = Comparer(panes, footer)
         self._top = TopLine(viewer, setup)

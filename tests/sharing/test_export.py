@@ -1,6 +1,8 @@
 """`aep-tui export`, and `S` in the viewer."""
 
 import json
+import time
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -28,12 +30,13 @@ def fleet():
 @pytest.mark.parametrize(
     ("name", "what"), [("a.html", "1 session"), ("a.MD", "1 session"), ("a.jsonl", "8 events")]
 )
-def test_it_writes_a_private_masked_file_in_place_of_an_earlier_one(fleet, name, what):
-    (path := Path(name)).write_text("earlier")
+def test_it_writes_a_private_masked_file(fleet, name, what):
+    (path := Path(name)).touch()  # as by mktemp
     said = run(fleet, "--session", "s1", "-o", path)
     assert said == f"Saved {what}, with 1 secret masked, to {name}\n"
     assert [words in path.read_text() for words in ("s1", "s0", TOKEN)] == [True, False, False]
     assert path.stat().st_mode & 0o777 == 0o600
+    path.unlink()
     assert "unmasked" in run(fleet, "--session", "s1", "-o", path, "--unmasked")
     assert TOKEN in path.read_text()
 
@@ -59,15 +62,19 @@ def test_a_secret_answer_is_left_out_even_unmasked(name):
     assert [words in Path(name).read_text() for words in ("Which PIN?", "sesame")] == [True, False]
 
 
-def test_it_never_writes_over_an_input(fleet):
-    before = fleet.read_bytes()
+def test_it_replaces_a_page_of_its_own_and_nothing_else(fleet):
     Path("link.html").symlink_to(fleet)
-    for source, output in [(fleet, fleet), ("logs", fleet), ("logs/*", "link.html")]:
-        with pytest.raises(UsageError, match="one of the inputs"):
-            run(source, "-o", output)
-    assert fleet.read_bytes() == before
-    for _ in range(2):  # a page beside the inputs is not one of them
-        run("logs", "-o", "logs/page.html")
+    Path("only-copy.jsonl").write_bytes(jsonl(tidy_fleet(1, 1)))
+    Path("README.md").write_text("# Notes\nExported by aep-tui 1, unmasked.\nAnd more of mine.\n")
+    for output in map(Path, [fleet, "link.html", "only-copy.jsonl", "README.md"]):
+        before = output.read_bytes()
+        with pytest.raises(UsageError, match="exists already"):
+            run("logs", "-o", output)
+        assert output.read_bytes() == before
+    for page in map(Path, ["logs/page.html", "logs/page.md"]):
+        for options in (["--unmasked"], [], ["--unmasked"]):
+            run("logs", "-o", page, *options)
+            assert (TOKEN in page.read_text()) == bool(options)
 
 
 @pytest.mark.parametrize(
@@ -95,16 +102,38 @@ async def test_the_key_asks_for_the_form_and_enter_takes_html():
     agent = Agent()
     agent.emit("run.started", {"prompt": f"use {TOKEN}"}, run="r1")
     async with on_screen(Wire(*agent.events)) as person:
-        await person.press("g", "S")
+
+        async def press(*keys):
+            for key in keys:  # a second apart, and in the past
+                person.post(key, next(times))
+            await person.look()
+
+        times = count(time.monotonic() - 100)
+        await press("g", "S")
         await person.sees("Share this session as  Enter/h HTML  m Markdown  Esc cancel")
-        await person.press("escape", "S", "enter")
+        await press("escape", "S", "enter")
         await person.sees("Saved the session, with 1 secret masked, to aep-main.html")
-        await person.press("G", "S", "m")
+        await press("G", "S", "m")
         await person.sees("Saved the run, with 1 secret masked, to aep-main-r1.md")
-        await person.press("S", "s", "h")
+        await press("S", "s", "h")
         await person.sees("Saved the session, with 1 secret masked, to aep-main-2.html")
     assert sorted(path.name for path in Path().glob("*aep-*")) == [
         "aep-main-2.html",
         "aep-main-r1.md",
         "aep-main.html",
     ]
+
+
+@pytest.mark.parametrize("word", ["Sh", "Sm", ["O", "S", "enter"]])
+async def test_a_word_typed_at_the_tree_writes_nothing_unless_that_is_confirmed(word):
+    async with on_screen(Wire(*tidy_fleet(1, 1))) as person:
+        await person.press("g")
+        for answer, said, made in (("enter", "Nothing was saved", 0), ("y", "Saved the", 1)):
+            began = time.monotonic() - 1
+            for place, key in enumerate(word):
+                person.post(key, began + place * 0.2)
+            await person.sees("Save this session as")
+            await person.look()
+            await person.press(answer)
+            await person.sees(said)
+            assert len(list(Path().glob("*aep-*"))) == made

@@ -1,6 +1,8 @@
 """A page, piece by piece, so that a session of any length takes little memory."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from aep_tui import __version__
@@ -27,6 +29,8 @@ _FORMS = {
     "html": _Form(as_html.opening, as_html.block, as_html.closing, 100_000),
     "md": _Form(lambda _: "", as_markdown.block, as_markdown.closing, 4000),  # it cannot fold them
 }
+_SIGNED = "Exported by aep-tui"
+_ENDING = re.compile(rf"\n(?:<footer>)?{_SIGNED} .*masked\.(?:</\w+>|\s)*\Z".encode())
 
 
 def page(
@@ -55,7 +59,14 @@ def page(
         yield form.block(block).encode() if block else b""
         if dropped != (dropped := evicted.events) and _events_of(moment, sessions) != held:
             raise UserError("Some of it was dropped under --keep meanwhile, so nothing was saved.")
-    yield form.closing(f"Exported by aep-tui {__version__}, {masker.outcome}.").encode()
+    yield form.closing(f"{_SIGNED} {__version__}, {masker.outcome}.").encode()
+
+
+def is_page(path: Path) -> bool:
+    """Whether a file ends as `page` ends it."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 200, 0))
+        return bool(_ENDING.search(file.read()))
 
 
 def _events_of(moment: Moment, sessions: list[Session]) -> int:

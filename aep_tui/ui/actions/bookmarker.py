@@ -7,11 +7,12 @@ from functools import partial
 
 from msgspec import structs
 
-from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, Keystrokes
+from aep_tui.control.keystrokes import Keystrokes
+from aep_tui.control.opening import Opening
 from aep_tui.errors import UserError
 from aep_tui.query.bookmarks import Bookmark, Place, bookmark_of
 from aep_tui.text import count, one_line
-from aep_tui.ui.footer import Footer, Prompt
+from aep_tui.ui.footer import Footer
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
 from aep_tui.ui.views.bookmarks import BookmarksView
@@ -56,15 +57,15 @@ class Bookmarker:
                     await self._changed.wait()
 
     def action_bookmark(self) -> None:
-        place, keys = self._selected(), self._keystrokes
+        place, opening = self._selected(), Opening(self._keystrokes)
         bookmark = place.bookmark if place else self._new()
-        names, pressed = self._bookmarks.names(bookmark.target), keys.time
-        follows_letters = bool(keys.letters) or keys.burst > 1
+        names = self._bookmarks.names(bookmark.target)
 
         def accept(note: str) -> None:
             noted = structs.replace(bookmark, note=note.strip())
             save = partial(self._change, names, "Note saved." if place else "Bookmarked.", noted)
-            if follows_letters or _begins_a_word(prompt, pressed):
+            key = prompt.first_key
+            if key and opening.may_be_in_a_word(key.time, is_printable=key.is_printable):
                 words = f" with the note “{one_line(noted.note, 60)}”" if noted.note else ""
                 self._footer.confirm(f"Bookmark this{words}?", save, sends=False)
             else:
@@ -140,9 +141,3 @@ class Bookmarker:
         self._bookmarks.saved.replace(old, *new)
         self._changed.set()
         self._footer.message = message
-
-
-def _begins_a_word(prompt: Prompt, pressed: float) -> bool:
-    """Whether the key that opened the prompt may have been the first letter of what followed."""
-    key = prompt.first_key
-    return bool(key and key.time - pressed < (PAUSE_SECONDS if key.is_printable else BURST_SECONDS))

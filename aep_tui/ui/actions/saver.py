@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Sequence
 
+from aep_tui.control.keystrokes import Keystrokes
+from aep_tui.control.opening import Opening
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState
 from aep_tui.model.reading.rows import Row
@@ -23,7 +25,10 @@ _CLIPBOARD_BYTES = 700_000  # tmux drops an escape sequence of more than a megab
 
 
 class Saver:
-    def __init__(self, panes: Panes, footer: Footer, listed: Listed) -> None:
+    def __init__(
+        self, panes: Panes, footer: Footer, listed: Listed, keystrokes: Keystrokes
+    ) -> None:
+        self._keystrokes = keystrokes
         self._listed = listed
         self._panes = panes
         self._footer = footer
@@ -56,18 +61,26 @@ class Saver:
         self._start(self._write_decisions("jsonl") if is_decisions else self._write_shown())
 
     def action_share(self) -> None:
-        self._offer(self._panes.selected_row())
+        self._offer(self._panes.selected_row(), Opening(self._keystrokes))
 
-    def _offer(self, row: Row) -> None:
-        def share(suffix: str) -> None:
-            self._footer.say("Writing the page…")
-            self._start(self._write_page(row, suffix))
+    def _offer(self, row: Row, opening: Opening) -> None:
+        what, keys = f"this {'session' if row.run is None else 'run'}", self._keystrokes
 
-        wider = Choice("s", "the whole session", lambda: self._offer(Row(row.session)))
+        def share(form: str, suffix: str) -> None:
+            def write() -> None:
+                self._footer.say("Writing the page…")
+                self._start(self._write_page(row, suffix))
+
+            if opening.may_be_in_a_word(keys.time, is_printable=keys.is_printable):  # "Show"
+                self._footer.confirm(f"Save {what} as {form}?", write, sends=False)
+            else:
+                write()
+
+        wider = Choice("s", "the whole session", lambda: self._offer(Row(row.session), opening))
         self._footer.choose(
-            f"Share this {'session' if row.run is None else 'run'} as",
-            Choice("h", "HTML", lambda: share("html")),
-            Choice("m", "Markdown", lambda: share("md")),
+            f"Share {what} as",
+            Choice("h", "HTML", lambda: share("HTML", "html")),
+            Choice("m", "Markdown", lambda: share("Markdown", "md")),
             *([] if row.run is None else [wider]),
         )
 
