@@ -111,7 +111,9 @@ def test_a_bookmark_is_listed_and_stands_before_its_row(suffix):
     viewer = view(told := two_runs())
     mark(viewer, told[3], "look *here*")
     mark(viewer, told[-1], "and there")
+    mark(viewer, told[-3], "on a run")
     page = page_of(viewer, suffix)
+    in_order(page.text, "Run 2", "Run bookmark on a run", "now the docs")
     in_order(page.text, "Bookmarks", "look *here*", "and there", "Run 1", "look *here*", "pytest")
     in_order(page.text, "Subagent", "and there", "finding")
     links = {given["href"][1:] for tag, given in page.elements if tag == "a"}

@@ -111,5 +111,11 @@ def test_what_a_parser_would_drop_is_kept(text, suffix):
     assert "KEPT" in reply(text, suffix).text
 
 
+@pytest.mark.parametrize("mark", ["[", "- a\n", "*_"])
+def test_a_reply_that_is_all_marks_is_not_parsed(mark):
+    assert prose.parse(mark * 1000)
+    assert prose.parse((mark * 1000 + "\n\n") * 5) is None
+
+
 def test_only_a_language_is_named_on_a_fence():
     assert "```\n> graph TD" in reply("```mermaid\ngraph TD\n```", "md").source

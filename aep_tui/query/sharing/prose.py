@@ -16,6 +16,8 @@ from aep_tui.text import safe
 _LONGEST = 40_000
 _LONGEST_PARAGRAPH = 4000
 """Some markup takes the parser quadratic time, so what is longer than these is left as it is."""
+_MOST_MARKS = 4000
+"""Keys wait while one text is parsed, and its marks are what that costs."""
 _DEEPEST = 14
 """Parsers drop what is nested much deeper."""
 _BELOW_OUR_HEADINGS = 3
@@ -39,7 +41,7 @@ def legible(text: str) -> str:
 
 def parse(text: str) -> list[Token] | None:
     """None if it is better shown as plain text. It must be `legible` already."""
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or sum(map(text.count, "\n[*_|\\")) > _MOST_MARKS:
         return None
     tokens = _parser().parse(text)
     if any(token.level > _DEEPEST for token in tokens):

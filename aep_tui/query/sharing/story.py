@@ -180,8 +180,9 @@ class Story:
         return marked
 
     def _bookmark(self, place: Place) -> Block:
-        note, anchor = self._masker.text(place.note), self._anchors[place.bookmark.target]
-        return Block("bookmark", "Bookmark", one_line(note, len(note)), anchor=anchor)
+        target, note = place.bookmark.target, self._masker.text(place.note)
+        label = "Bookmark" if target.event else f"{'Run' if target.run else 'Session'} bookmark"
+        return Block("bookmark", label, one_line(note, len(note)), anchor=self._anchors[target])
 
     def _link(self, place: Place) -> Link:
         target, note = place.bookmark.target, self._masker.again.text(place.note)
