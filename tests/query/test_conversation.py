@@ -4,6 +4,7 @@ import random
 
 import pytest
 from support.events import Agent, jsonl, load, messy_fleet, tidy_fleet, view
+from support.inspecting import inspected
 from support.transcripts import ClaudeTranscript, codex_turn
 
 from aep_tui.formats.thread import THOUGHT
@@ -13,6 +14,7 @@ from aep_tui.model.reading.moment import Moment
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.query.conversation.reading import Conversation
+from aep_tui.query.finding.excerpt import Excerpt
 
 
 def told(conversation):
@@ -49,6 +51,16 @@ def test_a_claude_transcript_reads_with_its_thinking():
         *("prompt: Go", "thinking: Look first.", "call", "thinking: Only mugs."),
         *("answer: There are **mugs**.", "end"),
     ]
+
+
+@pytest.mark.parametrize("thought", ["Look first.", "Only mugs."])
+def test_thinking_that_a_search_finds_is_named_and_can_be_inspected(thought):
+    moment = (viewer := view(thinking_transcript())).moment
+    [index] = [n for n in range(moment.events) if thought.encode() in moment.journal.line(n)]
+    assert Excerpt.of(moment.journal.line(index), thought).kind == "thinking"
+    shown = inspected(viewer, moment.row_of(index))
+    assert f"Thinking\n{thought}" in shown
+    assert THOUGHT not in shown
 
 
 def test_thinking_moves_no_event_that_a_recording_may_hold():

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from aep_tui.formats.thread import THOUGHT
 from aep_tui.model.reading.headline import main_argument
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import Event
+from aep_tui.protocol.event import Event, Record, dig
 from aep_tui.query.finding.search import pattern_of
 from aep_tui.text import one_line
 
@@ -37,8 +38,10 @@ class Excerpt(NamedTuple):
     @classmethod
     def of(cls, line: bytes, sought: str) -> "Excerpt":
         kind = _kind(codec.decode(line))
-        for text in _texts(line):
+        record = codec.parse(line)
+        for text in _texts(record, line):
             if span := _span(text, sought):
+                kind = "thinking" if text is dig(record, "data", THOUGHT) else kind
                 start, end = span
                 before = "…" * (start > _REACH) + text[max(start - _REACH, 0) : start]
                 after = text[end : end + _REACH] + "…" * (end + _REACH < len(text))
@@ -55,9 +58,8 @@ def _kind(event: Event) -> str:
     return _KINDS.get(event.type) or one_line(f"{family} {verb}".strip(), 60)
 
 
-def _texts(line: bytes) -> Iterator[str]:
+def _texts(record: Record, line: bytes) -> Iterator[str]:
     """Where the match may be. What was said comes first, in the order written."""
-    record = codec.parse(line)
     pending: list[tuple[str, object]] = [("", record.get("data"))]
     named = []
     while pending:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from aep_tui.formats.thread import THOUGHT
 from aep_tui.model.reading.headline import content, is_withheld
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
@@ -91,7 +92,7 @@ def payload(event: Record) -> Iterator[Passage]:
         if data is not None or event.get("capture") == "none":
             yield _absent("payload", event) if data is None else value(data)
         return
-    rest = dict(data)
+    rest = {key: item for key, item in data.items() if key != THOUGHT}
     for key in _PROSE_KEYS:
         if isinstance(rest.get(key), str):
             yield Passage(rest.pop(key))
@@ -100,6 +101,12 @@ def payload(event: Record) -> Iterator[Passage]:
     if rest.pop("error", None):
         yield from error(event)
     yield from fields(rest)
+
+
+def thinking(event: Record) -> Iterator[Passage]:
+    """What the model thought before it, which `payload` leaves out."""
+    if thought := dig(event, "data", THOUGHT):
+        yield from (*heading("Thinking"), value(thought))
 
 
 def fields(named: Record) -> Iterator[Passage]:

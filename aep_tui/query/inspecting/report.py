@@ -81,6 +81,7 @@ def _run(moment: Moment, run: Run) -> Iterator[Block]:
     yield from plan.of(moment, run)
     if is_finished:
         yield from _section("Result", details.payload(end))
+    yield from details.thinking(end)
 
 
 def _leaf(moment: Moment, leaf: Leaf, indices: list[int], utc: bool) -> Iterator[Block]:
@@ -116,7 +117,8 @@ def _stamps(moment: Moment, indices: list[int], utc: bool) -> Iterator[Passage]:
 
 def _event(moment: Moment, index: int, utc: bool) -> Iterator[Passage]:
     yield from heading(_stamp(moment, index, utc))
-    yield from details.payload(moment.journal.record(index))
+    yield from details.payload(record := moment.journal.record(index))
+    yield from details.thinking(record)
 
 
 def raw(moment: Moment, indices: list[int]) -> Iterator[Passage]:
@@ -136,6 +138,7 @@ def _call(moment: Moment, indices: list[int]) -> Iterator[Passage]:
     for end in events:
         if end["type"].startswith("tool."):  # the others are those of a hook's prompt
             yield from details.outcome(end, request)
+    yield from details.thinking(request or {})
 
 
 def _stamp(moment: Moment, index: int, utc: bool) -> str:
