@@ -123,9 +123,9 @@ class Conversation:
         if entry.kind is not Kind.SUBAGENT or (span := self.item(entry)) is None:
             return None
         named = (self.moment.headline(i).event.data.child for i in self.moment.events_of(span.key))
-        names = {child.session for child in named if child}
-        children = self.moment.hierarchy.children.get(self.session, ())
-        return next((child for child in children if child.name in names), None)
+        store, parents = self.moment.store, self.moment.hierarchy.parents
+        namesakes = (one for child in named if child for one in store.named(child.session or ""))
+        return next((s for s in namesakes if s in parents and parents[s][0] is self.session), None)
 
     def details(self, entry: Entry) -> Iterator[Passage]:
         """What is behind the one line of an entry that is not `SPOKEN`: a call's arguments and
@@ -133,8 +133,6 @@ class Conversation:
         request = None
         for index in self.events(entry):
             record = self.moment.journal.record(index)
-            if isinstance(data := record.get("data"), dict):
-                data.pop(THOUGHT, None)
             if record["type"] == "tool.requested":
                 yield from details.arguments(request := record)
             elif record["type"].startswith("tool."):
@@ -143,7 +141,7 @@ class Conversation:
                 yield from _asked(record)
             elif record["type"] == "attention.answered":
                 yield from details.heading("Answer")
-                answer = dig(data, "answer")
+                answer = dig(record, "data", "answer")
                 yield from details.payload(record | {"data": answer} if answer else record)
             elif not (entry.kind is Kind.CALL or record["type"] == RESPOND):
                 yield from details.payload(record)

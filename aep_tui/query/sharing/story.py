@@ -13,7 +13,6 @@ from aep_tui.model.spending import Spending
 from aep_tui.model.state import State
 from aep_tui.query.bookmarks import Place, Places
 from aep_tui.query.changes.files import Changes, File
-from aep_tui.query.conversation.entry import Entry, Kind
 from aep_tui.query.conversation.reading import Conversation
 from aep_tui.query.sharing import diffs
 from aep_tui.query.sharing.blocks import Block, Link
@@ -122,7 +121,8 @@ class Story:
             if run := runs.pop(entry.row.run, None):
                 yield self._heading(run)
             yield from map(self._bookmark, marked.pop(number, ()))
-            if entry.kind is Kind.SUBAGENT and (child := self._take(untold, entry)):
+            if (child := conversation.subagent(entry)) and child in untold:
+                del untold[child]
                 yield from self._subagent(child)
             else:
                 yield from self._teller.blocks(conversation, entry)
@@ -130,14 +130,6 @@ class Story:
         yield from (self._bookmark(place) for places in marked.values() for place in places)
         for child in untold:
             yield from self._subagent(child)
-
-    def _take(self, untold: dict[Session, None], entry: Entry) -> Session | None:
-        """The subagent that an entry tells of, the first time only. There may be thousands."""
-        child = self._moment.headline(entry.first).event.data.child
-        named = self._moment.store.named(child.session or "") if child else []
-        if found := next((one for one in (entry.row.session, *named) if one in untold), None):
-            del untold[found]
-        return found
 
     def _heading(self, run: Run) -> Block:
         began, end = (run.start or self._moment.headline(run.first)).time, run.end
