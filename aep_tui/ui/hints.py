@@ -5,7 +5,7 @@ from aep_tui.control.states import Aim
 from aep_tui.text import one_line
 from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.panes import Panes
-from aep_tui.ui.views.view import Hints, ReadingView, RecordView
+from aep_tui.ui.views.view import Hints
 
 _ALWAYS = [("help", "help"), ("quit", "quit")]
 _INSPECTING = [
@@ -34,14 +34,13 @@ def suggest(panes: Panes, cards: Cards, steering: Steering | None, *, is_replay:
 
 def _looking(panes: Panes, steering: Steering | None, *, is_replay: bool) -> Hints:
     view = panes.view
-    own = view.hints if isinstance(view, RecordView) or view.action.keys else []
+    own = view.hints if view.action.keys else []  # those that `v` goes through share theirs
     if panes.inspector.display:
         further = [hint for hint in own if hint[0] not in ("inspect", "back")]
         return [("back", "close"), ("raw", "raw"), *(further or _INSPECTING)]
     if not panes.viewer.is_present:
         present = [] if is_replay else [("freeze", "present")]
         play = "play", "pause" if panes.viewer.playhead.is_playing else "play"
-        own = view.hints if isinstance(view, ReadingView) else own
         return [*present, play, *(own or _REPLAYING)]
     offers = steering.offers() if steering and view.inspects else []
     found = [("results", "all matches")] if panes.viewer.search and view.inspects else []

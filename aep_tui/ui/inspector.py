@@ -19,6 +19,7 @@ from aep_tui.ui.drawing.canvas import Canvas
 from aep_tui.ui.drawing.cells import MARKS, Line
 from aep_tui.ui.drawing.document import Document
 from aep_tui.ui.drawing.rows import elapsed
+from aep_tui.ui.views.view import Account
 
 _STEPS_AT_ONCE = 5
 
@@ -32,7 +33,7 @@ class Inspector(Vertical):
         self.document.can_focus = True
         self._viewer = viewer
         self._heading = Canvas(id="inspector-heading")
-        self._shown: tuple[Row | None, int | None] = None, None
+        self._shown: tuple[Row | None, int | None, Account | None] = None, None, None
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -41,12 +42,17 @@ class Inspector(Vertical):
     def on_resize(self) -> None:
         self.show(*self._shown)
 
-    def show(self, row: Row | None, event: int | None = None) -> None:
-        """With `event`, the raw form is of that one alone."""
-        self._shown, viewer, width = (row, event), self._viewer, self.size.width
+    def show(self, row: Row | None, event: int | None, account: Account | None) -> None:
+        """With `event`, the raw form is of that one alone. An `account` replaces the report."""
+        self._shown, viewer, width = (row, event, account), self._viewer, self.size.width
         moment = viewer.moment
         item = moment.item(row) if row else None
         if not (self.display and width):
+            return
+        self.document.sought = viewer.sought
+        if account and not self.is_raw:
+            self._heading.show([account[0], []])
+            self.document.load(("account", row), tuple(account[1]), lambda: account[1], width)
             return
         if row is None or item is None:
             self._heading.show([[(" Nothing is selected.", "dim")]])
@@ -57,7 +63,6 @@ class Inspector(Vertical):
         mark, role = MARKS[caption.state]
         state: Line = [(f"  {mark} {caption.state}", role)] if caption.state != "note" else []
         title = [(f" {caption.label}", "bold"), *state, (f"  {elapsed(caption)}", "dim")]
-        self.document.sought = viewer.sought
         hint = "raw" if self.is_raw else ""
         self._heading.show([cells.spread(title, [(hint + " ", "accent")], width), []])
         notes = [

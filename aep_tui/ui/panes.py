@@ -9,33 +9,9 @@ from aep_tui.model.session import Session
 from aep_tui.ui.drawing.canvas import Drawn, Scroller
 from aep_tui.ui.inspector import Inspector
 from aep_tui.ui.views.tree import TreeView
-from aep_tui.ui.views.view import (
-    Context,
-    EventView,
-    ReadingView,
-    RecordView,
-    View,
-    registered_views,
-)
+from aep_tui.ui.views.view import Context, EventView, RecordView, View, registered_views
 
 SIDE_BY_SIDE = 110
-
-
-class _Inspector(Inspector):
-    """It lets a view give its own account of a row."""
-
-    view: View | None = None
-
-    def show(self, row: Row | None, event: int | None = None) -> None:
-        view, width = self.view, self.size.width
-        is_wanted = row and width and not self.is_raw
-        if not (is_wanted and isinstance(view, RecordView) and (account := view.account())):
-            super().show(row, event)
-            return
-        self._shown, (title, passages) = (row, event), account
-        self._heading.show([title, []])
-        self.document.sought = self._viewer.sought
-        self.document.load((view.id, row), tuple(passages), lambda: passages, width)
 
 
 class Panes(Drawn, Horizontal, inherit_bindings=False):
@@ -45,7 +21,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         self.viewer = context.viewer
         self.tree_view = TreeView(context)
         self.view: View = self.tree_view
-        self.inspector = _Inspector(context.viewer)
+        self.inspector = Inspector(context.viewer)
         self.registered = {view.action.id: view for view in registered_views()}
         self.cycled = [name for name, view in self.registered.items() if not view.action.keys]
         self._views: dict[str, View] = {"tree": self.view}
@@ -65,27 +41,21 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
 
     @property
     def chosen_row(self) -> Row | None:
-        """The cursor's row, unless it got there by following."""
-        return self.view.row if self.view.has_been_placed else None
+        return self.view.chosen_row
 
     def selected_row(self) -> Row:
-        if row := self.view.row:
-            return row
-        raise UserError("Nothing is selected.")
+        return self.view.selected_row()
 
     def selected_events(self) -> list[int]:
-        if isinstance(self.view, ReadingView):
-            return self.view.sources
-        if self.view.event is not None:
-            return [self.view.event]
-        return self.viewer.moment.events_of(self.selected_row())
+        return self.view.sources
 
     def redraw(self) -> None:
         if self.viewer.is_refiltering and self.view.progress is None:
             self.view.progress = 0.0
         self._note_inspected()
-        self.view.redraw()
-        self.inspector.show(self.view.row if self.inspector.display else None, self.view.event)
+        (view := self.view).redraw()
+        row = view.row if self.inspector.display else None
+        self.inspector.show(row, view.event, view.account() if row else None)
 
     def add_view(self, view: View) -> None:
         self._views[view.action.id] = view
@@ -97,13 +67,13 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         row = self.view.row
         if name not in self._views:  # each is made when it is first wanted, for a quick start
             self.add_view(self.registered[name](self.context))
-        if row and self._views[name].widens and not self.view.has_been_placed:
+        view = self._views[name]
+        if row and view.widens and not self.view.has_been_placed:
             row = Row(self.viewer.states.top(row.session))
-        if isinstance(self._views[name], ReadingView) and (row := row or self.tree_view.row):
+        if view.counts_as_seen and (row := row or self.tree_view.row):
             self._see(row.session)
-        self._views[name].enter(row)
-        self.view.display, self.view = False, self._views[name]
-        self.view.display, self.inspector.view = True, self.view
+        view.enter(row)
+        self.view.display, view.display, self.view = False, True, view
         self._inspect(False)
 
     def go_to(self, row: Row, event: int | None = None) -> bool:
@@ -130,7 +100,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
         elif self.inspector.display:
             self._inspect(False)
         elif self.view is not self.tree_view:
-            if not (isinstance(self.view, ReadingView) and self.view.back()):
+            if not self.view.step_out():
                 self._return_to_tree()
         else:
             return False
@@ -138,7 +108,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
 
     def action_inspect(self) -> None:
         row = self.selected_row()
-        if isinstance(self.view, ReadingView) and self.view.open():
+        if self.view.step_in():
             return
         if not self.view.inspects:
             self.locate(row)
@@ -166,7 +136,7 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
             self.show_view(name)
 
     def _return_to_tree(self) -> None:
-        row = self.view.leave() if isinstance(self.view, ReadingView) else None
+        row = self.view.leave()
         self.show_view("tree")
         if row:
             self.tree_view.go_to(row)

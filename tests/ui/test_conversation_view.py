@@ -6,6 +6,7 @@ import time
 import pytest
 from support.events import Agent
 from support.running import Person, Wire, make_app, on_screen
+from support.transcripts import ClaudeTranscript
 
 from aep_tui.ui.drawing import cells, markdown
 
@@ -195,3 +196,42 @@ def test_how_it_looks(snap_compare, monkeypatch, agent, size):
 
     monkeypatch.setattr(time, "time", lambda: agent.clock + 60)
     assert snap_compare(make_app(Wire(*agent.events)), terminal_size=size, run_before=prepare)
+
+
+async def test_a_call_that_revises_the_plan_names_the_step_in_hand():
+    (transcript := ClaudeTranscript()).prompt("Go")
+    for call, status in ("a", "in_progress"), ("b", "completed"):
+        todos = [{"content": "Read", "status": "completed"}, {"content": "Fix", "status": status}]
+        transcript.use(call, "TodoWrite", {"todos": todos})
+        transcript.result(call, "Noted")
+    async with on_screen(Wire(*transcript.records)) as person:
+        await person.press("c")
+        assert "TodoWrite    step 2 of 2: Fix" in person.text
+        assert "TodoWrite    no step left" in person.text
+
+
+async def test_every_match_is_counted_and_has_its_turn(agent):
+    say(agent, "One needle\n\nand a *second* needle")
+    async with on_screen(wire := Wire(*agent.events)) as person:
+        await person.press("c", "g", "slash", *"needle", "enter")
+        for number, words in enumerate(["Or a needle.", "│ a needle", "One needle", "second"], 1):
+            await person.sees(f"{number} of 4")
+            assert words in person.cursor_line
+            await person.press("n")
+        await person.sees("1 of 4")
+        await wire.emit(say(agent, "A late needle"))
+        await person.press("N")
+        await person.sees("5 of 5")
+        assert "A late needle" in person.cursor_line
+
+
+async def test_the_request_on_offer_is_that_of_the_session_being_read():
+    first, second = Agent("first"), Agent("second")
+    for one, words in (first, "Delete it?"), (second, "Publish it?"):
+        one.emit("run.started", {"prompt": "Go"}, run="r1")
+        one.ask(words)
+    async with on_screen(Wire(*first.events, *second.events)) as person:
+        await person.press("j", "c")
+        assert "Publish it?" in person.cursor_line
+        await person.press("a")
+        assert person.screen.cards.selected.row.session.name == "second"

@@ -8,6 +8,7 @@ from support.running import Person, Wire, make_app, on_screen
 
 from aep_tui.config import Config
 from aep_tui.protocol.event import INPUT_TOKENS, MODEL, OUTPUT_TOKENS, USAGE_REPORTED
+from aep_tui.ui.drawing.cells import BOOKMARK
 
 NOW = 1_780_000_000
 
@@ -79,3 +80,15 @@ def test_the_list_of_matches(snap_compare, monkeypatch):
     wire = Wire(*shopper("south", 1).events, *shopper("north", 0).events, name="relay")
     app = make_app(wire, config=Config(Path(), "dark"))
     assert snap_compare(app, terminal_size=(80, 24), run_before=prepare)
+
+
+async def test_a_bookmark_has_its_star_among_the_matches_and_the_decisions():
+    agent = shopper("north", 0)
+    agent.follow("answered", agent.ask("Wash the mug?"), {"answer": {"option": "allow"}})
+    async with on_screen(Wire(*agent.events)) as person:
+        await person.press("A", "slash", *"Wash", "enter", "b", "enter")
+        await person.sees(BOOKMARK[0])
+        assert "Wash the mug?" in person.text.partition(f"\n{BOOKMARK[0]}")[2].split("\n")[0]
+        await person.press("d")
+        await person.sees("1 decision")
+        assert "Wash the mug?" in person.text.partition(f"\n{BOOKMARK[0]}")[2].split("\n")[0]

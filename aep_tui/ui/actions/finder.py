@@ -17,7 +17,7 @@ from aep_tui.query.tree.visibility import ShownMatches, is_shown
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.listed import Listed
 from aep_tui.ui.panes import Panes
-from aep_tui.ui.views.view import EventView, ReadingView, RecordView
+from aep_tui.ui.views.view import EventView, SearchedView
 
 
 class Finder:
@@ -32,7 +32,6 @@ class Finder:
         self._match: int | None = None
         self._awaited: Matches | None = None
         """A search that has found nothing yet, while history is still being searched."""
-        self._found_in_records: Matches | None = None
         self._shown = ShownMatches()
         self._came_from: list[tuple[Row, Row]] = []
         """Each step taken to a cause, so that the way forward retraces it."""
@@ -54,13 +53,13 @@ class Finder:
             and search is self._viewer.search
             and (search.indices or not self._listed.is_busy)
         ):
-            self.jump = self.jump or self._to_match(forwards=True)
+            self.jump = self.jump or self._to_match(is_new=True)
 
     def action_search(self) -> None:
         def accept(text: str) -> None:
             self._viewer.set_search(text)
             self._listed.update()
-            self._match, self.jump = None, self._to_match(forwards=True) if text else None
+            self._match, self.jump = None, self._to_match(is_new=True) if text else None
 
         self._footer.ask("/", accept, hint="text in any id or payload")
 
@@ -71,7 +70,6 @@ class Finder:
                 f"Nothing has been searched for: {panes.context.key_for('search')} does."
             )
         if not (panes.is_reading and document.seek(forwards=forwards)):
-            self._found_in_records = self._viewer.search  # it is not new, wherever it was made
             self.jump = self._to_match(forwards=forwards)
 
     def action_previous_match(self) -> None:
@@ -116,8 +114,8 @@ class Finder:
 
     def _to_failure(self, *, forwards: bool) -> Job:
         view, tree = self._panes.view, self._panes.tree_view
-        if isinstance(view, ReadingView):
-            if not (yield from view.to_failure(forwards=forwards)):
+        if isinstance(view, SearchedView) and (job := view.to_failure(forwards=forwards)):
+            if not (yield from job):
                 self._footer.say("No failure in this session.")
             return
         if isinstance(view, EventView):
@@ -145,15 +143,11 @@ class Finder:
         elif (yield from self._go(effects, row)) is None:
             self._footer.say("Nothing else in view names this as its cause.")
 
-    def _to_match(self, *, forwards: bool) -> Job:
+    def _to_match(self, *, forwards: bool = True, is_new: bool = False) -> Job:
         if (search := self._viewer.search) is None:
             return
-        if isinstance(view := self._panes.view, RecordView):
-            yield from self._to_record(view, search, forwards=forwards)
-            return
-        if isinstance(view, ReadingView):
-            if not (yield from view.seek(search, forwards=forwards)):
-                self._footer.say("no match in this session")
+        if isinstance(view := self._panes.view, SearchedView):
+            yield from self._seek_in(view, search, forwards=forwards, is_new=is_new)
             return
         yield from search.scan()
         indices, total = yield from self._in_view(search)
@@ -179,18 +173,15 @@ class Finder:
             hidden = search.count(self._viewer.moment.upto)
             self._footer.say(f"no match in view; {hidden:,} hidden" if hidden else "no match")
 
-    def _to_record(self, view: RecordView, search: Matches, *, forwards: bool) -> Job:
-        """A new search begins with the cursor's own line."""
-        lines, is_busy = (yield from view.matches(self._viewer.sought)), self._listed.is_busy
-        self._awaited = search if is_busy and not lines else None
-        if not lines:
-            self._footer.say("nothing so far" if is_busy else "no match")
-            return
-        step = (self._found_in_records is search) if forwards else 0
-        place = (bisect_left(lines, view.cursor + step) - (not forwards)) % len(lines)
-        view.move(lines[place], centre=True)
-        self._found_in_records = search
-        self._footer.say(f"{place + 1:,} of {len(lines):,}{' so far' * is_busy}")
+    def _seek_in(self, view: SearchedView, search: Matches, *, forwards: bool, is_new: bool) -> Job:
+        stop = yield from view.seek(search, forwards=forwards, is_new=is_new)
+        is_read = view.needs and self._viewer.moment.unread.keys().isdisjoint(view.needs)
+        is_busy = self._listed.is_busy and not is_read
+        self._awaited = search if is_busy and not stop else None
+        if stop:
+            self._footer.say(f"{stop[0] + 1:,} of {stop[1]:,}{' so far' * is_busy}")
+        else:
+            self._footer.say("nothing so far" if is_busy else view.no_match)
 
     def _in_view(self, search: Matches) -> Generator[float, None, tuple[Sequence[int], int]]:
         """The matches that the filter and the narrowing leave, and how many they are."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from aep_tui.formats.values import whole
-from aep_tui.model.reading.rows import Row
+from aep_tui.model.reading.rows import Call, Row
 from aep_tui.model.state import State
-from aep_tui.protocol.event import dig
+from aep_tui.protocol.event import Task, dig
 from aep_tui.query.conversation.entry import SPOKEN, Entry, Kind
 from aep_tui.query.conversation.reading import Conversation
 from aep_tui.query.inspecting.details import Passage
@@ -137,6 +137,8 @@ def _caption(viewer: Viewer, conversation: Conversation, entry: Entry) -> Captio
     caption = viewer.captions.of(item)
     if child:
         caption.label, caption.aside = "subagent", ""
+    elif isinstance(item, Call) and caption.label != "TaskCreate":  # which names its own step
+        caption.summary = _step_in_hand(item) or caption.summary
     elif entry.kind is Kind.COMPACTION:
         size = dig(moment.journal.record(entry.first), "data", "estimated_token_count")
         caption.place = f"{compact(size)} tokens" if whole(size) else ""
@@ -145,3 +147,12 @@ def _caption(viewer: Viewer, conversation: Conversation, entry: Entry) -> Captio
         name = "session" if entry.row.run is None else caption.label
         caption.label = f"{name} {'finished' if caption.state is State.DONE else caption.state}"
     return caption
+
+
+def _step_in_hand(call: Call) -> str:
+    """The arguments of a call that revises the plan are all of that, or a bare id."""
+    task = call.end and call.end.event.data.task
+    if not (isinstance(task, Task) and task.of):
+        return ""
+    title = one_line(task.title or "")
+    return f"step {task.number} of {task.of}: {title}" if task.number else "no step left"

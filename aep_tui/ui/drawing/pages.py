@@ -1,10 +1,5 @@
 """One conversation laid out, as far as it has been looked at."""
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate
-
 from aep_tui.query.conversation.reading import Conversation
 from aep_tui.query.viewer import Viewer
 from aep_tui.ui.drawing import dialogue
@@ -13,7 +8,6 @@ from aep_tui.ui.drawing.dialogue import HEAD, PROSE
 from aep_tui.ui.drawing.reel import Part, Place
 
 _KEPT = 600
-_WIDE_ENOUGH = 1000
 
 
 class Pages:
@@ -56,28 +50,3 @@ class Pages:
         if place == self.start(place.thing):
             return dialogue.stamped(line, conversation.time(entry), width, utc=viewer.utc)
         return line
-
-    def find(self, pattern: re.Pattern[str], start: Place, *, forwards: bool) -> Iterator[Place]:
-        """The lines of one entry that match, from this part on, as if the entry were open."""
-        number, step = start.thing, 1 if forwards else -1
-        parts = self.parts(number, is_open=True)
-        for place in range(min(start.part, len(parts) - 1), len(parts) if forwards else -1, step):
-            if pattern.search(parts[place].text):
-                lines = _lines_with(parts[place], pattern)
-                yield from (Place(number, place, line) for line in lines[::step])
-            elif place == 0 and not any(pattern.search(part.text) for part in parts):
-                first = self.start(number)  # it has a call's name, say
-                if pattern.search(_text(self.paint(first, _WIDE_ENOUGH))):
-                    yield first
-
-
-def _text(line: Line) -> str:
-    return "".join(text for text, _ in line)
-
-
-def _lines_with(part: Part, pattern: re.Pattern[str]) -> list[int]:
-    """Where each match begins, though it be wrapped. One in mere markup is on the first line."""
-    texts = [_text(line[1:]) for line in part.lines]  # without the gutter
-    ends = list(accumulate(map(len, texts)))
-    starts = {bisect_right(ends, match.start()) for match in pattern.finditer("".join(texts))}
-    return sorted(starts) or [0 if part.lines[0] else 1]

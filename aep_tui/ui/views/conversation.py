@@ -1,8 +1,7 @@
 """A session as it reads."""
 
 import sys
-from collections.abc import Callable, Generator, Iterable
-from itertools import chain
+from collections.abc import Generator, Iterable
 
 from textual import events
 
@@ -13,7 +12,7 @@ from aep_tui.pacing import Job
 from aep_tui.query.conversation import finding
 from aep_tui.query.conversation.entry import Entry, Kind
 from aep_tui.query.conversation.reading import Conversation
-from aep_tui.query.finding.search import Matches, pattern_of
+from aep_tui.query.finding.search import Matches
 from aep_tui.text import one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted
@@ -21,7 +20,8 @@ from aep_tui.ui.drawing.cells import Line, Piece
 from aep_tui.ui.drawing.dialogue import HEAD, PROSE
 from aep_tui.ui.drawing.pages import Pages
 from aep_tui.ui.drawing.reel import Place, Reel
-from aep_tui.ui.views.view import Context, Hints, ReadingView, register
+from aep_tui.ui.drawing.stops import Stops
+from aep_tui.ui.views.view import Context, Hints, SearchedView, Seeking, register
 
 _LAST = sys.maxsize
 _TWISTY = 3
@@ -30,7 +30,9 @@ _CONTEXT = 2
 
 
 @register("conversation", key="c", help="Read the conversation")
-class ConversationView(ReadingView):
+class ConversationView(SearchedView):
+    reads_everything, widens, counts_as_seen = False, True, True
+    no_match = "no match in this session"
     _pages: Pages
     """There are none until it has an `_origin`."""
 
@@ -46,6 +48,7 @@ class ConversationView(ReadingView):
         self._entry: Entry | None = None
         self._place = Place(0)
         """The cursor's entry, and its place. The entry's number may change."""
+        self._stops: Stops | None = None
 
     @property
     def page(self) -> int:
@@ -65,13 +68,20 @@ class ConversationView(ReadingView):
         return self._conversation.events(self._entry) if self._entry else []
 
     @property
+    def chosen_row(self) -> Row | None:
+        """Whoever reads a session has chosen that, though the cursor follows."""
+        return super().chosen_row or (Row(self._conversation.session) if self._origin else None)
+
+    @property
     def needs(self) -> Iterable[Session]:
         return [self._conversation.session] if self._origin else []
 
     @property
     def hints(self) -> Hints:
-        entry, follow = self._entry, [] if self.is_following else [("bottom", "follow")]
-        opens = "show in tree" if not entry or entry.kind in PROSE else "open"
+        if not self._entry:
+            return [("back", "back")]
+        follow = [] if self.is_following else [("bottom", "follow")]
+        opens = "show in tree" if self._entry.kind in PROSE else "open"
         finding = [("search", "search"), ("next_failure", "next failure")]
         return [
             ("inspect", "close" if self._is_open else opens),
@@ -158,8 +168,8 @@ class ConversationView(ReadingView):
 
     def sign(self, number: int) -> Piece | None:
         entry = self._conversation.entries[(place := self._reel.place(number)).thing]
-        is_marked = entry.kind is not Kind.THINKING and entry.row in self.viewer.places.by_row
-        return cells.BOOKMARK if is_marked and place == self._pages.start(place.thing) else None
+        is_first = entry.kind is not Kind.THINKING and place == self._pages.start(place.thing)
+        return self.sign_of(entry.row) if is_first else None
 
     def when_empty(self) -> list[Line]:
         if self.viewer.is_present and not self.viewer.moment.unread.keys().isdisjoint(self.needs):
@@ -171,10 +181,10 @@ class ConversationView(ReadingView):
             event.prevent_default()
             self.move(self.top + event.y)
             if self._pages.line(self._place) is HEAD:
-                self.open()
+                self.step_in()
             self.post_message(self.Changed())
 
-    def open(self) -> bool:
+    def step_in(self) -> bool:
         if not (entry := self._entry) or entry.kind in PROSE:
             return False
         if child := self._conversation.subagent(entry):
@@ -189,52 +199,51 @@ class ConversationView(ReadingView):
         self.top = max(self.top, last + 1 - self.page)
         return True
 
-    def back(self) -> bool:
+    def step_out(self) -> bool:
         if is_inside := bool(self._parents):
             pages, row = self._parents.pop()
             self._read(row, pages)
         return is_inside
 
-    def seek(self, search: Matches, *, forwards: bool) -> Generator[float, None, bool]:
-        yield from search.scan()
+    def seek(self, search: Matches, *, forwards: bool, is_new: bool) -> Seeking:
         if not self._entry:
-            return False
-        matches, pattern, pages = set(search.indices), pattern_of(self.viewer.sought), self._pages
-        here = self._place
-
-        def first_in(number: int, *, is_here: bool = False) -> Place | None:
-            if not finding.may_hold(pages.conversation, number, matches):
-                return None
-            start = here if is_here else Place(number, 0 if forwards else _LAST)
-            for place in pages.find(pattern, start, forwards=forwards):
-                if not is_here or (place > here if forwards else place < here):
-                    return place
             return None
-
-        near = first_in(here.thing, is_here=True)
-        return (yield from self._go_to_first(first_in, near, forwards=forwards))
+        if not self._stops or (self._stops.pages, self._stops.search) != (self._pages, search):
+            self._stops = Stops(self._pages, search, self.viewer.sought)
+        yield from (stops := self._stops).update()
+        if not (stops and self._entry and stops.pages is self._pages):
+            return None
+        number = stops.beside(self._place, forwards=forwards, or_at=is_new)
+        place = stops.place(number)
+        if place.part and (entry := self._conversation.entries[place.thing]).kind not in PROSE:
+            self._pages.opened.add(entry.key)
+        self._go(place)
+        return number, len(stops)
 
     def to_failure(self, *, forwards: bool) -> Generator[float, None, bool]:
         if not self._entry:
             return False
-        pages = self._pages
-        failures = set(self.viewer.moment.rows(pages.conversation.session).failures)
-
-        def first_in(number: int) -> Place | None:
-            has_failed = finding.has_failed(pages.conversation, number, failures)
-            return pages.start(number) if has_failed else None
-
-        return (yield from self._go_to_first(first_in, None, forwards=forwards))
+        conversation = self._conversation
+        failures = set(self.viewer.moment.rows(conversation.session).failures)
+        numbers = finding.round_from(conversation, self._place.thing, forwards=forwards)
+        for turn, number in enumerate(numbers):
+            if finding.has_failed(conversation, number, failures):
+                self._go(self._pages.start(number))
+                return True
+            yield turn / len(conversation.entries)
+            if conversation is not self._conversation:
+                break
+        return False
 
     def action_fold(self) -> None:
-        self.open()
+        self.step_in()
 
     def action_right(self) -> None:
         if not self._is_open:
-            self.open()
+            self.step_in()
 
     def action_left(self) -> None:
-        (self.open if self._is_open else self.back)()
+        (self.step_in if self._is_open else self.step_out)()
 
     def action_fold_all(self) -> None:
         if self._entry:
@@ -261,28 +270,13 @@ class ConversationView(ReadingView):
         number = finding.number_at(conversation, row)
         self.is_following, self.top = number is None, self.cursor - self.page // 3
         self._put(Place(0) if number is None else self._pages.start(number))
+        if number is not None:
+            self._placed_on = self.row
         is_live = self.viewer.states.of(conversation.session).state in LIVE
         said = finding.last_said(conversation) if self.is_following and not is_live else None
         if said is not None and self._pages.start(said) < self._reel.place(max(self.top, 0)):
             self.is_following, self.top = False, self.cursor - _CONTEXT
             self._put(self._pages.start(said))
-
-    def _go_to_first(
-        self, first_in: Callable[[int], Place | None], near: Place | None, *, forwards: bool
-    ) -> Generator[float, None, bool]:
-        """Of what is found in the entries from the cursor on. It is opened if need be."""
-        conversation = self._conversation
-        numbers = finding.round_from(conversation, self._place.thing, forwards=forwards)
-        for turn, place in enumerate(chain([near], map(first_in, numbers))):
-            if place:
-                if place.part and (entry := conversation.entries[place.thing]).kind not in PROSE:
-                    self._pages.opened.add(entry.key)
-                self._go(place)
-                return True
-            yield turn / max(len(conversation.entries), 1)
-            if conversation is not self._conversation:
-                break
-        return False
 
     def _go(self, place: Place) -> None:
         """What is in sight already stays where it is."""

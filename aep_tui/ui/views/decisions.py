@@ -9,12 +9,11 @@ from aep_tui.model.state import State
 from aep_tui.pacing import Job
 from aep_tui.query.audit import ledger
 from aep_tui.query.audit.wording import Glance, account, glance
-from aep_tui.query.inspecting.details import Passage
 from aep_tui.text import clock, count, one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted
-from aep_tui.ui.drawing.cells import MARKS, Line
-from aep_tui.ui.views.view import Context, Hints, RecordView, register
+from aep_tui.ui.drawing.cells import MARKS, Line, Piece
+from aep_tui.ui.views.view import Account, Context, Hints, RecordView, register
 
 _GAP = "  "
 _LEAST = 9
@@ -31,7 +30,7 @@ class DecisionsView(RecordView):
         super().__init__(context)
         self._ledger = ledger.Ledger(context.viewer)
         self._seen: dict[ledger.Line, Glance | None] = {}
-        self._page: tuple[object, tuple[Line, list[Passage]] | None] = None, None
+        self._page: tuple[object, Account | None] = None, None
         self._widest = dict.fromkeys(["ASKED", "ANSWER", *_OPTIONAL], 0)
         """Of what has been in sight. Columns only ever grow, so that scrolling is calm."""
         self._widths: dict[str, int] = {}
@@ -82,7 +81,7 @@ class DecisionsView(RecordView):
     def matches(self, text: str) -> Generator[float, None, list[int]]:
         return [place + 1 for place in (yield from self._ledger.find(text))]
 
-    def account(self) -> tuple[Line, list[Passage]] | None:
+    def account(self) -> Account | None:
         line, utc = self._line, self.viewer.utc
         if self._page[0] != (line, utc):
             self._page = (line, utc), None
@@ -115,6 +114,9 @@ class DecisionsView(RecordView):
         time = (stamp[5:19] if span > 9 else stamp[11:19])[: span - len(zone)] + zone
         figures = {"TIME": [(time, "dim")], "WAITED": [(cells.right(seen.waited, _WAITED), "dim")]}
         return self._join(_cells(seen, self._widths["ANSWER"]) | figures, MARKS[seen.state])
+
+    def sign(self, number: int) -> Piece | None:
+        return self.sign_of(self._ledger.lines[number - 1].row)
 
     def when_empty(self) -> list[Line]:
         if self.viewer.filter or self.viewer.outline.only:
@@ -154,7 +156,7 @@ class DecisionsView(RecordView):
                 widths[name], spare = widths[name] + more, spare - more - gap
         return {name: size for name, size in widths.items() if size}
 
-    def _join(self, columns: dict[str, Line], mark: cells.Piece) -> Line:
+    def _join(self, columns: dict[str, Line], mark: Piece) -> Line:
         time, *others = (cells.fit(columns[name], size) for name, size in self._widths.items())
         return [*time, (_GAP, ""), mark, (" ", ""), *cells.joined(others, (_GAP, ""))]
 

@@ -13,7 +13,7 @@ from aep_tui.query.results import Group, Results
 from aep_tui.text import count, one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted
-from aep_tui.ui.drawing.cells import TWISTIES, Line
+from aep_tui.ui.drawing.cells import TWISTIES, Line, Piece
 from aep_tui.ui.drawing.table import quiet
 from aep_tui.ui.views.view import Context, Hints, RecordView, register
 
@@ -39,9 +39,7 @@ class ResultsView(RecordView):
 
     @property
     def row(self) -> Row | None:
-        if (place := self._place) is None:
-            return None
-        return Row(place[0]) if place[1] is None else self.viewer.moment.row_of(place[1])
+        return self._row_at(self.cursor) if self.cursor < self.line_count else None
 
     @property
     def status(self) -> str:
@@ -81,8 +79,8 @@ class ResultsView(RecordView):
         yield from self.compute()
         return self._results.stops()
 
-    def account(self) -> None:
-        return None
+    def sign(self, number: int) -> Piece | None:
+        return self.sign_of(self._row_at(number))
 
     def paint_lines(self, numbers: range, width: int) -> list[Painted]:
         """The top line says whose the matches under it are, however far they are scrolled."""
@@ -123,6 +121,10 @@ class ResultsView(RecordView):
 
     def action_fold_auto(self) -> None:
         self._fold(set())
+
+    def _row_at(self, number: int) -> Row | None:
+        group, index = self._results.at(number)
+        return Row(group.session) if index is None else self.viewer.moment.row_of(index)
 
     def _fold(self, sessions: set[Session]) -> None:
         place = self._place

@@ -1,6 +1,7 @@
 """What a view is, what it is handed, and the registry of them."""
 
 import pkgutil
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,6 +11,7 @@ from typing import ClassVar, TypeVar
 from textual import events
 from textual.message import Message
 
+from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Feed
 from aep_tui.keys import Action
 from aep_tui.model.reading.rows import Row
@@ -26,6 +28,10 @@ _MARGIN = 2
 
 Hints = list[tuple[str, str]]
 """Actions for the bottom line, each with a word for it, the most useful first."""
+Account = tuple[Line, list[Passage]]
+"""A title, and what the inspector shows under it."""
+Seeking = Generator[float, None, tuple[int, int] | None]
+"""A job that goes to a match. It returns which that is, from 0, and how many there are."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ class View(Scroller, can_focus=True):
     """Whether sessions that are only listed are to be read while it shows."""
     widens: ClassVar[bool] = False
     """Whether `enter` is given the whole session, where the person did not choose the row."""
+    counts_as_seen: ClassVar[bool] = False
+    """Whether entering it takes a failed session out of Needs you, as inspecting that does."""
 
     class Opened(Message):
         """The person has double-clicked a line."""
@@ -76,6 +84,19 @@ class View(Scroller, can_focus=True):
         return None
 
     @property
+    def sources(self) -> list[int]:
+        """The events behind the cursor's line. Raises UserError."""
+        if self.event is not None:
+            return [self.event]
+        return self.viewer.moment.events_of(self.selected_row())
+
+    @property
+    def chosen_row(self) -> Row | None:
+        """What the person has turned to, whose request is to be offered first. A row that the
+        cursor came to by following is not that."""
+        return self.row if self.has_been_placed else None
+
+    @property
     def hints(self) -> Hints:
         if not self.inspects:
             return [("inspect", "show in tree"), ("view", "next view"), ("back", "back")]
@@ -101,6 +122,27 @@ class View(Scroller, can_focus=True):
     def enter(self, row: Row | None) -> None:
         """It is about to show, in place of a view whose cursor was on this row."""
 
+    def leave(self) -> Row | None:
+        """It is about to be closed. Where the tree's cursor should go, if anywhere."""
+        return None
+
+    def step_in(self) -> bool:
+        """Enter, if the view has its own use for that on this line."""
+        return False
+
+    def step_out(self) -> bool:
+        """Esc, if `step_in` has gone somewhere to come back from."""
+        return False
+
+    def account(self) -> Account | None:
+        """For the inspector, if the cursor's line says more than its row does."""
+        return None
+
+    def selected_row(self) -> Row:
+        if row := self.row:
+            return row
+        raise UserError("Nothing is selected.")
+
     def compute(self) -> Job:
         """Work out what to show. It runs only while the view is on the screen."""
         return iter(())
@@ -111,6 +153,9 @@ class View(Scroller, can_focus=True):
     def sign(self, number: int) -> Piece | None:
         """For the margin of a line: `cells.BOOKMARK`, where `viewer.places` has one there."""
         return None
+
+    def sign_of(self, row: Row | None) -> Piece | None:
+        return cells.BOOKMARK if row in self.viewer.places.by_row else None
 
     def when_empty(self) -> list[Line]:
         return []
@@ -211,8 +256,22 @@ class EventView(View):
         raise NotImplementedError
 
 
-class RecordView(View):
-    """A view whose lines say more than their rows do. It is searched and inspected by itself."""
+class SearchedView(View):
+    """A view that is searched by itself, for what its lines say."""
+
+    no_match: ClassVar[str] = "no match"
+
+    def seek(self, search: Matches, *, forwards: bool, is_new: bool) -> Seeking:
+        """A search that `is_new` begins with the cursor's own line."""
+        raise NotImplementedError
+
+    def to_failure(self, *, forwards: bool) -> Generator[float, None, bool] | None:
+        """A job that returns whether there was one. None leaves it to the tree."""
+        return None
+
+
+class RecordView(SearchedView):
+    """One of those that can number all its lines."""
 
     inspects = True
 
@@ -220,40 +279,13 @@ class RecordView(View):
         """The numbers of the lines that hold the text, in order."""
         raise NotImplementedError
 
-    def account(self) -> tuple[Line, list[Passage]] | None:
-        """The whole of the cursor's line, with a title."""
-        raise NotImplementedError
-
-
-class ReadingView(View):
-    """A view of one session, which it is entered with. It is searched by itself, and its lines
-    open in place."""
-
-    reads_everything, widens = False, True
-
-    @property
-    def sources(self) -> list[int]:
-        """Those behind the cursor's line."""
-        raise NotImplementedError
-
-    def open(self) -> bool:
-        """Open or close what the cursor is on. False if there is no more to it."""
-        raise NotImplementedError
-
-    def back(self) -> bool:
-        """Come out of what `open` went into. False if it is in nothing."""
-        raise NotImplementedError
-
-    def leave(self) -> Row | None:
-        """The tree is about to show. Where its cursor should go, if anywhere."""
-        raise NotImplementedError
-
-    def seek(self, search: Matches, *, forwards: bool) -> Generator[float, None, bool]:
-        """Go to the next match. False if there is none."""
-        raise NotImplementedError
-
-    def to_failure(self, *, forwards: bool) -> Generator[float, None, bool]:
-        raise NotImplementedError
+    def seek(self, search: Matches, *, forwards: bool, is_new: bool) -> Seeking:
+        if not (lines := (yield from self.matches(self.viewer.sought))):
+            return None
+        start = self.cursor + (forwards and not is_new)
+        place = (bisect_left(lines, start) - (not forwards)) % len(lines)
+        self.move(lines[place], centre=True)
+        return place, len(lines)
 
 
 V = TypeVar("V", bound=type[View])
