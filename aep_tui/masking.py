@@ -158,6 +158,12 @@ def _unquote(spelled: str) -> str:
 
 def mask_text(text: str, *, by_name: bool = True) -> tuple[str, int]:
     """The text without its credentials, and how many there were."""
+    # Markdown may escape an underscore, which a page then shows bare.
+    readings = [text, text.replace("\\_", "_")] if "\\_" in text else [text]
+    return max((_mask(reading, by_name) for reading in readings), key=lambda masked: masked[1])
+
+
+def _mask(text: str, by_name: bool) -> tuple[str, int]:
     lower = text.lower()
     has_long_word = len(text) >= 60 and max(map(len, text.split()), default=0) >= 60
     hints = {hint for hint in _HINTS if hint in lower} if len(text) >= 8 else set()

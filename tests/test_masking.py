@@ -196,3 +196,8 @@ async def test_an_export_is_masked_and_a_saved_event_is_not(key, is_exact):
     expected = jsonl(agent.events).decode()
     [saved] = Path().glob("aep-*.jsonl")
     assert saved.read_text() == (expected if is_exact else expected.replace(SHAPED[4], MASK))
+
+
+def test_markdowns_escapes_hide_no_credential_and_otherwise_stay():
+    assert mask_text(f"API\\_KEY={BODY} ghp\\_{BODY}") == (f"API_KEY={MASK} {MASK}", 2)
+    assert mask_text(f"a\\_b ghp_{BODY}") == (f"a\\_b {MASK}", 1)
