@@ -22,12 +22,13 @@ from aep_tui.ui.drawing.cells import cut
 from aep_tui.ui.drawing.comparison import Sheet
 
 _STATUSES = {True: 0, False: 1, None: 3}
+_MOST_LISTED = 200
 
 
 @click.command()
 @click.argument("a", type=click.Path(readable=False))
 @click.argument("b", type=click.Path(readable=False))
-@click.option("--all", "is_whole", is_flag=True, help="List the calls that match, too.")
+@click.option("--all", "is_whole", is_flag=True, help="List every call, matching or not.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def diff(a: str, b: str, is_whole: bool, as_json: bool) -> None:
     """Compare two sessions or runs, call by call.
@@ -45,7 +46,8 @@ def diff(a: str, b: str, is_whole: bool, as_json: bool) -> None:
             click.echo(safe_json(codec.encode(report_of(comparison))))
         else:
             sheet, width = Sheet(comparison, (_short(a), _short(b))), page_width()
-            lines = (sheet.paint(item, width) for item in sheet.items(None if is_whole else ()))
+            items = sheet.items(None) if is_whole else sheet.items(most=_MOST_LISTED)
+            lines = (sheet.paint(item, width) for item in items)
             print_lines(chain(lines, sheet.conclusion(width)), config)
     except UserError as error:
         raise UsageError(str(error)) from None  # for its status: 1 means that they differ

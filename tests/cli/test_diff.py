@@ -47,6 +47,13 @@ def test_it_exits_1_and_shows_the_first_difference_and_the_totals():
     assert "\x1b" not in done.out
 
 
+def test_only_the_first_of_very_many_differences_are_listed_unless_all_are_asked_for():
+    a, b = (saved(name, session(name, *(f"{name}{n}" for n in range(205)))) for name in "ab")
+    brief, whole = cli("diff", a, b).out, cli("diff", "--all", a, b).out
+    assert (brief.count(" ~ "), whole.count(" ~ ")) == (200, 205)
+    assert "and 5 more differences" in brief
+
+
 def test_json_has_the_differences_with_secrets_masked():
     a, b = saved("a", session("a", "ls")), saved("b", session("b", "ls ghp_" + "a1B2" * 9))
     report = json.loads((done := cli("diff", "--json", a, b)).out)

@@ -70,8 +70,8 @@ class Particulars:
         paths = {folder.rstrip("/") for folder in folders} - {""}
         flattened = {re.sub(r"[\W_]", "-", path) for path in paths}  # as the name of a folder
         compound = {name for name in names if _is_distinct(name) and not _WORD.fullmatch(name)}
-        self._folder = _any_of(paths | flattened, r"(?<![\w.-])(?:{})(?![\w.-])")
-        self._name = _any_of(compound, r"(?<![^\W_])(?:{})(?![^\W_])")
+        self._folder = _any_of(paths | flattened, r"[\w.-]")
+        self._name = _any_of(compound, r"[^\W_]")
 
     def arguments(self, request: Record, tool: str) -> Arguments:
         """Give it each session's calls in order."""
@@ -111,7 +111,10 @@ class Particulars:
         return [self._neutral(item, key) for item in value] if isinstance(value, list) else value
 
     def _words(self, text: str) -> str:
-        text = self._folder.sub(".", text)
+        """By line, since most of a file's have no digit and can be passed over."""
+        return "\n".join(map(self._line, self._folder.sub(".", text).split("\n")))
+
+    def _line(self, text: str) -> str:
         if not _DIGIT.search(text):
             return text
         text = _MAY_VARY.sub(self._word, self._name.sub(lambda name: self._id(name[0]), text))
@@ -149,9 +152,11 @@ def _is_distinct(name: str) -> bool:
     return len(name) >= 6 and bool(_DIGIT.search(name))
 
 
-def _any_of(texts: Collection[str], frame: str) -> re.Pattern[str]:
-    longest_first = sorted(texts, key=len, reverse=True)
-    return re.compile(frame.format("|".join(map(re.escape, longest_first))) if texts else r"\A(?!)")
+def _any_of(texts: Collection[str], letter: str) -> re.Pattern[str]:
+    """With no `letter` on either side. A pattern that begins with plain text is far quicker."""
+    longest_first = map(re.escape, sorted(texts, key=len, reverse=True))
+    choices = "|".join(f"{text}(?<!{letter}{text})(?!{letter})" for text in longest_first)
+    return re.compile(choices or r"\A(?!)")
 
 
 def _spelled(value: object) -> str:

@@ -14,6 +14,7 @@ from aep_tui.model.reading.summary import Summary
 from aep_tui.model.session import Session
 from aep_tui.model.spending import Spending
 from aep_tui.model.state import OPEN, State
+from aep_tui.protocol import codec
 from aep_tui.protocol.event import Event
 from aep_tui.query.comparing.arguments import Arguments, Particulars
 
@@ -195,10 +196,11 @@ class _Reader:
 
     def _call(self, call: Call, depth: int) -> tuple[Step, Event, Event | None]:
         journal, key, events = self._moment.journal, call.key, call.events or [0]
-        head, last = journal.event(events[0]), journal.event(events[-1])
+        asked, ended = journal.line(events[0]), journal.line(events[-1])
+        head, last = codec.decode(asked), codec.decode(ended)
         step = Step(What.CALL, key, depth, call.state, head.tool_name, Arguments())
         if head.type == "tool.requested":  # an end with no request does not say what was asked
-            step.arguments = self._particulars.arguments(journal.record(events[0]), step.tool)
+            step.arguments = self._particulars.arguments(codec.parse(asked), step.tool)
         if last.type == "tool.completed" and last.data.status is not None:
-            step.status = summary_of(journal.line(events[-1]), last)
+            step.status = summary_of(ended, last)
         return step, head, None if last.type == "tool.requested" else last

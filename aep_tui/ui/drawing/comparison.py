@@ -57,16 +57,24 @@ class Sheet:
         self._sides = comparison.a, comparison.b
         self._names = names
 
-    def items(self, unfolded: Collection[int] | None = ()) -> Iterator[Item]:
-        """One for each line. `unfolded` are the places of the folds to open; None opens all."""
+    def items(self, unfolded: Collection[int] | None = (), most: int = 0) -> Iterator[Item]:
+        """One for each line. `unfolded` are the places of the folds to open; None opens all.
+
+        Given `most`, it lists no more differences than that.
+        """
         comparison, place = self.comparison, 0
+        rest = comparison.differences[most:] if most else []
+        pairs = comparison.pairs[: rest[0]] if rest else comparison.pairs
         yield from (self._titles, self._origins)
         yield from [] if comparison.differences[:1] == [0] else [_rule]
-        for differs, group in groupby(comparison.pairs, lambda pair: pair.differs):
+        for differs, group in groupby(pairs, lambda pair: pair.differs):
             places = range(place, place := place + len(list(group)))
             if differs and places.start == comparison.differences[0]:
                 yield lambda width: _rule(width, "first difference")
             yield from self._differing(places) if differs else _matching(places, unfolded)
+        if rest:
+            words = f"   … and {count(len(rest), 'more difference')}, which --all lists"
+            yield lambda width: cells.fit([(words, "dim")], width)
         yield _rule
         yield from self._totals()
         yield _rule

@@ -75,7 +75,7 @@ class ChangesView(RecordView):
 
     @property
     def hints(self) -> Hints:
-        own = [("fold", "fold or unfold"), ("inspect", "go to the call"), ("search", "search")]
+        own = [("inspect", "go to call"), ("fold", "fold"), ("search", "search")]
         return [*(own if self._sections else ()), ("back", "back")]
 
     def enter(self, row: Row | None) -> None:
@@ -184,9 +184,9 @@ class ChangesView(RecordView):
         (section, entry), marked = self._at(number), self.viewer.places.by_row
         if entry:
             above = self._at(number - 1)[1]
-            is_first = above is None or above.row != entry.row
+            is_first = entry.sign and not (above and above.sign and above.row == entry.row)
             return cells.BOOKMARK if is_first and entry.row in marked else None
-        is_shown = section.entries and self._is_open(section)
+        is_shown = self._is_open(section) and any(entry.sign for entry in section.entries)
         holds = not is_shown and any(step.row in marked for step in section.file.steps)
         return cells.HOLDS_BOOKMARK if holds else None
 
