@@ -30,6 +30,7 @@ _STAMPED = 70
 """The least width that has room for times."""
 _LABEL = 11
 _RULED = (Kind.END, Kind.COMPACTION)
+_GIVE_WHOLE_PLANS = ("TodoWrite", "update_plan")
 _INDENT = "    ", ""
 _GUTTERS = {
     Kind.PROMPT: ("  › ", "accent bold"),
@@ -137,7 +138,7 @@ def _caption(viewer: Viewer, conversation: Conversation, entry: Entry) -> Captio
     caption = viewer.captions.of(item)
     if child:
         caption.label, caption.aside = "subagent", ""
-    elif isinstance(item, Call) and caption.label != "TaskCreate":  # which names its own step
+    elif isinstance(item, Call) and caption.label in _GIVE_WHOLE_PLANS:
         caption.summary = _step_in_hand(item) or caption.summary
     elif entry.kind is Kind.COMPACTION:
         size = dig(moment.journal.record(entry.first), "data", "estimated_token_count")
@@ -150,7 +151,7 @@ def _caption(viewer: Viewer, conversation: Conversation, entry: Entry) -> Captio
 
 
 def _step_in_hand(call: Call) -> str:
-    """The arguments of a call that revises the plan are all of that, or a bare id."""
+    """A whole plan would not fit on the line."""
     task = call.end and call.end.event.data.task
     if not (isinstance(task, Task) and task.of):
         return ""
