@@ -21,7 +21,6 @@ from aep_tui.text import count, safe_json
 from aep_tui.ui.drawing.cells import cut
 from aep_tui.ui.drawing.comparison import Sheet
 
-_STATUSES = {True: 0, False: 1, None: 3}
 _MOST_LISTED = 200
 
 
@@ -36,8 +35,7 @@ def diff(a: str, b: str, is_whole: bool, as_json: bool) -> None:
     A and B are each FILE, FILE#SESSION, or FILE#SESSION@RUN. SESSION is the start of an id or words
     of a title, and RUN a number.
 
-    Exits 0 if calls and outcomes match, 1 if they differ, 2 on trouble, and 3 if no difference was
-    found but not everything could be compared.
+    Exits 0 if calls and outcomes match as far as they were recorded, 1 if not, and 2 on trouble.
     """
     try:
         config = configuration.load()
@@ -51,7 +49,7 @@ def diff(a: str, b: str, is_whole: bool, as_json: bool) -> None:
             print_lines(chain(lines, sheet.conclusion(width)), config)
     except UserError as error:
         raise UsageError(str(error)) from None  # for its status: 1 means that they differ
-    click.get_current_context().exit(_STATUSES[comparison.match])
+    click.get_current_context().exit(1 if comparison.differences else 0)
 
 
 def _compare(a: str, b: str, config: configuration.Config) -> Comparison:

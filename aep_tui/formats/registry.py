@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
+from aep_tui.formats.plans import Planning
 from aep_tui.formats.prompt import Prompt
 from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.protocol import codec
@@ -95,6 +96,7 @@ class Format(Forgetful, ABC):
     """To be found in the line that begins a turn, if the turn cannot be read without that."""
     prompt: ClassVar[type[Prompt] | None] = None
     """The way back, through `aep-tui hook NAME`."""
+    planning: ClassVar[Planning | None] = None
     handles: ClassVar[tuple[tuple[str, str], ...]] = ()
     """Tools that ask after a process or a task, each with the argument that names it."""
 
@@ -133,6 +135,12 @@ def formats() -> list[type[Format]]:
 
 def prompts() -> dict[str, type[Prompt]]:
     return {format.name: format.prompt for format in formats() if format.prompt}
+
+
+def plannings() -> dict[str, Planning]:
+    """By the name of each of their tools."""
+    each = (format.planning for format in formats() if format.planning)
+    return {tool: one for one in each for tool in (one.tool, *one.singly)}
 
 
 def handles() -> dict[str, str]:

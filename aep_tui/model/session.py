@@ -104,6 +104,11 @@ class Session:
     def requests(self) -> dict[str, StoredRequest]:
         return self.timeline.requests
 
+    def first_of(self, run: str) -> int | None:
+        """The index of the first event that names the run."""
+        stored = self.timeline.runs.get(run)
+        return stored.first if stored else None
+
     def is_cut_off(self, request: StoredRequest) -> bool:
         return self.timeline.cut_at(request.run, request.slot) != NEVER
 

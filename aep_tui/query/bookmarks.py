@@ -165,7 +165,4 @@ def _index(store: Store, target: Target, session: Session | None) -> int | None:
         return store.index_of(*target.event)
     if not (session and session.events):
         return None
-    if target.run is None:
-        return session.events[0]
-    run = session.timeline.runs.get(target.run)
-    return run.first if run else None
+    return session.events[0] if target.run is None else session.first_of(target.run)

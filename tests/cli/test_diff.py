@@ -24,10 +24,10 @@ def test_it_exits_0_for_a_match_even_with_the_same_ids_packed_or_piped():
     assert cli("diff", "a#1.jsonl.gz#a", "-", input=data).returncode == 0
 
 
-def test_it_exits_3_where_it_cannot_tell():
+def test_what_could_not_be_compared_is_no_difference_but_is_told():
     data = Path(saved("a", session("a", "ls"))).read_bytes()
     done = cli("diff", "--json", "a", "-", input=data + b"rubbish\n")
-    assert (done.returncode, json.loads(done.out)["match"]) == (3, None)
+    assert (done.returncode, json.loads(done.out)["match"]) == (0, None)
     assert "B has 1 line that could not be read." in done.out
 
 

@@ -11,7 +11,7 @@ from aep_tui.formats.claude_code.prompt import ClaudePrompt
 from aep_tui.formats.claude_code.records import Block, Entry, Usage, words_of
 from aep_tui.formats.claude_code.responses import Response, billed
 from aep_tui.formats.claude_code.subagents import NOTIFICATION, Subagents, ending
-from aep_tui.formats.claude_code.tasks import PLANNING, Tasks
+from aep_tui.formats.claude_code.tasks import PLANNING, TOOLS, Tasks
 from aep_tui.formats.claude_code.titles import TITLES, Titles
 from aep_tui.formats.plans import with_plan
 from aep_tui.formats.registry import Format, Layout, StatusFiles, register
@@ -61,7 +61,7 @@ class _OpenCalls(dict[str, tuple[Thread, Call]]):
 @register
 class ClaudeCode(Format):
     name, title, prompt = "claude-code", "Claude Code", ClaudePrompt
-    home = layout.HOME
+    home, planning = layout.HOME, PLANNING
     side_files: ClassVar[Layout] = layout
     status_files: ClassVar[StatusFiles] = status
     handles = (
@@ -286,7 +286,7 @@ class ClaudeCode(Format):
         self._refused.discard(call.id)
         self._open_calls.pop(call.key, None)
         task, result = (record.session_id, _prompt(call.arguments)), record.result
-        if call.name in PLANNING and outcome.is_done:
+        if call.name in TOOLS and outcome.is_done:
             outcome = with_plan(outcome, self._plans[thread].after(call, result))
         # Word of a hook's refusal may follow the result.
         is_sure = outcome.type != "tool.failed" or bool(record.permission_decision)

@@ -1,7 +1,7 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
 from aep_tui.formats.codex import outcomes
-from aep_tui.formats.plans import steps_in, with_plan
+from aep_tui.formats.plans import Planning, with_plan
 from aep_tui.formats.shared import RANDOM_ID
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.thread import Call, Outcome, Thread
@@ -30,6 +30,7 @@ ITEMS = {
 }
 """Each table gives the tool's name, for a record that has none."""
 
+PLANNING = Planning("update_plan", "plan", "step")
 _ARGUMENTS = ("command", "changes", "query", "action", "path", "prompt", "revised_prompt")
 
 
@@ -145,8 +146,8 @@ class Calls:
 
     def _end(self, call: Call, outcome: Outcome, *, is_sure: bool = True) -> None:
         if call.is_open:
-            if call.name == "update_plan" and outcome.is_done:
-                outcome = with_plan(outcome, steps_in(dig(call.arguments, "plan"), "step"))
+            if call.name == PLANNING.tool and outcome.is_done:
+                outcome = with_plan(outcome, PLANNING.steps(call.arguments))
             self._thread.end_call(call, outcome, is_sure=is_sure)
         if self._running:
             self._running = {key: other for key, other in self._running.items() if other.is_open}

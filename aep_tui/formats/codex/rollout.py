@@ -29,6 +29,7 @@ class Codex(Format):
     name, title, prompt = "codex", "Codex", CodexPrompt
     home = Home("codex", "CODEX_HOME", "~/.codex", ("sessions", "archived_sessions"))
     turn_marks = b'"task_started"', b'"turn_started"'
+    planning = calls.PLANNING
     handles = ("write_stdin", "session_id"), ("wait", "cell_id")
 
     _rollout: "Rollout | None" = None

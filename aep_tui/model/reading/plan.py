@@ -2,11 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from aep_tui.formats.planning_calls import PlanningCall, steps_after
+from aep_tui.formats import plans
+from aep_tui.formats.plans import PlanningCall
+from aep_tui.formats.registry import plannings
 from aep_tui.model.reading.headline import content
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Call, Run
@@ -50,9 +52,19 @@ def plan_of(moment: Moment, session: Session, within: Run | Call | None = None) 
         # An evicted task would be left out of the count.
         steps = [] if moment.store.evicted.knows(session) else _from_progress(moment, marks)
     else:
-        steps = [Step(*step) for step in steps_after(islice(_calls(moment, marks), _CALLS_READ))]
+        steps = [Step(*step) for step in _after(islice(_calls(moment, marks), _CALLS_READ))]
         steps = steps if len(steps) == task_of(last).of else []
     return Plan(moment.rows(session).run(marks[-1].about), steps, marks[-1].value)
+
+
+def _after(latest_first: Iterator[PlanningCall]) -> list[plans.Step]:
+    """A whole plan, read back from the calls that made it, whose ends name only one step."""
+    last = next(latest_first, None)
+    if not (last and (planning := plannings().get(last.name))):
+        return []
+    if planning.gather and last.name in planning.singly:
+        return planning.gather(chain([last], latest_first))
+    return planning.steps(last.arguments)
 
 
 def _calls(moment: Moment, marks: list[Mark]) -> Iterator[PlanningCall]:

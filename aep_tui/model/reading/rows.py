@@ -43,6 +43,10 @@ class Rows(Struct, frozen=True):
     timeline: Timeline
 
     @property
+    def build(self) -> object:
+        return self.timeline
+
+    @property
     def outside(self) -> "Run":
         """The rows that belong to no run, as a run with no name."""
         return Run(self, self.timeline.own)
@@ -90,6 +94,9 @@ class Rows(Struct, frozen=True):
     def background(self) -> list[int]:
         """The events that have no row, such as heartbeats."""
         return self.history.seen(*self.timeline.rowless)
+
+    def tells_of(self, child: Session) -> bool:
+        return self.timeline.children.get(child.name, (NEVER,))[0] < self.history.upto
 
     def run(self, name: str | None) -> "Run | None":
         run = self.timeline.own if name is None else self.timeline.runs.get(name)

@@ -55,7 +55,7 @@ class Conversation:
             return
         rows, upto = moment.rows(session), moment.events
         strays = self._strays()
-        basis = rows.timeline, rows.outside.events, strays
+        basis = rows.build, rows.outside.events, strays
         news = session.events[slice(*(bisect_left(session.events, n) for n in (self._upto, upto)))]
         is_continued = basis == self._built_from and upto >= self._upto and len(news) < _STEP
         self._built_from = None  # in case this is never finished
@@ -170,12 +170,11 @@ class Conversation:
 
     def _strays(self) -> list[Session]:
         """Subagents that name this session, though it says nothing of them."""
-        hierarchy, named = self.moment.hierarchy, self.moment.rows(self.session).timeline.children
+        hierarchy, rows = self.moment.hierarchy, self.moment.rows(self.session)
         return [
             child
             for child in hierarchy.children.get(self.session, ())
-            if (child.name not in named or named[child.name][0] >= self.moment.upto)
-            and self.run in (None, hierarchy.parents[child][1])
+            if not rows.tells_of(child) and self.run in (None, hierarchy.parents[child][1])
         ]
 
     def _begin(self, rows: Rows, upto: int) -> Job:

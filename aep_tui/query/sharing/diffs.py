@@ -19,9 +19,7 @@ def link_words(files: list[File]) -> str:
 def blocks(files: list[File], anchor: str, masker: Masker) -> Iterator[Block | None]:
     yield Block("heading", "Changes", aside=CAVEAT, anchor=anchor)
     for file in files:
-        told = []
-        if file.net is None:
-            told.append(Passage(f"Its edits in order, as {file.doubt}.", "dim"))
+        told = [Passage(remark, "dim") for remark in file.remarks]
         for hunks in [step.hunks for step in file.steps] if file.net is None else [file.net]:
             told.append(Passage(unified(_masked(one, masker) for one in hunks), syntax="diff"))
             yield None

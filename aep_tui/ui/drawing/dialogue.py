@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from aep_tui.formats.registry import plannings
 from aep_tui.formats.values import whole
 from aep_tui.model.reading.rows import Call, Row
 from aep_tui.model.state import State
@@ -30,7 +31,6 @@ _STAMPED = 70
 """The least width that has room for times."""
 _LABEL = 11
 _RULED = (Kind.END, Kind.COMPACTION)
-_GIVE_WHOLE_PLANS = ("TodoWrite", "update_plan")
 _INDENT = "    ", ""
 _GUTTERS = {
     Kind.PROMPT: ("  › ", "accent bold"),
@@ -138,7 +138,7 @@ def _caption(viewer: Viewer, conversation: Conversation, entry: Entry) -> Captio
     caption = viewer.captions.of(item)
     if child:
         caption.label, caption.aside = "subagent", ""
-    elif isinstance(item, Call) and caption.label in _GIVE_WHOLE_PLANS:
+    elif isinstance(item, Call) and caption.label in (one.tool for one in plannings().values()):
         caption.summary = _step_in_hand(item) or caption.summary
     elif entry.kind is Kind.COMPACTION:
         size = dig(moment.journal.record(entry.first), "data", "estimated_token_count")

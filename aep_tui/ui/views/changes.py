@@ -14,7 +14,6 @@ from aep_tui.query.changes.files import CAVEAT, Changes, File
 from aep_tui.query.changes.hunks import figures
 from aep_tui.query.changes.listing import Entry, listing
 from aep_tui.query.finding.search import pattern_of
-from aep_tui.query.inspecting.details import Passage
 from aep_tui.text import count, one_line, safe
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Painted
@@ -128,9 +127,6 @@ class ChangesView(RecordView):
         self._chosen |= {sections[place].file.path: True for place, line in found if line}
         self._lay_out(sections)
         return [self._starts[place] + line for place, line in found]
-
-    def account(self) -> tuple[Line, list[Passage]] | None:
-        return None  # a line's call gives it
 
     def action_fold(self) -> None:
         if self._sections:
