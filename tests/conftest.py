@@ -31,14 +31,14 @@ _NO_DATA = "other people's test data is not here (see AEP_TUI_SHARED)"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
-    """The whole suite mostly waits, so two processes share it, unless `-n` says otherwise."""
+    """The whole suite mostly waits, so four processes share it, unless `-n` says otherwise."""
     is_whole = config.args_source is config.ArgsSource.TESTPATHS
     if (
         is_whole
         and not hasattr(config, "workerinput")
         and config.getoption("numprocesses", None) is None
     ):
-        config.option.numprocesses = 2
+        config.option.numprocesses, config.option.dist = 4, "worksteal"
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,6 +4,7 @@ import gzip
 import os
 import resource
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -148,8 +149,11 @@ def slow_scans(monkeypatch):
 
 
 def watches():
-    infos = [path for path in Path("/proc/self/fdinfo").iterdir() if path.exists()]
-    return sum(path.read_text().count("inotify wd:") for path in infos)
+    total = 0
+    for path in Path("/proc/self/fdinfo").iterdir():
+        with suppress(FileNotFoundError):  # closed meanwhile
+            total += path.read_text().count("inotify wd:")
+    return total
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/fdinfo"), reason="it counts Linux's watches")

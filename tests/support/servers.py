@@ -165,6 +165,10 @@ class Cable:
 
     async def _join(self, reader, writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target)
+        if self._rate:  # or the kernel's buffer grows until it holds a whole backlog
+            far_writer.get_extra_info("socket").setsockopt(
+                socket.SOL_SOCKET, socket.SO_RCVBUF, 2**17
+            )
         self._writers += [writer, far_writer]
         await asyncio.gather(self._carry(reader, far_writer), self._carry(far_reader, writer))
 
