@@ -20,7 +20,7 @@ from aep_tui.query.budget import Budget
 from aep_tui.query.finding.filter import Filter
 
 _TABLES = ("theme", "keys", "sources", "filters", "hooks", "states", "alerts", "budget", "prices")
-_SOURCE_KEYS = ("address", "token", "token_env", "token_file")
+_SOURCE_KEYS = ("address", "token", "token_env", "token_file", "command")
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
@@ -30,6 +30,7 @@ class NamedSource:
     token: str | None = field(default=None, repr=False)
     token_env: str | None = None
     token_file: str | None = None
+    command: str | None = None
 
 
 @dataclass
@@ -114,6 +115,8 @@ def _read() -> Config:
         config.only(given, _SOURCE_KEYS, prefix)
         if "address" not in given:
             raise config.fault(f"{prefix}address", "is missing")
+        if "command" in given and not given["address"].startswith("ssh://"):
+            raise config.fault(f"{prefix}command", "is only for an ssh:// address")
         config.sources[name] = NamedSource(**given)
     for name, model in _table(config, table.get("prices", {}), "prices.").items():
         config.prices[name] = _listing(config, model, f'prices."{name}".')

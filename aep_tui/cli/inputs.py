@@ -141,7 +141,8 @@ class Inputs:
         for label, named in self.config.sources.items():
             is_address = name.rstrip("/") == named.address.rstrip("/")
             if is_address or (name == label and not os.path.lexists(name)):
-                return Source(os.path.expanduser(named.address), label, _token(named, secrets))
+                address = os.path.expanduser(named.address)
+                return Source(address, label, _token(named, secrets), named.command)
         return Source(name)
 
     def usual_places(self, excluded: str | None = None) -> list[Files]:

@@ -12,6 +12,7 @@ from time import monotonic, time
 from typing import NamedTuple
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.backoff import Backoff
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.formats.shared import Shared
@@ -38,6 +39,10 @@ class FeedState(StrEnum):
     ENDED = "ended"
     FAILED = "failed"
 
+    @property
+    def is_down(self) -> bool:
+        return self in (FeedState.RETRYING, FeedState.FAILED)
+
 
 class Feed(ABC):
     """A source of events. Its name and details are shown, so they never hold a token."""
@@ -50,6 +55,7 @@ class Feed(ABC):
         self.state = FeedState.CONNECTING
         self.detail = ""
         """One sentence about the state, where there is more to say."""
+        self.backoff = Backoff()
 
     @property
     def progress(self) -> float | None:
@@ -174,10 +180,20 @@ class Intake:
         await self.drained()
 
     def report(self, feed: Feed, state: FeedState, detail: str = "") -> None:
+        if state.is_down:
+            feed.backoff.went_down(detail)
+        elif state is not FeedState.CONNECTING:
+            feed.backoff.came_up()
         if (feed.state, feed.detail) != (state, detail):
             feed.state, feed.detail = state, detail
             feed.reported(self.signs)
             self.changed()
+
+    async def back_off(self, feed: Feed, why: str) -> None:
+        """The feed is down. Returns when it is time to try again, or the person says so."""
+        await self.drained(settled=True)
+        self.report(feed, FeedState.RETRYING, why)
+        await feed.backoff.wait()
 
     async def caught_up(self, feed: Feed) -> None:
         """The feed has queued its whole backlog. It is live once that has been taken in."""

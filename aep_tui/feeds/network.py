@@ -1,19 +1,16 @@
 """What every network feed needs: reconnecting, and knowing whether an address is this machine."""
 
-import asyncio
 import ipaddress
 import os
-import random
 from abc import abstractmethod
-from time import monotonic, time
+from time import time
 
 from aep_tui.errors import UserError
-from aep_tui.feeds.intake import Feed, FeedState, Intake
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.model.signs import Known, Link, Sign, Signs
 
 CONNECT_SECONDS = 10
 CONNECTION_LIMIT = 512
-_FIRST_DELAY, _LONGEST_DELAY = 0.25, 10.0
 
 
 def is_loopback(host: str | None) -> bool:
@@ -39,7 +36,7 @@ class Remote(Feed):
         self.link = Link(Known(None, time()))
 
     def reported(self, signs: Signs) -> None:
-        is_down = self.state in (FeedState.RETRYING, FeedState.FAILED)
+        is_down = self.state.is_down
         if is_down != (self.link.known.sign is Sign.UNREACHABLE):
             self.link.roster.clear()
             down = Known(Sign.UNREACHABLE, time(), detail="its link is down")
@@ -50,9 +47,7 @@ class Remote(Feed):
         """Connect, and read for as long as that lasts. Raise OSError if another try may work."""
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        delay = _FIRST_DELAY
         while True:
-            began = monotonic()
             try:
                 await self.read(intake, follow)
                 why = "the other side closed the connection"
@@ -62,9 +57,4 @@ class Remote(Feed):
                     raise UserError(f"Cannot read {self.name}: {why}.") from None
             if not follow:
                 return
-            await intake.drained(settled=True)
-            intake.report(self, FeedState.RETRYING, why)
-            delay = _FIRST_DELAY if monotonic() - began > _LONGEST_DELAY else delay
-            # The jitter keeps a fleet's viewers from all coming back in the same instant.
-            await asyncio.sleep(delay * random.uniform(0.7, 1))
-            delay = min(delay * 2, _LONGEST_DELAY)
+            await intake.back_off(self, why)

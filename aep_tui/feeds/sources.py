@@ -27,6 +27,8 @@ class Source:
     address: str
     label: str = ""
     token: str | None = None
+    command: str | None = None
+    """How to start aep-tui at the far end of an ssh:// address."""
 
     @property
     def scheme(self) -> str | None:
