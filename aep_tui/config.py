@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +20,27 @@ from aep_tui.query.alerting.wishes import Reason, Wishes
 from aep_tui.query.budget import Budget
 from aep_tui.query.finding.filter import Filter
 
-_TABLES = ("theme", "keys", "sources", "filters", "hooks", "states", "alerts", "budget", "prices")
-_SOURCE_KEYS = ("address", "token", "token_env", "token_file", "command")
+LOCAL = "local"
+"""This machine's usual places, unless a source has that name."""
+
+_TABLES = (
+    *("theme", "default", "keys", "sources", "groups", "filters"),
+    *("hooks", "states", "alerts", "budget", "prices"),
+)
+_ADDRESS_MARKS = frozenset("/.*?[~")
+_SOURCE_KEYS = ("address", "token", "token_env", "token_file", "command", "exec")
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
 @dataclass(frozen=True)
 class NamedSource:
-    address: str
+    address: str = ""
     token: str | None = field(default=None, repr=False)
     token_env: str | None = None
     token_file: str | None = None
     command: str | None = None
+    exec: str | None = None
+    """In place of an address."""
 
 
 @dataclass
@@ -39,6 +49,8 @@ class Config:
     theme: str | None = None
     keys: dict[str, str] = field(default_factory=dict)
     sources: dict[str, NamedSource] = field(default_factory=dict)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    default: str | None = None
     filters: dict[str, str] = field(default_factory=dict)
     unattended_seconds: float = UNATTENDED_SECONDS
     thresholds: Thresholds = field(default_factory=Thresholds)
@@ -48,6 +60,20 @@ class Config:
     @property
     def themes_folder(self) -> Path:
         return self.path.parent / "themes"
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.groups, *self.sources, LOCAL]))
+
+    def members(self, name: str, within: tuple[str, ...] = ()) -> list[str]:
+        """The sources of a group and of the groups in it, once each. Anything else is itself."""
+        if name in within:
+            circle = " > ".join([*within[within.index(name) :], name])
+            raise self.fault(f"groups.{name}", f"holds itself: {circle}")
+        if name not in self.groups:
+            return [name]
+        nested = (self.members(member, (*within, name)) for member in self.groups[name])
+        return list(dict.fromkeys(chain.from_iterable(nested)))
 
     def filter(self, text: str) -> Filter | None:
         """A filter as it was typed, in which `@name` stands for a saved one."""
@@ -62,8 +88,7 @@ class Config:
     def only(self, table: dict[str, Any], known: Sequence[str], prefix: str) -> None:
         for key in table:
             if key not in known:
-                hint = "".join(f"; try {near}" for near in get_close_matches(key, known, 1))
-                raise self.fault(prefix + key, f"is not a setting{hint}")
+                raise self.fault(prefix + key, f"is not a setting{_hint(key, known)}")
 
     def fault(self, key: str, complaint: str) -> UserError:
         return UserError(f"{self.path}: {key} {complaint}.")
@@ -110,17 +135,51 @@ def _read() -> Config:
         except UserError as error:
             raise config.fault(f"filters.{name}:", str(error).rstrip(".")) from None
     for name, source in _table(config, table.get("sources", {}), "sources.").items():
-        prefix = f"sources.{name}."
-        given = _texts(config, {"address": source} if isinstance(source, str) else source, prefix)
-        config.only(given, _SOURCE_KEYS, prefix)
-        if "address" not in given:
-            raise config.fault(f"{prefix}address", "is missing")
-        if "command" in given and not given["address"].startswith("ssh://"):
-            raise config.fault(f"{prefix}command", "is only for an ssh:// address")
-        config.sources[name] = NamedSource(**given)
+        config.sources[name] = _source(config, source, f"sources.{name}.")
+    config.groups = _table(config, table.get("groups", {}), "groups.")
+    _check_groups(config)
+    if "default" in table:
+        config.default = name = _texts(config, {"default": table["default"]}, "")["default"]
+        if name not in config.names:
+            raise config.fault("default", f"names no group or source{_hint(name, config.names)}")
     for name, model in _table(config, table.get("prices", {}), "prices.").items():
         config.prices[name] = _listing(config, model, f'prices."{name}".')
     return config
+
+
+def _source(config: Config, source: object, prefix: str) -> NamedSource:
+    given = _texts(config, {"address": source} if isinstance(source, str) else source, prefix)
+    config.only(given, _SOURCE_KEYS, prefix)
+    if "exec" in given:
+        if other := next((key for key in given if key != "exec"), None):
+            raise config.fault(prefix + other, "cannot go with exec")
+    elif "address" not in given:
+        hint = "; to read a command's output, use exec" if "command" in given else ""
+        raise config.fault(f"{prefix}address", f"is missing{hint}")
+    elif "command" in given and not given["address"].startswith("ssh://"):
+        raise config.fault(f"{prefix}command", "is only for an ssh:// address")
+    return NamedSource(**given)
+
+
+def _check_groups(config: Config) -> None:
+    names = config.names
+    for name, members in config.groups.items():
+        key = f"groups.{name}"
+        if name in config.sources or name == LOCAL:
+            owner = "a source" if name in config.sources else "this machine's usual places"
+            raise config.fault(key, f"has the name of {owner}: give it another")
+        if not (isinstance(members, list) and members and all(type(m) is str for m in members)):
+            raise config.fault(key, 'must be a list of sources, such as ["local", "ssh://db-2"]')
+        for member in members:
+            if member not in names and _ADDRESS_MARKS.isdisjoint(member):
+                hint = _hint(member, names) or f"; for a file, write ./{member}"
+                raise config.fault(key, f'holds "{member}", which is no group or source{hint}')
+    for name in config.groups:
+        config.members(name)
+
+
+def _hint(word: str, known: Sequence[str]) -> str:
+    return "".join(f"; try {near}" for near in get_close_matches(word, known, 1))
 
 
 def _wishes(config: Config, alerts: object, budget: object) -> Wishes:

@@ -9,6 +9,7 @@ ANSWERING = "Answering"
 YIELDING = {
     *("mark", "mark_all", "conversation", "changes", "results"),
     *("compare", "share", "bookmark", "remove_bookmark", "bookmarks"),
+    *("retry", "mouse"),
 }
 """Actions whose keys were once free, and so give way to a config that has taken them."""
 
@@ -40,6 +41,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("inspect", "enter", "Inspect the row"),
         ("back", "escape", "Close, or clear search, narrowing or filter"),
         ("view", "v", "Next view"),
+        ("retry", "ctrl+r", "Try a source again now"),
         ("raw", "r", "Raw events"),
         ("cause", "left_square_bracket", "Go to what caused this"),
         ("effect", "right_square_bracket", "Go to what this caused"),
@@ -108,6 +110,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("help", "question_mark", "Help"),
         ("palette", "ctrl+p", "Command palette"),
         ("theme", "t", "Next theme"),
+        ("mouse", "T", "Mouse off, to select text, or on again"),
         ("suspend", "ctrl+z", "Suspend"),
         ("quit", "q,ctrl+c", "Quit"),
     ],

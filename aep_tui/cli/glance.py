@@ -25,7 +25,7 @@ class Depth(Enum):
 
 
 def glance(inputs: Inputs, depth: Depth) -> Intake:
-    """Raises UserError if a source fails."""
+    """Raises UserError if a source fails, but for states in a group that has others to tell of."""
     feeds, processes = inputs.feeds(), inputs.processes()
     intake = Intake(Store(), feeds)
     history: History | None = None
@@ -42,7 +42,9 @@ def glance(inputs: Inputs, depth: Depth) -> Intake:
 
     async def read() -> None:
         await intake.run(follow=False)
-        intake.require_sources()
+        is_partial = depth is Depth.STATES and inputs.has_group
+        if not is_partial or all(feed.state.is_down for feed in feeds):
+            intake.require_sources()
         processes.look(intake.signs)
         if history:
             list_parts(intake, history, parts, with_calls=depth is Depth.BRIEFS)

@@ -1,19 +1,23 @@
 """From what was typed, the config and the environment, to feeds and their tokens."""
 
+import glob
 import os
 import re
 import stat
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from aep_tui import config as configuration
-from aep_tui.config import Config, NamedSource
+from aep_tui.config import LOCAL, Config, NamedSource
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Feed
@@ -37,6 +41,23 @@ def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+def complete_names(incomplete: str) -> list[CompletionItem]:
+    """The config's, unless a file begins so too: a shell is given either words or files."""
+    with suppress(UserError):
+        if not (incomplete and glob.glob(f"{glob.escape(incomplete)}*")):
+            names = configuration.load().names
+            return [CompletionItem(name) for name in names if name.startswith(incomplete)]
+    return []
+
+
+class _SourceType(click.Path):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        names = complete_names(incomplete) if incomplete else []
+        return names or super().shell_complete(ctx, param, incomplete)
+
+
 token_option = click.option(
     "--token-file", type=click.Path(), help="Read the token from here rather than AEP_TOKEN."
 )
@@ -44,7 +65,7 @@ filter_option = click.option(
     "--filter", "filter_text", default="", metavar="FILTER", help="Show only what matches."
 )
 source_options = options(
-    click.argument("sources", nargs=-1, metavar="[SOURCE]...", type=click.Path(readable=False)),
+    click.argument("sources", nargs=-1, metavar="[SOURCE]...", type=_SourceType(readable=False)),
     click.option(
         "--exec",
         "commands",
@@ -62,6 +83,20 @@ source_options = options(
 )
 
 
+class _Chosen(NamedTuple):
+    named: NamedSource
+    label: str
+    is_typed: bool
+    """Rather than brought by a group, or by default."""
+
+    @property
+    def address(self) -> str:
+        return os.path.expanduser(self.named.address) if self.label else self.named.address
+
+    def source(self, secrets: dict[str, str]) -> Source:
+        return Source(self.address, self.label, _token(self.named, secrets), self.named.command)
+
+
 @dataclass
 class Inputs:
     sources: tuple[str, ...] = ()
@@ -70,6 +105,8 @@ class Inputs:
     token_file: str | None = None
     listen: str | None = None
     config: Config = field(default_factory=configuration.load)
+    _default: str | None = field(default=None, init=False)
+    _places: list[Files] = field(default_factory=list, init=False)
 
     @classmethod
     def take_from(cls, given: dict[str, Any]) -> "Inputs":
@@ -78,72 +115,116 @@ class Inputs:
 
     @property
     def names_no_source(self) -> bool:
-        return not (self.sources or self.commands or self.listen or is_piped())
+        """Other than the usual places."""
+        return self._reads_usual_places and not (self._chosen() or self.commands or self.listen)
+
+    @property
+    def has_group(self) -> bool:
+        return any(name in self.config.groups and self._is_name(name) for name in self.sources)
+
+    def take_default(self) -> None:
+        """Only the viewer does, so that a script or a status bar never waits for a fleet."""
+        if self.config.default and self._is_bare:
+            self.sources, self._default = (self.config.default,), self.config.default
 
     def feeds(self, *, replies: bool = False, excluded: str | None = None) -> list[Feed]:
         """Also takes every token out of the environment, so that no child inherits one."""
         names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
         secrets = {name: os.environ.pop(name, "").strip() for name in names}
-        given = self.sources
+        self._places = self.usual_places(excluded) if self._reads_usual_places else []
         if self.names_no_source:
-            return [*self.usual_places(excluded)]
-        if not (given or self.commands or self.listen):
-            given = ("-",)
+            return [*self._places]
 
-        sources = [self._source(name, secrets) for name in dict.fromkeys(given)]
-        has_port = self.listen is not None and not self.listen.startswith("unix://")
-        takers = sum(source.takes_token for source in sources) + has_port
-        if self.token_file and takers > 1:
-            raise UsageError(
-                f"--token-file is for one relay: give each its own in {self.config.path}."
-            )
-        from_file = _read_token(self.token_file) if self.token_file else None
-        lone = _checked(from_file or secrets["AEP_TOKEN"]) if takers == 1 else None
-        sources = [
-            replace(s, token=from_file or s.token or (lone if s.takes_token else None))
+        chosen = self._chosen()
+        sources = {c.source(secrets): c.is_typed for c in chosen if not c.named.exec}
+        lone = self._lone_token(sources, secrets["AEP_TOKEN"])
+        given = [
+            replace(s, token=lone)
+            if lone and s.takes_token and (self.token_file or not s.token)
+            else s
             for s in sources
         ]
-        feeds = feeds_for(sources, replies=replies, excluded=excluded)
-        if self.commands:
-            from aep_tui.feeds.child import Child
+        feeds = [*self._places, *feeds_for(given, replies=replies, excluded=excluded)]
+        restarting = {c.label: c.named.exec for c in chosen if c.named.exec}
+        if self.commands or restarting:
+            from aep_tui.feeds.child import Child, Restarting
 
+            feeds += [Restarting(line, name, replies=replies) for name, line in restarting.items()]
             feeds += [Child(command, replies=replies) for command in self.commands]
         return [*feeds, listener_for(self.listen, lone)] if self.listen else feeds
 
     def processes(self) -> Processes:
         """Those of the agents whose homes are read. `look` tells of them once."""
-        named = self.config.sources
-        paths = [
-            named[s].address if s in named and not os.path.lexists(s) else s for s in self.sources
-        ]
-        local = [path for path in paths if path != "-" and not Source(path).scheme]
         return Processes(
             [
                 Statuses(format.name, home, format.status_files)
                 for format in formats()
                 if (home := format.home) and format.status_files
-                if self.names_no_source or any(_overlap(path, home.root) for path in local)
+                if self._reads_usual_places or any(_overlap(p, home.root) for p in self._paths())
             ]
         )
 
     def to_index(self, feeds: list[Feed]) -> tuple[list[Files], list[Files]]:
-        """The feeds that an index may stand for, and the rest: if all are transcripts' folders."""
+        """The feeds that an index may stand for, and the logs that share its cache. Those are the
+        usual places, whatever is beside them; or else all, if all are transcripts' folders."""
+        if self._places:
+            return self._places[1:], self._places[:1]
         files = [feed for feed in feeds if isinstance(feed, Files)]
-        if self.names_no_source:
-            return files[1:], files[:1]
         homes = [format.home.root.resolve() for format in formats() if format.home]
-        named = (Path(source).resolve() for source in self.sources)
+        named = (Path(path).resolve() for path in self._paths())
         are_ours = all(p.is_dir() and any(map(p.is_relative_to, homes)) for p in named)
         return files if are_ours and files == feeds else [], []
 
-    def _source(self, name: str, secrets: dict[str, str]) -> Source:
-        """A name from the config, unless a file has it; an address there brings its token too."""
+    @property
+    def _is_bare(self) -> bool:
+        return not (self.sources or self.commands or self.listen or is_piped())
+
+    @property
+    def _reads_usual_places(self) -> bool:
+        names = (self.config.members(name) for name in self.sources if self._is_name(name))
+        return self._is_bare or (LOCAL not in self.config.sources and LOCAL in chain(*names))
+
+    def _is_name(self, word: str) -> bool:
+        """A file wins over a name that was typed, but never over one that the config gives."""
+        return word in self.config.names and (word == self._default or not os.path.lexists(word))
+
+    def _chosen(self) -> list[_Chosen]:
+        """Every source but the usual places, with groups opened."""
+        if not (self.sources or self.commands or self.listen):
+            return [self._at("-", is_typed=True)] if is_piped() else []
+        config, chosen = self.config, []
+        for word in dict.fromkeys(self.sources):
+            if not self._is_name(word):
+                chosen.append(self._at(word, is_typed=True))
+                continue
+            for name in config.members(word):
+                if named := config.sources.get(name):
+                    chosen.append(_Chosen(named, name, name == word != self._default))
+                elif name != LOCAL:
+                    chosen.append(self._at(os.path.expanduser(name), is_typed=False))
+        return chosen
+
+    def _at(self, address: str, *, is_typed: bool) -> _Chosen:
+        """An address that the config has brings its name and its token."""
         for label, named in self.config.sources.items():
-            is_address = name.rstrip("/") == named.address.rstrip("/")
-            if is_address or (name == label and not os.path.lexists(name)):
-                address = os.path.expanduser(named.address)
-                return Source(address, label, _token(named, secrets), named.command)
-        return Source(name)
+            if named.address and address.rstrip("/") == named.address.rstrip("/"):
+                return _Chosen(named, label, is_typed)
+        return _Chosen(NamedSource(address), "", is_typed)
+
+    def _paths(self) -> list[str]:
+        addresses = (chosen.address for chosen in self._chosen())
+        return [path for path in addresses if path not in ("", "-") and not Source(path).scheme]
+
+    def _lone_token(self, sources: dict[Source, bool], from_environment: str) -> str | None:
+        """One that names no source is for the only one that takes a token, if that was typed."""
+        takers = [is_typed for source, is_typed in sources.items() if source.takes_token]
+        takers += [True] if self.listen and not self.listen.startswith("unix://") else []
+        if self.token_file and (len(takers) > 1 or not all(takers)):
+            raise UsageError(
+                f"--token-file is for one relay: give each its own in {self.config.path}."
+            )
+        from_file = _read_token(self.token_file) if self.token_file else None
+        return _checked(from_file or from_environment) if takers == [True] else None
 
     def usual_places(self, excluded: str | None = None) -> list[Files]:
         if not (window := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])|all", self.since)):

@@ -16,6 +16,7 @@ from aep_tui.cli.inputs import Inputs, is_piped, source_options
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.state import State
 from aep_tui.query.states import States
+from aep_tui.text import count
 
 _ORDER = (
     *(State.WAITING, State.PAUSED, State.LOOPING, State.STUCK, State.FAILED, State.GONE),
@@ -35,7 +36,10 @@ def status(**given: Any) -> None:
     states = States(moment, intake.signs, inputs.config.thresholds)
     states.update(sessions | moment.update(sessions), time.time())
     counts = Counter(states.of(s).state for section in states.sections.values() for s in section)
-    if line := " · ".join(f"{counts[state]:,} {state}" for state in _ORDER if counts[state]):
+    parts = [f"{counts[state]:,} {state}" for state in _ORDER if counts[state]]
+    if down := sum(feed.state.is_down for feed in intake.feeds):
+        parts.append(f"{count(down, 'source')} down")
+    if line := " · ".join(parts):
         click.echo(line.encode())
 
 

@@ -72,6 +72,7 @@ def watch(
     if record and os.path.realpath(record) in map(os.path.realpath, given["sources"]):
         raise UsageError(f"{record} cannot be both a source and the recording.")
     inputs = Inputs.take_from(given)
+    inputs.take_default()
     if has_screen() and is_piped() and not {"-", "/dev/stdin"} & set(inputs.sources):
         inputs.sources += ("-",)
     feeds = inputs.feeds(replies=reply_to == "source" and not read_only, excluded=record)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from enum import StrEnum
 from functools import partial
 from time import monotonic, time
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from aep_tui.errors import UserError
 from aep_tui.feeds.backoff import Backoff
 from aep_tui.feeds.channel import Channel
+from aep_tui.feeds.meter import Meter
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
@@ -28,6 +30,7 @@ _PATIENT_SECONDS = 600
 _FREEZE_EVERY = 20_000
 
 _Read = Callable[[], Iterable[Batch]]
+_running: ContextVar["Feed"] = ContextVar("feed")  # the tasks that a feed starts inherit it
 
 
 class FeedState(StrEnum):
@@ -55,7 +58,8 @@ class Feed(ABC):
         self.state = FeedState.CONNECTING
         self.detail = ""
         """One sentence about the state, where there is more to say."""
-        self.backoff = Backoff()
+        self.since = time()
+        self.backoff, self.meter = Backoff(), Meter()
 
     @property
     def progress(self) -> float | None:
@@ -93,6 +97,7 @@ class Stream:
         self.channel = channel
         self.is_past = past is not None
         self.link: Link | None = None
+        self.owner = _running.get(None)
         self._intake = intake
         self._reader = Reader(Translator(name, past or intake.shared))
 
@@ -185,6 +190,7 @@ class Intake:
         elif state is not FeedState.CONNECTING:
             feed.backoff.came_up()
         if (feed.state, feed.detail) != (state, detail):
+            feed.since = feed.since if state is feed.state else time()
             feed.state, feed.detail = state, detail
             feed.reported(self.signs)
             self.changed()
@@ -194,6 +200,14 @@ class Intake:
         await self.drained(settled=True)
         self.report(feed, FeedState.RETRYING, why)
         await feed.backoff.wait()
+
+    async def retry(self, feed: Feed) -> None:
+        """Now, as the person asks. One that had failed for good runs in the caller's task."""
+        if feed.state is FeedState.FAILED:
+            self.report(feed, FeedState.RETRYING, feed.detail)
+            await self._run(feed, follow=True)
+        else:
+            feed.backoff.wake()
 
     async def caught_up(self, feed: Feed) -> None:
         """The feed has queued its whole backlog. It is live once that has been taken in."""
@@ -278,6 +292,7 @@ class Intake:
             raise UserError(f"No events were found. {self.store.skipped.likely_cause()}")
 
     async def _run(self, feed: Feed, follow: bool) -> None:
+        _running.set(feed)
         try:
             await feed.run(self, follow=follow)
         except Exception as error:
@@ -354,6 +369,8 @@ class Intake:
             now = None if self.loading or stream.is_past else time()
             fresh = self.store.take(batch, stream.name, now, again=stream.again)
             self.signs.took(stream.link, fresh.events)
+            if feed := stream.owner:
+                feed.meter.count(fresh.events, time() if feed.state is FeedState.LIVE else None)
             delivery = Delivery(batch, fresh, stream.channel, stream.is_past)
             for listener in self.on_delivery:
                 with self._contained(stream.name):

@@ -10,8 +10,8 @@ from aep_tui.feeds.lines import CHUNK, pour
 
 
 class Stdin(Feed):
-    def __init__(self) -> None:
-        super().__init__("stdin")
+    def __init__(self, label: str = "") -> None:
+        super().__init__("stdin", label)
         # A copy, because the screen will put the keyboard on descriptor 0.
         self._descriptor = os.dup(0)
 
@@ -20,8 +20,8 @@ class Stdin(Feed):
 
 
 class Fifo(Feed):
-    def __init__(self, path: str) -> None:
-        super().__init__(path, os.path.basename(path))
+    def __init__(self, path: str, label: str = "") -> None:
+        super().__init__(path, label or os.path.basename(path))
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         # A named FIFO outlives its writers; the pipe behind `<(command)` does not.

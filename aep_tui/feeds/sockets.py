@@ -16,10 +16,10 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
 class Socket(Remote):
-    def __init__(self, url: str, *, replies: bool = False) -> None:
+    def __init__(self, url: str, label: str = "", *, replies: bool = False) -> None:
         self._path = url.removeprefix("unix://") if url.startswith("unix://") else None
         self._address = address = urlsplit(url)
-        super().__init__(url, os.path.basename(self._path) if self._path else address.netloc)
+        super().__init__(url, label or os.path.basename(self._path or address.netloc))
         self._replies = replies
         if not self._path and not (address.hostname and address.port):
             raise UserError(f"{url} needs a host and a port, as in tcp://127.0.0.1:9000.")

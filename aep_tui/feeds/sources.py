@@ -47,18 +47,19 @@ def feeds_for(
     paths: list[Source] = []
     for source in dict.fromkeys(sources):
         if source.address == "-":
-            feeds.append(Stdin())
+            feeds.append(Stdin(source.label))
         elif source.scheme:
             feeds.append(_remote(source, replies))
         elif _is_pipe(source.address):
-            feeds.append(Fifo(source.address))
+            feeds.append(Fifo(source.address, source.label))
         else:
             paths.append(source)
-    # A shell's glob can name thousands of files. As one feed they share its few descriptors.
-    if len(paths) > _SEPARATE_PATHS:
-        return [Files([path.address for path in paths], excluded=excluded), *feeds]
-    # Feeds run side by side, so a side file is left to its parent's, which reads the two in order.
     named = {os.path.abspath(path.address) for path in paths}
+    # A shell's glob can name thousands of files. As one feed they share its few descriptors.
+    if len(plain := [path.address for path in paths if not path.label]) > _SEPARATE_PATHS:
+        feeds.insert(0, Files(plain, excluded=excluded))
+        paths = [path for path in paths if path.label]
+    # Feeds run side by side, so a side file is left to its parent's, which reads the two in order.
     paths = [path for path in paths if not SideFiles().comes_anyway(path.address, named)]
     return [*(Files([path.address], path.label, excluded=excluded) for path in paths), *feeds]
 
@@ -93,7 +94,7 @@ def _remote(source: Source, replies: bool) -> Feed:
     if source.scheme in ("tcp", "unix"):
         from aep_tui.feeds.sockets import Socket
 
-        return Socket(source.address, replies=replies)
+        return Socket(source.address, source.label, replies=replies)
     if source.scheme in _RELAY_SCHEMES:
         from aep_tui.feeds.relay.feed import Relay
 

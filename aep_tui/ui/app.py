@@ -16,12 +16,15 @@ from aep_tui.feeds.intake import FeedState
 from aep_tui.model.merge import merge_by_time
 from aep_tui.pacing import drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
+from aep_tui.text import count, one_line
 from aep_tui.theme import Themes
 from aep_tui.ui.drawing.app import DrawingApp
 from aep_tui.ui.keymap import Keymap
 from aep_tui.ui.main import MainScreen
 from aep_tui.ui.setup import Replay, Setup
-from aep_tui.ui.terminal import escapes
+from aep_tui.ui.terminal import escapes, internals
+from aep_tui.ui.terminal.driver import Driver
+from aep_tui.ui.views.sources import SourcesView
 from aep_tui.ui.views.view import registered_views
 
 _SIGNS_OF_LIFE = events.Key | events.MouseDown | events.MouseScrollDown | events.MouseScrollUp
@@ -87,6 +90,30 @@ class AepApp(DrawingApp, inherit_bindings=False):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         return screen.commands() if isinstance(screen, MainScreen) else ()
+
+    def action_mouse(self) -> None:
+        if isinstance(self.terminal, Driver):
+            key = self.keymap.key_for("mouse")
+            off = f"Mouse off: drag to select text{f'; {key} turns it on' if key else ''}."
+            self._say("Mouse on." if internals.toggle_mouse(self.terminal) else off)
+
+    def action_retry(self) -> None:
+        """Away from the sources view, only those that would try again anyway."""
+        feeds = [feed for feed in self.setup.intake.feeds if feed.state is FeedState.RETRYING]
+        if not feeds:
+            key = self.keymap.key_for("sources")
+            raise UserError(f"No source is waiting to try again: {key} shows them all.")
+        for feed in feeds:
+            feed.backoff.wake()
+        self._say(f"Trying {count(len(feeds), 'source')} again.")
+
+    def on_sources_view_retry(self, message: SourcesView.Retry) -> None:
+        self.run_worker(self.setup.intake.retry(message.feed))
+        self._say(f"Trying {one_line(message.feed.label, 40)} again.")
+
+    def _say(self, sentence: str) -> None:
+        if self._main:
+            self._main.footer.say(sentence)
 
     def _main_screen(self, viewer: Viewer) -> MainScreen:
         if self.setup.filter:

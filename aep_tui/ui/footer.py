@@ -1,7 +1,7 @@
 """The bottom line: hints and the state of each source, or a prompt."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from textual import events
 from aep_tui.control.sight import Sight
 from aep_tui.editor import Editor
 from aep_tui.errors import UserError
+from aep_tui.feeds.intake import Feed, FeedState
 from aep_tui.text import one_line
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
@@ -176,12 +177,7 @@ class Footer(Canvas):
 
     def _feeds(self) -> Line:
         feeds, recorder = self._setup.intake.feeds, self._setup.recorder
-        named = [(cells.cut(one_line(feed.label), 18), feed.state) for feed in feeds]
-        if (
-            len(feeds) > _NAMED_FEEDS
-            or sum(len(name) for name, _ in named) > self.app.size.width // 4
-        ):
-            named = [(str(n), state) for state, n in Counter(f.state for f in feeds).items()]
+        named = _lamps(feeds, self.app.size.width // 4)
         line: Line = []
         if recorder:
             line = [("  NOT RECORDING", "failed bold") if recorder.failure else ("  REC", "failed")]
@@ -190,3 +186,16 @@ class Footer(Canvas):
             words = f" {state}" if role == "failed" else ""
             line += [(f"  {name} ", "dim @do:sources"), (mark + words, f"{role} @do:sources")]
         return [*line, (" ", "")]
+
+
+def _lamps(feeds: Sequence[Feed], room: int) -> list[tuple[str, FeedState]]:
+    """Those that are down come first, and are the last to give up their names for a number."""
+    feeds = sorted(feeds, key=lambda feed: not feed.state.is_down)
+    named = [(cells.cut(one_line(feed.label), 18), feed.state) for feed in feeds]
+    if len(named) <= _NAMED_FEEDS and sum(len(name) for name, _ in named) <= room:
+        return named
+    counts = Counter(state for _, state in named)
+    down = [lamp for lamp in named if lamp[1].is_down]
+    if len(down) > 2 or sum(len(name) for name, _ in down) > room // 2:
+        down = []
+    return [*down, *((str(n), s) for s, n in counts.items() if not (down and s.is_down))]

@@ -228,7 +228,7 @@ def test_copying_uses_osc_52_and_the_original_bytes(log):
     with Terminal(AEP_TUI, log) as terminal:
         terminal.wait_for("Bash")
         terminal.type("y")
-        terminal.wait_for("Copied 1 event")
+        terminal.wait_for("Sent 1 event to the terminal.s clipboard. If nothing pastes, w saves")
     assert (
         base64.b64decode(re.search(rb"\x1b\]52;c;([^\x07]*)", terminal.output)[1]) == line.strip()
     )

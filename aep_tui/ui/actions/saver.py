@@ -37,13 +37,15 @@ class Saver:
     def action_copy(self) -> None:
         indices = self._events()
         text = b"\n".join(map(self._viewer.store.journal.line, indices))
+        key = self._panes.context.key_for("save")
         if len(text) > _CLIPBOARD_BYTES:
-            key = self._panes.context.key_for("save")
             raise UserError(
                 f"That is too large for a terminal's clipboard: {key} saves it to a file."
             )
         self._panes.app.copy_to_clipboard(text.decode(errors="replace"))
-        self._footer.say(f"Copied {count(len(indices), 'event')}.")
+        # Neither a terminal nor tmux says whether it has heeded that.
+        sent = f"Sent {count(len(indices), 'event')} to the terminal's clipboard"
+        self._footer.say(f"{sent}. If nothing pastes, {key} saves a file.")
 
     def action_save(self) -> None:
         indices = self._events()

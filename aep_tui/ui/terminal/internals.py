@@ -7,14 +7,25 @@ from textual.app import App
 from textual.binding import Binding, BindingsMap
 from textual.dom import DOMNode
 from textual.driver import Driver
+from textual.drivers.linux_driver import LinuxDriver
 from textual.worker import WorkerFailed
 
-__all__ = ["QuietApp", "XTermParser", "bind"]
+__all__ = ["QuietApp", "XTermParser", "bind", "toggle_mouse"]
 
 
 def bind(node: DOMNode, bindings: Iterable[Binding]) -> None:
     """Bindings for one instance. The public ways are for a class, or have no priority."""
     node._bindings = BindingsMap(bindings)
+
+
+def toggle_mouse(driver: LinuxDriver) -> bool:
+    """Whether it is captured now. The driver keeps to that when it comes back from a suspend."""
+    driver._disable_mouse_support()
+    driver._mouse = not driver._mouse
+    driver._enable_mouse_support()
+    if driver._in_band_window_resize:  # Textual then reads positions as pixels
+        driver._enable_mouse_pixels()
+    return driver._mouse
 
 
 class QuietApp(App[None], inherit_bindings=False):
