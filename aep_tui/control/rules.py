@@ -69,6 +69,8 @@ class Rules:
         self._store = intake.store
         self._reply_to = reply_to
         self._traffic: defaultdict[Channel, _Traffic] = defaultdict(_Traffic)
+        self._one_way: dict[str, str | None] = {}
+        """For each source that asked on a read-only channel, what to say of that."""
         self._evicted = 0
         self._question_at = lru_cache(256)(lambda i: Question.of(intake.store.journal.record(i)))
         self.answered = Answered(intake, reply_to.path if reply_to else None)
@@ -106,7 +108,8 @@ class Rules:
             channels = [self._reply_to]
         if not (channels or self._intake.loading):  # a relay may be about to deliver it
             raise Blocked(
-                "There is no way back to this agent: add the relay that it is connected to, "
+                self._one_way.get(session.source)
+                or "There is no way back to this agent: add the relay that it is connected to, "
                 "or use --reply-to."
             )
         return self._first_usable(channels, session, RESPOND, request_id)
@@ -186,6 +189,10 @@ class Rules:
 
     def _note(self, delivery: Delivery) -> None:
         if delivery.channel is None:
+            return
+        if delivery.channel.is_read_only:
+            askers = (e.source for e in delivery.batch.events if e.type == "attention.requested")
+            self._one_way |= dict.fromkeys(askers, delivery.channel.obstacle())
             return
         if self._evicted != self._store.evicted.events:
             self._evicted = self._store.evicted.events

@@ -14,6 +14,8 @@ class Channel(ABC):
     """Whether a command or its acknowledgement can get lost, so that a retry is worth making."""
     is_shared = True
     """Whether it may reach emitters that have not spoken on it."""
+    is_read_only = False
+    """Whether it never carries a command. Its `obstacle` then says what would."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -173,7 +173,8 @@ async def test_an_event_that_makes_the_relay_hang_up_does_not_stop_an_answer(rel
             assert attempt.phase is Phase.ACCEPTED
 
 
-async def test_a_lost_acknowledgement_is_retried_under_the_same_id(relay):
+async def test_a_lost_acknowledgement_is_retried_under_the_same_id(relay, monkeypatch):
+    monkeypatch.setattr("aep_tui.feeds.relay.channel._REFUSAL_SECONDS", 0.1)
     agent = Agent()
     async with (
         watching(Relay(relay.url, TOKEN)) as intake,
@@ -185,6 +186,7 @@ async def test_a_lost_acknowledgement_is_retried_under_the_same_id(relay):
             answer(intake, agent, request), acknowledge(emitter, agent, 2)
         )
         assert (attempt.phase, emitter.commands[0]) == (Phase.ACCEPTED, emitter.commands[1])
+        await until(lambda: not intake.feeds[0]._channel.refusals)
 
 
 async def test_one_session_name_on_two_relays_is_answered_on_the_right_one(start_relay):
@@ -335,7 +337,7 @@ def test_a_refused_token_ends_the_screen_with_one_sentence(relay):
         ),
         (
             lambda other: web.json_response({"endpoints": {"stream": "/stream"}}),
-            "/stream?from=all' | aep-tui",
+            "no event stream answers",
         ),
         (lambda other: web.Response(text="hello"), "not an AEP endpoint"),
     ],

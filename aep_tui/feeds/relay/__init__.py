@@ -1,1 +1,1 @@
-"""A relay, over the WebSocket binding."""
+"""A relay, over the WebSocket binding or, where there is none, over SSE."""

@@ -15,6 +15,9 @@ from aep_tui.model.signs import NOTHING_KNOWN, Known, Sign
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.frames import Claim
 
+_REFUSAL_SECONDS = 60.0
+"""A relay refuses at once or never, and a link that is silent for half of this is replaced."""
+
 
 class RelayChannel(Channel):
     def __init__(self, name: str, endpoint: Endpoint, intake: Intake, link: signs.Link) -> None:
@@ -76,4 +79,5 @@ class RelayChannel(Channel):
         if self.live is None:
             raise ConnectionError("the relay is not connected")
         self.refusals[command.id] = refused
+        asyncio.get_running_loop().call_later(_REFUSAL_SECONDS, self.refusals.pop, command.id, None)
         await self.live.send_line(command.line)

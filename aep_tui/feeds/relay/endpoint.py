@@ -1,7 +1,7 @@
-"""Finding a relay's socket and opening it, without letting the token go anywhere else."""
+"""Finding a relay's socket or stream and opening it, without letting the token go anywhere else."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from http import HTTPStatus
 
 import aiohttp
@@ -9,7 +9,8 @@ from yarl import URL
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.network import CONNECT_SECONDS, is_loopback
-from aep_tui.feeds.relay.link import Link
+from aep_tui.feeds.relay.link import Link, plain_errors
+from aep_tui.feeds.relay.sse import EventStream, terms_for
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
@@ -28,7 +29,10 @@ class Endpoint:
         url = URL(address)
         self._base = base = url.with_scheme(_HTTP_SCHEMES.get(url.scheme, url.scheme))
         self._socket: URL | None = None
-        if url.scheme in _HTTP_SCHEMES or base.name == "socket":
+        self._stream: EventStream | None = None
+        self._document: object = None
+        self._given = None if url.scheme in _HTTP_SCHEMES or base.name == "socket" else base
+        if self._given is None:
             self._socket = base if base.name else base / "socket"
         elif base.name in ("events", "stream"):
             self._base = base.parent
@@ -40,28 +44,41 @@ class Endpoint:
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Link]:
         """Raises OSError if another try may work, and UserError if not."""
-        try:
+        with plain_errors():
             async with self._client() as client:
                 self._socket = self._socket or await self._discover(client)
-                # No size limit: one large event would otherwise close every connection made.
-                async with client.ws_connect(
-                    self._socket, max_msg_size=0, timeout=_CLOSING
-                ) as socket:
+                try:
+                    # No size limit: one large event would otherwise close every connection made.
+                    socket = await client.ws_connect(self._socket, max_msg_size=0, timeout=_CLOSING)
+                except aiohttp.WSServerHandshakeError as error:
+                    raise UserError(
+                        f"{self._address} has no WebSocket there (HTTP {error.status})."
+                    ) from None
+                async with socket:
                     link = Link(socket)
                     await link.greet(self._address)
                     yield link
-        except aiohttp.WSServerHandshakeError as error:
-            raise UserError(
-                f"{self._address} has no WebSocket there (HTTP {error.status})."
-            ) from None
-        except aiohttp.ClientError as error:
-            if isinstance(error, OSError):
-                raise
-            # Not its text, which can quote the request and so the token.
-            raise ConnectionError("the connection broke") from None
 
-    async def link(self) -> Link:
+    async def find_stream(self) -> EventStream | None:
+        """For want of a socket, unless that is what was asked for. Questions then go to it."""
+        if self._given is None:
+            return None
+        places = [self._given, self._base / "stream"]
+        if isinstance(named := dig(self._document, "endpoints", "stream"), str):
+            places.insert(self._given.name not in ("", "events"), self._same_origin(named))
+        claims_replay = dig(self._document, "capabilities", "replay", "all") is True
+        for url in dict.fromkeys(places):
+            with suppress(UserError):
+                async with aclosing(stream := EventStream(url, self._client)):
+                    await stream.examine(claims_replay=claims_replay)
+                self._stream = stream
+                return stream
+        return None
+
+    async def link(self) -> Link | EventStream:
         """The one for questions, opened again after a relay closed it rather than send so much."""
+        if self._stream:
+            return self._stream
         if self._link is None or self._link.is_broken:
             await self.hang_up()
             self._link = await self._stack.enter_async_context(self.connect())
@@ -70,6 +87,8 @@ class Endpoint:
     async def hang_up(self) -> None:
         self._link = None
         await self._stack.aclose()
+        if self._stream:
+            await self._stream.aclose()
 
     async def count_sessions(self) -> int | None:
         """How many the relay holds. The standard has no way to ask; the reference relay has."""
@@ -81,13 +100,12 @@ class Endpoint:
 
     async def envelopes(self, start: object, chosen: Record) -> bytes | None:
         """A replay without payloads, as server-sent events."""
-        since = start if isinstance(start, str) else codec.encode(start).decode()
-        terms = {"from": since, "filter": codec.encode(chosen).decode()}
-        return await self._get("stream", terms | {"capture": "none", "live": "0"})
+        return await self._get("stream", terms_for(start, chosen, capture="none", live="0"))
 
     async def _get(self, name: str, query: dict[str, str]) -> bytes | None:
-        """What lies beside the socket under this name, if a relay has it."""
-        url = (self._socket or self._base).parent / name % query
+        """What lies beside the socket or stream under this name, if a relay has it."""
+        beside = self._stream.url if self._stream else self._socket or self._base
+        url = beside.parent / name % query
         try:
             async with self._client() as client, client.get(url, timeout=_READING) as response:
                 return await response.read() if response.ok else None
@@ -105,7 +123,13 @@ class Endpoint:
         self, request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
         """Every reply passes through here, before a redirect could be followed."""
-        response = await handler(request)
+        try:
+            response = await handler(request)
+        except aiohttp.ClientConnectorError:
+            raise
+        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+            # The library would ask again, and so hide a break in a stream that has yet to speak.
+            raise ConnectionError("the connection broke") from None
         status = response.status
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             if self.has_token:
@@ -126,19 +150,17 @@ class Endpoint:
                 if response.status != HTTPStatus.OK or "json" not in response.content_type:
                     continue
                 try:
-                    endpoints = dig(codec.parse(await response.read()), "endpoints")
+                    self._document = codec.parse(await response.read())
                 except ValueError:
                     continue
+            endpoints = dig(self._document, "endpoints")
             if isinstance(socket := dig(endpoints, "socket"), str):
                 return self._same_origin(socket)
             if isinstance(endpoints, dict):
-                stream = self._same_origin(str(endpoints.get("stream", "stream")))
-                auth = ' -H "Authorization: Bearer $AEP_TOKEN"' if self.has_token else ""
-                raise UserError(
-                    f"{self._address} has no WebSocket. To watch it, run: "
-                    f"curl -N{auth} '{stream.with_query({'from': 'all'})}' | aep-tui"
-                )
-        raise UserError(f"{self._address} is not an AEP endpoint: it has no discovery document.")
+                raise UserError(f"{self._address} has no WebSocket, and no event stream answers.")
+        raise UserError(
+            f"{self._address} is not an AEP endpoint: it has no discovery document or event stream."
+        )
 
     def _same_origin(self, reference: str) -> URL:
         try:

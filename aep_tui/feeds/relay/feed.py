@@ -2,6 +2,7 @@
 
 There are two connections. One is subscribed to everything and carries commands. The other asks
 for history and the roster, so that a flood of live events can never make those incomplete.
+Where there is no socket, `streaming` takes over.
 """
 
 import asyncio
@@ -13,7 +14,9 @@ from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.feeds.network import Remote
 from aep_tui.feeds.relay.channel import RelayChannel
 from aep_tui.feeds.relay.endpoint import Endpoint
+from aep_tui.feeds.relay.history import History
 from aep_tui.feeds.relay.link import SAFE_BYTES, Link
+from aep_tui.feeds.relay.streaming import NoWayBack, Plain, Queried, Streaming
 
 _PROBE_BYTES = 2**17
 # What waits at the relay can lie on both sides of a pong, and partly between two probes.
@@ -31,6 +34,7 @@ class Relay(Remote):
         self._chores = asyncio.Event()
         self._needs_survey = True
         self._has_connected = False
+        self._streaming: Streaming | None = None
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         self._channel = RelayChannel(self.name, self._endpoint, intake, self.link)
@@ -38,13 +42,31 @@ class Relay(Remote):
 
     async def read(self, intake: Intake, follow: bool) -> None:
         try:
-            await (self._watch if follow else self._read_once)(intake)
+            if self._streaming is None:
+                await self._read_socket(intake, follow)
+            if self._streaming:
+                await self._streaming.read(follow)
         except UserError as error:
             if not self._has_connected:
                 raise
             raise ConnectionError(error) from None  # a proxy may say anything in an outage
         finally:
             await self._endpoint.hang_up()
+
+    async def _read_socket(self, intake: Intake, follow: bool) -> None:
+        """Or find that there is only SSE. A proxy may bar a socket that discovery names."""
+        try:
+            await (self._watch if follow else self._read_once)(intake)
+        except UserError:
+            if self._has_connected or not (source := await self._endpoint.find_stream()):
+                raise
+            self._has_connected = follow
+            stream = intake.open(self.name, NoWayBack(self.label), self.link, again=True)
+            if source.takes_queries:
+                history = History(self._endpoint, stream, intake)
+                self._streaming = Queried(self, source, stream, intake, history)
+            else:
+                self._streaming = Plain(self, source, stream, intake)
 
     async def _read_once(self, intake: Intake) -> None:
         await self._survey(intake)

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 
 from aep_tui.feeds.intake import Intake, Stream
 from aep_tui.feeds.relay.endpoint import Endpoint
-from aep_tui.feeds.relay.link import SAFE_BYTES, ReplayRefused
+from aep_tui.feeds.relay.link import SAFE_BYTES, ReplayRefused, TooLong
 from aep_tui.feeds.relay.listing import Listing
 from aep_tui.feeds.relay.track import BEGINNING, Position, Track, before, position_of, resumable
 from aep_tui.protocol.event import Event, Record
@@ -18,6 +18,7 @@ from aep_tui.text import count, one_line
 
 _GROUP = 40
 _IDS_AT_ONCE = 2000
+_LONGEST_SOURCE = 1000  # for a filter, which may have to fit in a URL
 _SURVEY_TRIES = 4
 _SESSION_TRIES = 500
 
@@ -35,6 +36,7 @@ class History:
         self._present: set[str] = set()
         """The names heard from the relay since the last survey began."""
         self._group = self._largest_group = _GROUP
+        self._ids_at_once = _IDS_AT_ONCE
         self._lost: set[str] = set()
         self._cut_short: set[str] = set()
         self._unfound = ""
@@ -76,10 +78,10 @@ class History:
         relay = self._stream.name
         if self._lost:
             self._intake.notice(
-                f"{relay} no longer holds some of the history of {_naming(self._lost)}; "
+                f"{relay} no longer holds some of the history of {naming(self._lost)}; "
                 "that part is gone for good."
             )
-        short = self._cut_short and f"events of {_naming(self._cut_short)} may be missing"
+        short = self._cut_short and f"events of {naming(self._cut_short)} may be missing"
         for loss in (self._unfound, short):
             if loss and loss not in self._admitted:
                 self._admitted.add(loss)
@@ -119,13 +121,15 @@ class History:
             asked = dict(islice(starts.items(), self._group))
             try:
                 left = await self._fetch_some(asked)
-            except ReplayRefused:
-                if len(asked) == 1:
+            except ReplayRefused as refusal:
+                if len(asked) > 1:  # a relay may limit how many are asked for at once
+                    self._group = self._largest_group = len(asked) // 2
+                    continue
+                if not isinstance(refusal, TooLong):
                     raise
-                # A relay may limit how many are asked for at once.
-                self._group = self._largest_group = len(asked) // 2
-            else:
-                starts = left | {name: at for name, at in starts.items() if name not in asked}
+                await self._fetch_by_id(next(iter(asked)), "all")
+                left, self._largest_group = {}, _GROUP
+            starts = left | {name: at for name, at in starts.items() if name not in asked}
 
     async def _fetch_some(self, asked: Starts) -> Starts:
         """Take one replay, and return what is left to ask for."""
@@ -145,7 +149,7 @@ class History:
         }
         if not onward or any(start <= asked[name] for name, start in onward.items()):
             if len(asked) == 1:
-                await self._fetch_by_id(*next(iter(asked.items())))
+                await self._fetch_by_id(next(iter(asked)), as_sent(asked))
                 return {}
             self._group = len(asked) // 2
         return {name: max(start, onward.get(name, start)) for name, start in asked.items()}
@@ -153,8 +157,8 @@ class History:
     async def _replay(self, asked: Starts, reached: Starts) -> int:
         """Take what can be trusted, noting how far that goes. Returns the size of it all."""
         link, size = await self._endpoint.link(), 0
-        async for line, event, _ in link.replay(_as_sent(asked)):
-            is_safe, size = size <= SAFE_BYTES, size + len(line)
+        async for line, event, weight in link.replay(as_sent(asked)):
+            is_safe, size = size <= SAFE_BYTES, size + weight
             if event is None or (track := self._note(event)) is None or event.session not in asked:
                 continue
             name = event.session
@@ -167,8 +171,7 @@ class History:
                 self._stream.push(line)
         return size
 
-    async def _fetch_by_id(self, name: str, start: Position) -> None:
-        since = _as_sent({name: start})
+    async def _fetch_by_id(self, name: str, since: object) -> None:
         listed: dict[str, dict[str, Event]] = defaultdict(dict)
 
         def take(event: Event) -> None:
@@ -181,6 +184,7 @@ class History:
         listing = Listing(self._endpoint, since, take, by=("source", "run", "subject"))
         is_whole = await listing.run(has_all, _SESSION_TRIES)
         for source, events in listed.items():
+            self._ids_at_once = _IDS_AT_ONCE
             had = self._tracks[name].ids.get(source, set())
             ids = {e.id: None for e in sorted(events.values(), key=position_of) if e.id not in had}
             while ids and await self._fetch_ids(since, source, ids):
@@ -191,15 +195,22 @@ class History:
             self._cut_short.add(name)
 
     async def _fetch_ids(self, since: object, source: str, ids: dict[str, None]) -> bool:
-        """Take some of these events, and strike them off. False if none came."""
+        """Take some of these events, and strike them off. False if no more will come."""
         link, number = await self._endpoint.link(), len(ids)
-        chosen = {"source": source, "id": list(islice(ids, _IDS_AT_ONCE))}
+        chosen: Record = {"id": list(islice(ids, self._ids_at_once))}
+        chosen |= {"source": source} if len(source) <= _LONGEST_SOURCE else {}
         try:
             async for line, event, _ in link.replay(since, chosen):
-                if event and event.id in ids and (track := self._note(event)):
+                is_wanted = event and event.source == source and event.id in ids
+                if event and is_wanted and (track := self._note(event)):
                     del ids[event.id]
                     track.advance(event)
                     self._stream.push(line)
+        except TooLong:
+            if (asked := min(number, self._ids_at_once)) == 1:
+                return False
+            self._ids_at_once = asked // 2
+            return True
         except ConnectionError:
             if len(ids) == number:
                 raise
@@ -220,7 +231,7 @@ class History:
         return track
 
 
-def _as_sent(starts: Starts) -> list[Record]:
+def as_sent(starts: Starts) -> list[Record]:
     return [{"session": name, "epoch": epoch, "seq": seq} for name, (epoch, seq) in starts.items()]
 
 
@@ -232,5 +243,5 @@ def _is_finished(events: Iterable[Event]) -> bool:
     )
 
 
-def _naming(sessions: set[str]) -> str:
+def naming(sessions: set[str]) -> str:
     return one_line(min(sessions)) if len(sessions) == 1 else count(len(sessions), "session")

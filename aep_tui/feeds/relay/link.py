@@ -1,6 +1,7 @@
 """One WebSocket to a relay: hello, pings, and noticing when it has gone silent."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from itertools import count
 
 import aiohttp
@@ -8,7 +9,7 @@ import aiohttp
 from aep_tui.errors import UserError
 from aep_tui.feeds.message import Message
 from aep_tui.protocol import codec, frames
-from aep_tui.protocol.event import VERSION, Record, dig
+from aep_tui.protocol.event import VERSION, Event, Record, dig
 from aep_tui.text import one_line
 
 SILENCE_SECONDS = 15.0
@@ -16,9 +17,29 @@ SILENCE_SECONDS = 15.0
 SAFE_BYTES = 1_000_000
 """The reference relay drops `debug` and `info` events once 1 MiB, with framing, waits for us."""
 
+Replayed = tuple[bytes, Event | None, int]
+"""A line, its event, and how much it counts towards `SAFE_BYTES`."""
+
 
 class ReplayRefused(ConnectionError):
     pass
+
+
+class TooLong(ReplayRefused):
+    """The terms do not fit in a URL."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """The library's errors as OSError, without text that can quote the request and so the token."""
+    try:
+        yield
+    except aiohttp.SocketTimeoutError:
+        raise ConnectionError("the relay has gone silent") from None
+    except aiohttp.ClientError as error:
+        if isinstance(error, OSError):
+            raise
+        raise ConnectionError("the connection broke") from None
 
 
 class Link:
@@ -78,7 +99,7 @@ class Link:
 
     async def replay(
         self, start: object, chosen: Record | None = None, **options: str
-    ) -> AsyncIterator[Message]:
+    ) -> AsyncIterator[Replayed]:
         """A replay has no end marker, but a ping sent after it is answered after it."""
         # Never an id used before: the reference relay would leak the old subscription.
         name = f"replay-{(serial := next(self._serial) + 1)}"
@@ -91,7 +112,7 @@ class Link:
             message = await self.receive()
             kind = message.frame.get("type")
             if kind is None:
-                yield message
+                yield message.line, message.event, len(message.line)
             elif kind == "pong" and message.frame.get("t") != 0:
                 break
             elif kind == "error" and message.frame.get("id") == name:

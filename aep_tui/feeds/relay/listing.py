@@ -7,7 +7,7 @@ kind at a time, and then by values that other events have had.
 from collections.abc import Awaitable, Callable, Sequence
 
 from aep_tui.feeds.relay.endpoint import Endpoint
-from aep_tui.feeds.relay.link import SAFE_BYTES
+from aep_tui.feeds.relay.link import SAFE_BYTES, TooLong
 from aep_tui.pacing import Pacer
 from aep_tui.protocol.event import Event, Record
 from aep_tui.protocol.reader import Reader
@@ -55,10 +55,12 @@ class Listing:
         """True if the reply was whole."""
         link, size, has_payloads = await self._endpoint.link(), 0, False
         try:
-            async for line, event, _ in link.replay(self._start, chosen, capture="none"):
-                size += len(line)
+            async for line, event, weight in link.replay(self._start, chosen, capture="none"):
+                size += weight
                 has_payloads = has_payloads or b'"data"' in line
                 self._see(event)
+        except TooLong:
+            return False
         except ConnectionError:
             if size <= SAFE_BYTES:  # beyond that, a relay may hang up rather than send so much
                 raise
