@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 ANSWERING = "Answering"
 YIELDING = {
-    *("mark", "mark_all", "conversation", "changes", "results"),
+    *("mark", "mark_all", "conversation", "changes", "results", "instruct"),
     *("compare", "share", "bookmark", "remove_bookmark", "bookmarks"),
     *("retry", "mouse"),
 }
@@ -68,6 +68,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
     "Agents": [
         ("attention", "a", "Go to the request here, or the oldest"),
         ("undismiss", "X", "Bring back dismissed requests"),
+        ("instruct", "I", "Send the agent an instruction", True),
         ("cancel", "C", "Cancel the run or session", True),
         ("pause", "P", "Pause the session", True),
         ("resume", "R", "Resume the session", True),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from aep_tui.control.cards import Cards
 from aep_tui.control.draft import Draft
-from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, RACING_SECONDS, Keystrokes
+from aep_tui.control.keystrokes import BURST_SECONDS, PAUSE_SECONDS, Keystrokes
 from aep_tui.control.marks import Listing
 from aep_tui.control.sight import Sight, Surprise
 from aep_tui.control.states import TRANSITIONS, Aim, Input, Mode
@@ -299,8 +299,7 @@ class Answering:
         else:
             self._go(Input.ENTER)
             decision = self._decision = _Decision(listing or card.ask, answer, bool(keys.repeats))
-            wait = BURST_SECONDS + (RACING_SECONDS if decision.is_repeat else BURST_SECONDS)
-            self._later(wait, lambda: self._settle(decision))
+            self._later(keys.quiet_needed, lambda: self._settle(decision))
 
     def _settle(self, decision: _Decision) -> None:
         """The one place from which an answer is sent."""

@@ -36,6 +36,11 @@ class Keystrokes:
         """How many different ones came just before the latest key, other than those that move."""
         return len({key for key in self.typed[:-1] if key.isalpha() and key not in self._moving})
 
+    @property
+    def quiet_needed(self) -> float:
+        """How long it takes to know that the latest key was neither pasted nor held down."""
+        return BURST_SECONDS + (RACING_SECONDS if self.repeats else BURST_SECONDS)
+
     def note(self, key: str, time: float, *, is_printable: bool) -> None:
         gap = time - self.time
         self.burst = self.burst + 1 if gap < BURST_SECONDS else 1

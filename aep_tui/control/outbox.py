@@ -93,6 +93,22 @@ class Outbox:
         await self._deliver(attempt, lambda: self.rules.channel_for_steering(session, command_type))
         return attempt
 
+    def prepare_instruction(self, session: Session, text: str, earlier: Attempt | None) -> Attempt:
+        """`earlier` is an attempt to send the same words. After a silence, its id is used again."""
+        if earlier and earlier.phase is Phase.SILENT:
+            return Attempt(session, earlier.command, was_sent=True)
+        command_type = self.rules.instruction_type(session)
+        return Attempt(session, commands.instruct(command_type, session.name, text))
+
+    async def deliver_instruction(self, attempt: Attempt, check: Callable[[], None]) -> None:
+        """`check` may raise Blocked, and is asked whenever the rules are."""
+
+        def route() -> Channel:
+            check()
+            return self.rules.channel_for_steering(attempt.session, attempt.command.type)
+
+        await self._deliver(attempt, route)
+
     async def _deliver(self, attempt: Attempt, route: Callable[[], Channel]) -> None:
         self._unacknowledged[attempt.command.id] = attempt
         window = commands.ACK_WINDOW_SECONDS

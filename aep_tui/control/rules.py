@@ -17,7 +17,7 @@ from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
-from aep_tui.protocol.event import RESPOND, Event, is_foreign
+from aep_tui.protocol.event import INSTRUCT, RESPOND, Event, is_foreign, verb_of
 from aep_tui.protocol.question import Question
 from aep_tui.text import one_line
 
@@ -115,7 +115,7 @@ class Rules:
         return self._first_usable(channels, session, RESPOND, request_id)
 
     def channel_for_steering(self, session: Session, command_type: str) -> Channel:
-        """Cancel, pause and resume go only where a roster says that they are accepted."""
+        """All but an answer goes only where a roster says that it is accepted."""
         self._check_session(session)
         channels = [
             channel
@@ -125,6 +125,17 @@ class Rules:
         if not channels:
             raise Blocked(f"No roster says that this agent accepts {command_type}.")
         return self._first_usable(channels, session, command_type)
+
+    def instruction_type(self, session: Session) -> str:
+        """The roster gives it, since a vendor's name need not be its agent's."""
+        self._check_session(session)
+        carriers = self.carriers(session)
+        claims = (claim for channel in carriers for claim in channel.claims(session.name) or ())
+        accepted = {name for claim in claims for name in claim.accepts or ()}
+        if offered := [name for name in accepted if is_foreign(name) and verb_of(name) == INSTRUCT]:
+            return own if (own := f"x.{session.agent}.{INSTRUCT}") in offered else min(offered)
+        obstacles = filter(None, (channel.obstacle() for channel in carriers))
+        raise Blocked(next(obstacles, "No roster says that this agent accepts instructions."))
 
     def _check_session(self, session: Session) -> None:
         if session.kind not in (Kind.SESSION, Kind.PROMPT):

@@ -47,6 +47,10 @@ def steer(command_type: str, session: str, run: str | None = None) -> Command:
     return _command(CANCEL, session, {"scope": "run"}, {"run": run})
 
 
+def instruct(command_type: str, session: str, text: str) -> Command:
+    return _command(command_type, session, {"text": text}, {}, typed=True)
+
+
 def explain(reason: str, detail: str = "") -> str:
     """A refusal by an agent or a relay, in plain words."""
     words = _REFUSALS.get(reason, reason or "no reason was given")

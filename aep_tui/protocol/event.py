@@ -24,6 +24,10 @@ RESPOND = "control.attention.respond"
 CANCEL = "control.cancel"
 PAUSE = "control.pause"
 RESUME = "control.resume"
+INSTRUCT = "control.instruct"
+DELIVERED = "instruction.delivered"
+DROPPED = "instruction.dropped"
+"""These three are verbs: each vendor has them under its own `x.VENDOR.`."""
 PROMPT_MARK = "/aep-tui-prompt/"
 """What sets apart the `source` of our own permission hook."""
 CALL_FOUND = "x.aep-tui.call.found"
@@ -161,6 +165,11 @@ def is_foreign(event_type: str) -> bool:
     return event_type in _FOREIGN or (
         event_type.startswith("x.") and event_type.split(".")[2:3] == ["control"]
     )
+
+
+def verb_of(event_type: str) -> str:
+    """A type without its vendor, if it has one."""
+    return event_type.split(".", 2)[-1] if event_type.startswith("x.") else event_type
 
 
 def parse_time(text: object) -> float | None:

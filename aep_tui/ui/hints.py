@@ -46,7 +46,9 @@ def _looking(panes: Panes, steering: Steering | None, *, is_replay: bool) -> Hin
     found = [("results", "all matches")] if panes.viewer.search and view.inspects else []
     first, rest = view.hints[:1], view.hints[1:]
     reading = [("conversation", "conversation")] if view is panes.tree_view and view.row else []
-    return [*found, *first, *reading, *rest, *((action, action) for action in offers)]
+    sending = [(action, action) for action in offers]
+    instructing = sending[: "instruct" in offers]  # early, or a narrow screen would never show it
+    return [*found, *first, *reading, *instructing, *rest, *sending[len(instructing) :]]
 
 
 def _answering(cards: Cards) -> Hints:

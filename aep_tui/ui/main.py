@@ -25,6 +25,7 @@ from aep_tui.ui.actions.bookmarker import Bookmarker
 from aep_tui.ui.actions.comparer import Comparer
 from aep_tui.ui.actions.finder import Finder
 from aep_tui.ui.actions.saver import Saver
+from aep_tui.ui.attention.instructor import Instructor
 from aep_tui.ui.attention.panel import AttentionPanel
 from aep_tui.ui.attention.steering import Steering
 from aep_tui.ui.bars import TopLine, ViewRule
@@ -74,7 +75,12 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._is_replay = setup.replay is not None
         self._answering_keys = keymap.keys_of([ANSWERING, "attention", "help", "quit"])
         self._typeahead = Typeahead(keymap, self._is_unsettled)
-        self._steering = Steering(panes, footer, outbox) if isinstance(outbox, Outbox) else None
+        self._instructor: Instructor | None = None
+        self._steering: Steering | None = None
+        if isinstance(outbox, Outbox):
+            self._instructor = Instructor(panes, outbox, self.keystrokes, self._later)
+            self._steering = Steering(panes, footer, outbox, self._instructor)
+        self.instructing = self._instructor.instructing if self._instructor else None
         self._panel = AttentionPanel(panes, footer, self.answering, intake)
         self._scrubber = Scrubber(panes, footer, is_replay=self._is_replay)
         self._listed = Listed(panes, setup.recall)
@@ -90,7 +96,12 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._urgency = 0
 
     def compose(self) -> ComposeResult:
-        yield from (self._top, self._rule, self.panes, self._scrubber, self._panel, self.footer)
+        yield from (self._top, self._rule, self.panes, self._scrubber, self._panel)
+        yield from [self._instructor, self.footer] if self._instructor else [self.footer]
+
+    @property
+    def _is_instructing(self) -> bool:
+        return bool(self.instructing and self.instructing.letter)
 
     def on_mount(self) -> None:
         self._intake.on_change.append(self._intake_changed)
@@ -119,7 +130,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         if action in panes.registered:
             return partial(panes.toggle_view, action)
         looking = panes.scroller, self._bookmarker, panes, self._finder, self._scrubber, self._saver
-        parts = *looking, self._comparer, self._panel, self._steering, self, self.app
+        sending = self._panel, self._steering, self._instructor
+        parts = *looking, self._comparer, *sending, self, self.app
         return next((getattr(part, method) for part in parts if hasattr(part, method)), tuple)
 
     def commands(self) -> Iterator[SystemCommand]:
@@ -181,11 +193,13 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self.keystrokes.note(key, event.time, is_printable=event.is_printable)
         self.footer.message, is_own = "", spelled(event.key) in self._answering_keys
         is_taken = self.footer.type_key(event, is_alone=self.keystrokes.burst == 1)
+        is_taken = is_taken or bool(self.instructing and self.instructing.takes(event.character))
         return is_taken or self.answering.takes(event.character, is_own=is_own)
 
     def take_text(self, event: events.Paste) -> None:
         with self.app.guard("attention"):
-            if not self.footer.type_text(event):
+            is_taken = self.footer.type_text(event)
+            if not (is_taken or (self.instructing and self.instructing.paste(event.text))):
                 self.answering.paste(event.text, event.time)
         self._after_input()
 
@@ -225,6 +239,10 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             self._listed.update()
         with guard("attention"):
             self._panel.redraw()
+            if self._instructor:
+                if cards.selected:  # by a click
+                    self._instructor.instructing.leave()
+                self._instructor.redraw(self.app.size.height - self._panel.size.height - 4)
         if cards.selected and self.focused is not self._panel:
             self.set_focus(self._panel)
         elif not cards.selected and self.focused in (self._panel, None):
@@ -236,9 +254,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             self._top.redraw()
             self._rule.redraw(panes.view, panes.cycled, self._listed.status)
         with guard("footer"):
-            self.footer.redraw(
-                hints.suggest(panes, cards, self._steering, is_replay=self._is_replay)
-            )
+            keys = hints.suggest(panes, cards, self._steering, is_replay=self._is_replay)
+            self.footer.redraw([] if self._is_instructing else keys)
         if self.viewer.is_present and cards.waiting != self._waiting:
             self._waiting = cards.waiting
             self.app.write(escapes.title(cards.waiting))
@@ -246,6 +263,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     def painted(self) -> None:
         self._panel.painted()
         self.footer.painted()
+        if self._instructor:
+            self._instructor.painted()
 
     def _later(self, seconds: float, callback: Callable[[], None]) -> None:
         def call() -> None:
@@ -276,7 +295,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
 
     def _is_unsettled(self) -> bool:
         is_busy = self.panes.view.progress is not None or self.viewer.is_refiltering
-        is_typing = self.footer.is_asking or self.cards.selected
+        is_typing = self.footer.is_asking or self.cards.selected or self._is_instructing
         return bool(is_busy or self._finder.jump) and not is_typing
 
     def _tempo(self) -> Tempo:

@@ -3,7 +3,9 @@
 It asks for one permission, waits for the answer, finishes its session and
 prints one JSON line: ``{"session": ..., "request": ..., "answers": [...]}``.
 ``answers`` holds one entry per distinct command the SDK executed, so a retry
-that reuses its id appears once and a second command appears twice.
+that reuses its id appears once and a second command appears twice. It accepts
+instructions while it waits, delivers them once it has been answered, and lists
+their words under ``instructions``.
 
 Exit status: 0 answered, 1 not answered in time, 2 usage or connection error.
 """
@@ -27,6 +29,7 @@ Message = dict[str, Any]
 AGENT = "sdk-agent"
 HOST = "sdk-host"
 RESPOND = "control.attention.respond"
+INSTRUCT = f"x.{AGENT}.control.instruct"
 RUN = "r1"
 TOOL = {"name": "Bash", "call_id": "call-1"}
 OPTIONS = [{"id": "allow", "label": "Allow"}, {"id": "deny", "label": "Deny"}]
@@ -38,7 +41,7 @@ HELLO = {
     "identity": {"agent": AGENT, "instance": HOST},
     "capabilities": {
         "emits": ["session", "run", "tool", "attention"],
-        "control": {"accepts": [RESPOND], "ack_window_ms": 10_000},
+        "control": {"accepts": [RESPOND, INSTRUCT], "ack_window_ms": 10_000},
     },
 }
 
@@ -77,7 +80,7 @@ def play(duplex: Duplex, args: argparse.Namespace) -> int:
         raise ConnectionError("the endpoint did not answer hello")
 
     session = Emitter(AGENT, HOST, duplex.send_json).session(args.session)
-    target = ControlTarget(session, accepts=[RESPOND])
+    target = ControlTarget(session, accepts=[RESPOND, INSTRUCT])
     executed: list[Message] = []
 
     def serve(seconds: float) -> Iterator[Message]:
@@ -129,6 +132,10 @@ def play(duplex: Duplex, args: argparse.Namespace) -> int:
         for _ in serve(args.linger):
             pass
 
+    instructions = [c for c in executed if c["type"] == INSTRUCT]
+    for instruction in instructions:
+        session.emit(f"x.{AGENT}.instruction.delivered", {"queued_ms": 0}, cause=instruction["id"])
+
     status = "success" if answer.get("option") == "allow" else "skipped"
     result = {"tool": TOOL, "status": status}
     session.emit("tool.completed", result, run=RUN, cause=call["id"])
@@ -136,9 +143,16 @@ def play(duplex: Duplex, args: argparse.Namespace) -> int:
     session.emit("session.ended", {"reason": "normal", "runs": 1})
 
     answers = [
-        {"command": c["id"], "subject": c.get("subject"), "answer": answer_of(c)} for c in executed
+        {"command": c["id"], "subject": c.get("subject"), "answer": answer_of(c)}
+        for c in executed
+        if c["type"] == RESPOND
     ]
-    print(json.dumps({"session": args.session, "request": request, "answers": answers}))
+    words = [c["data"]["text"] for c in instructions]
+    print(
+        json.dumps(
+            {"session": args.session, "request": request, "answers": answers, "instructions": words}
+        )
+    )
     return 1 if command is None else 0
 
 

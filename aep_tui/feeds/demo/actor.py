@@ -10,7 +10,10 @@ from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import (
     BRANCH,
     CACHE_READ_TOKENS,
+    DELIVERED,
+    DROPPED,
     INPUT_TOKENS,
+    INSTRUCT,
     MODEL,
     OUTPUT_TOKENS,
     PAUSE,
@@ -56,11 +59,16 @@ class Actor:
         self._runs = 0
         self._context = 0
         self._child: Actor | None = None
+        self._instructions: list[tuple[str, float]] = []
+        """The id of each that is queued, and since when."""
 
     def emit(self, event_type: str, data: Record, **envelope: str | None) -> str:
         time = format_time(self.clock)
         self.outbox.append(self.writer.event(event_type, time, data, run=self._run, **envelope))
         return str(self.outbox[-1]["id"])
+
+    def own(self, verb: str) -> str:
+        return f"x.{self.role.agent}.{verb}"
 
     def begin(self, parent: Record | None = None) -> None:
         role = self.role
@@ -69,6 +77,8 @@ class Actor:
         self.emit("session.started", about | place)
 
     def end(self, reason: str = "normal") -> None:
+        for command_id, _ in self._instructions:
+            self.emit(self.own(DROPPED), {"reason": "session-ended"}, cause=command_id)
         self.emit("session.ended", {"reason": reason})
 
     def start_run(self, prompt: str) -> None:
@@ -86,6 +96,11 @@ class Actor:
 
     def think(self) -> None:
         """One request to its model. All that it has sent before is cached."""
+        while self._instructions:
+            command_id, since = self._instructions.pop(0)
+            waited = {"queued_ms": round((self.clock - since) * 1000)}
+            self.emit(self.own(DELIVERED), waited, cause=command_id)
+            self.say("Noted. (I am only simulated, so I shall carry on as I was.)")
         cached, first = self._context, int(self.role.context * _WINDOW)
         self._context = (cached or first) + _TURN_TOKENS
         if self._context > _WINDOW:
@@ -106,6 +121,8 @@ class Actor:
 
     def accept(self, command: Record) -> None:
         self.emit("control.accepted", {}, cause=command["id"])
+        if command["type"] == self.own(INSTRUCT):
+            self._instructions.append((command["id"], self.clock))
         if command["type"] in (PAUSE, RESUME):
             self.is_paused = command["type"] == PAUSE
             status = {"message": "holding until resumed" if self.is_paused else "resumed"}

@@ -14,10 +14,11 @@ from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.model.signs import Link
 from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
-from aep_tui.protocol.event import CANCEL, PAUSE, RESPOND, RESUME, Record
+from aep_tui.protocol.event import CANCEL, INSTRUCT, PAUSE, RESPOND, RESUME, Record
 from aep_tui.protocol.frames import Claim
 
 _ACCEPTS = frozenset({RESPOND, CANCEL, PAUSE, RESUME})
+_STEERABLE = ("claude-code", "codex")
 
 
 class _Agent:
@@ -86,8 +87,12 @@ class _Switchboard(Channel):
         self.agents: dict[str, _Agent] = {}
 
     def claims(self, session: str) -> list[Claim]:
-        agent = self.agents.get(session)
-        return [Claim(agent.actor.writer.agent, _ACCEPTS)] if agent else []
+        if (agent := self.agents.get(session)) is None:
+            return []
+        name = agent.actor.role.agent
+        return [
+            Claim(name, _ACCEPTS | {agent.actor.own(INSTRUCT)} if name in _STEERABLE else _ACCEPTS)
+        ]
 
     async def send(self, command: Command, refused: Callable[[str, str], None]) -> None:
         self.agents[command.session].commands.put_nowait(codec.parse(command.line))

@@ -11,12 +11,14 @@ from operator import attrgetter
 from msgspec import Struct
 
 from aep_tui.model.journal import NEVER
+from aep_tui.model.reading.headline import Headline
+from aep_tui.model.reading.instructions import Instruction, Sifted
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.storage.spans import Stop
 from aep_tui.model.storage.timeline import Timeline
 from aep_tui.model.store import Store
-from aep_tui.protocol.event import Event, Relative
+from aep_tui.protocol.event import INSTRUCT, Event, Relative, verb_of
 
 _DEEPEST = 12
 _PRECEDENCE = attrgetter("source", "name")
@@ -55,12 +57,15 @@ class Hierarchy:
         """Those that were there when their name was last looked up."""
         self._undecided: set[Session] = set()
         """Those whose `cause` has yet to tell their parent from its namesakes."""
+        self._sifted: dict[Session, Sifted] = {}
 
     def update(self, sessions: set[Session], upto: int) -> set[Session]:
         """Take in what has changed in these sessions, and return those that it moves or stops."""
         is_rewound, self._upto = upto < self._upto, upto
         store, known = self._store, self._claims
         changed = {evicted for evicted in sessions & self._candidates if not evicted.events}
+        for evicted in [s for s in self._sifted if not s.events]:
+            del self._sifted[evicted]
         related = [s for s in sessions if s.has_relatives or s in known]
         for session in related:
             changed.update(self._review(session))
@@ -103,6 +108,10 @@ class Hierarchy:
         return session is top
 
     def target(self, command: Event) -> Session | None:
+        if verb_of(command.type) == INSTRUCT:  # it names no event, but a reply names it
+            named = self._named(command.session)
+            named = [s for s in named if len(named) == 1 or self._replies(s, command.id)]
+            return named[0] if len(named) == 1 else None
         hooks = self._store.named(command.session or "", Kind.PROMPT)
         asker = next((hook for hook in hooks if command.subject in hook.timeline.requests), None)
         return asker or self.choose(command.session, command.subject, command.cause)
@@ -115,8 +124,32 @@ class Hierarchy:
             if index < self._upto and self.target(self._store.journal.event(index)) is session
         )
 
+    def instructions_from(self, sender: Session) -> list[Instruction]:
+        found, upto = [], self._upto
+        for index, command in self._sift(sender).commands.items():
+            if index < upto:
+                target = self.target(command.event)
+                replies = self._replies(target, command.event.id) if target else {}
+                end = target.timeline_at(upto, self._store.journal).own.end if target else NEVER
+                found.append(Instruction(index, command, replies, end < upto))
+        return found
+
+    def instructions_to(self, session: Session) -> list[Instruction]:
+        senders = self._store.named(session.name, Kind.COMMANDS)
+        given = (one for sender in senders for one in self.instructions_from(sender))
+        return [one for one in given if self.target(one.command.event) is session]
+
+    def _replies(self, session: Session, command_id: str) -> dict[int, Headline]:
+        replies = self._sift(session).replies.get(command_id, {})
+        return {index: reply for index, reply in replies.items() if index < self._upto}
+
+    def _sift(self, session: Session) -> Sifted:
+        return self._sifted.setdefault(session, Sifted()).catch_up(session, self._store.journal)
+
     def is_attached(self, sender: Session) -> bool:
         """Whether all that a sender said is shown with the sessions that it was said to."""
+        if not all(instruction.has_row for instruction in self.instructions_from(sender)):
+            return False
         if len(self._named(sender.name)) == 1:
             return True
         said = (index for index in sender.events if index < self._upto)

@@ -59,6 +59,8 @@ class Entry(Struct, eq=False, gc=False):
     field: str = "text"
     """Where they are in that event's `data`."""
     stream: Stream | None = None
+    is_instruction: bool = False
+    """A prompt that came as a command, and so is none of the session's own events."""
 
     @property
     def key(self) -> tuple[int, bool, bool]:

@@ -1,5 +1,6 @@
 """A session, or one run of it, as entries in the order in which they happened."""
 
+import time
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
@@ -8,7 +9,9 @@ from operator import itemgetter
 
 from aep_tui.formats.thread import THOUGHT, TRANSCRIPT_HOST
 from aep_tui.formats.values import whole
+from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.headline import is_withheld
+from aep_tui.model.reading.instructions import Instruction
 from aep_tui.model.reading.moment import Item, Moment
 from aep_tui.model.reading.rows import Call, Note, Request, Row, Rows, Run, Span
 from aep_tui.model.session import Session, sort_by_position
@@ -16,6 +19,7 @@ from aep_tui.pacing import Job, finish
 from aep_tui.protocol.event import RESPOND, Record, dig, host_of
 from aep_tui.protocol.question import Question
 from aep_tui.query.conversation.entry import SPOKEN, Entry, Kind, Stream, Words
+from aep_tui.query.conversation.fate import told
 from aep_tui.query.conversation.script import Script, said
 from aep_tui.query.inspecting import details
 from aep_tui.query.inspecting.details import Passage
@@ -46,6 +50,7 @@ class Conversation:
         """How many of each run's rows have been read."""
         self._ranks: dict[int, int] = {}
         """Of the events, if they did not arrive in order."""
+        self._instructions: dict[int, Instruction] = {}
 
     def update(self) -> Job:
         """It reads only what is new, unless the past has changed."""
@@ -55,7 +60,9 @@ class Conversation:
             return
         rows, upto = moment.rows(session), moment.events
         strays = self._strays()
-        basis = rows.build, rows.outside.events, strays
+        self._instructions = {one.sent: one for one in moment.hierarchy.instructions_to(session)}
+        places = self._places_of_instructions(rows)
+        basis = rows.build, rows.outside.events, strays, places
         news = session.events[slice(*(bisect_left(session.events, n) for n in (self._upto, upto)))]
         is_continued = basis == self._built_from and upto >= self._upto and len(news) < _STEP
         self._built_from = None  # in case this is never finished
@@ -64,6 +71,7 @@ class Conversation:
             for child in strays:
                 entry = Entry(Kind.SUBAGENT, Row(child), child.events[0], child.events[0])
                 insort(self._script.entries, entry, key=lambda each: self.time(each) or 0)
+            self._instruct(places)
         self.entries, self._upto = self._script.entries, upto
         self._built_from = basis if moment.events >= upto else None
 
@@ -102,13 +110,15 @@ class Conversation:
         """It differs whenever the entry's kind, `words` or `details` may."""
         if stream := entry.stream:
             return entry.kind, len(stream.events), self._remark(entry, stream)
-        return entry.kind, *self.events(entry)
+        return entry.kind, *self.events(entry), self._fate(entry)
 
     def words(self, entry: Entry) -> Words:
         """Only the `SPOKEN` kinds have any."""
         if entry.kind not in SPOKEN:
             return Words("")
         text, record = said(self.moment.journal, entry), self.moment.journal.record(entry.source)
+        if entry.is_instruction:
+            return Words(text, self._fate(entry) + "; its words were withheld" * (not text))
         if not text and is_withheld(record):
             size = entry.stream.chars if entry.stream else whole(dig(record, "data", "chars"))
             return Words("", f"{count(size, 'character') if size else entry.kind} withheld")
@@ -150,6 +160,26 @@ class Conversation:
         """The number of the last entry that begins with this event or before it."""
         rank = self._rank
         return max(bisect_right(self.entries, rank(index), key=lambda e: rank(e.first)) - 1, 0)
+
+    def _fate(self, entry: Entry) -> str:
+        if not (entry.is_instruction and (instruction := self._instructions.get(entry.source))):
+            return ""
+        moment = self.moment
+        now = time.time() if moment.upto == NEVER else moment.headline(moment.events - 1).time
+        return f"instruction · {told(instruction, now or 0)}"
+
+    def _places_of_instructions(self, rows: Rows) -> list[tuple[int, int]]:
+        """Each stands at the first reply to it, which is in the session's own order."""
+        places = [(min(i.replies, default=i.sent), i.sent) for i in self._instructions.values()]
+        run = None if self.run is None else rows.run(self.run)
+        return sorted(each for each in places if not run or run.first < each[0] < run.ending[0])
+
+    def _instruct(self, places: list[tuple[int, int]]) -> None:
+        entries, rank = self._script.entries, self._rank
+        spots = [bisect_left(entries, rank(at), key=lambda e: rank(e.first)) for at, _ in places]
+        for spot, (_, index) in sorted(zip(spots, places, strict=True), reverse=True):
+            entry = Entry(Kind.PROMPT, Row(self.session), index, index, is_instruction=True)
+            entries.insert(spot, entry)
 
     def _remark(self, entry: Entry, stream: Stream) -> str:
         if stream.ending is None:

@@ -83,6 +83,8 @@ class Script:
     def _latest(self, kind: Kind, run: str | None, since: tuple[Kind, ...]) -> Entry | None:
         """Messages need not name the run that they are in."""
         for entry in self.entries[: -_LOOK_BACK - 1 : -1]:
+            if entry.is_instruction:
+                continue
             if run is None or entry.row.run in (run, None) or entry.kind is Kind.END:
                 if entry.kind is kind:
                     return entry

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from aep_tui.formats.thread import TRANSCRIPT_HOST
 from aep_tui.model.reading.facts import spending_of_run
 from aep_tui.model.reading.headline import Headline
+from aep_tui.model.reading.instructions import REPLIES, Fate, Instruction
 from aep_tui.model.reading.moment import Item
 from aep_tui.model.reading.rows import Call, Leaf, Note, Request, Run
 from aep_tui.model.reading.summary import Summary
@@ -15,9 +16,10 @@ from aep_tui.model.spending import Spending
 from aep_tui.model.standing import LIVE, Section
 from aep_tui.model.state import OPEN, State
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import host_of
+from aep_tui.protocol.event import DELIVERED, DROPPED, INSTRUCT, host_of, verb_of
 from aep_tui.query.attention.decision import decision
 from aep_tui.query.changes.steps import words_for
+from aep_tui.query.conversation.fate import told
 from aep_tui.query.states import States
 from aep_tui.query.tree.table import Entry, entry_of
 from aep_tui.text import count, one_line
@@ -50,6 +52,15 @@ _LABELS = {
     "x.aep-tui.message.prompted": "prompt",
 }
 _HEALTH = {"failing": State.FAILED, "degraded": State.TIMEOUT}
+_FATES = {
+    Fate.SENDING: State.RUNNING,
+    Fate.QUEUED: State.RUNNING,
+    Fate.DELIVERED: State.DONE,
+    Fate.REJECTED: State.DENIED,
+    Fate.SILENT: State.TIMEOUT,
+    Fate.STRANDED: State.CUT_SHORT,
+    Fate.DROPPED: State.CUT_SHORT,
+}
 
 Interval = tuple[float, float]
 
@@ -170,6 +181,7 @@ class Captions:
         label = _LABELS.get(head.event.type) or one_line(head.event.type, 60)
         caption = Caption(leaf.state, label, head.summary)
         if isinstance(leaf, Note):
+            caption = self._steering(leaf) or caption
             caption.interval = self._interval(head, head)
             return caption
         _time(caption, self._interval(head, end or self.moment.at(leaf.cut)), end)
@@ -190,6 +202,30 @@ class Captions:
                 caption.aside = f"{outcome.partition(':')[0]} by {by}" if by else outcome
         return caption
 
+    def _steering(self, note: Note) -> Caption | None:
+        """Of an instruction, or of what an agent says came of one."""
+        event, session, hierarchy = note.head.event, note.key.session, self.moment.hierarchy
+        if (verb := verb_of(event.type)) == INSTRUCT:
+            given, wanted = hierarchy.instructions_from(session), event.id
+        elif verb in REPLIES:
+            given, wanted = hierarchy.instructions_to(session), event.cause or ""
+        else:
+            return None
+        if known := next((one for one in given if one.command.event.id == wanted), None):
+            caption = self._instruction(known)
+            if event.type == "control.rejected":  # this has the detail too
+                caption.state, caption.outcome = State.DENIED, f"rejected: {note.head.summary}"
+            return caption
+        if verb in (DELIVERED, DROPPED):
+            fate = REPLIES[verb]
+            return Caption(_FATES[fate], "instruction", outcome=fate, aside="its words were missed")
+        return None
+
+    def _instruction(self, instruction: Instruction) -> Caption:
+        state, outcome = _FATES[instruction.fate(self.now)], told(instruction, self.now)
+        words = instruction.command.summary
+        return Caption(state, "instruction", words, outcome, "" if words else "words withheld")
+
     def _request(self, request: Request) -> Caption:
         state, outcome, _ = decision(request)
         caption = Caption(state, "request", outcome=outcome, aside="its prompt was missed")
@@ -209,6 +245,16 @@ class Captions:
         caption.place = one_line(host_of(session.source), 60)
         if session.kind is Kind.COMMANDS:
             caption.summary = f"commands to {one_line(session.name, 60)}"
+            hierarchy = self.moment.hierarchy
+            if unsettled := [
+                one for one in hierarchy.instructions_from(session) if not one.has_row
+            ]:
+                latest_one = self._instruction(unsettled[-1])
+                target = hierarchy.target(unsettled[-1].command.event)
+                whom = (target and self.states.about(target).title) or one_line(session.name, 60)
+                more = f" (and {len(unsettled) - 1:,} more)" * (len(unsettled) > 1)
+                caption.state, caption.label = latest_one.state, f"instruction to {whom}"
+                caption.summary = f"{latest_one.outcome}{more}: {latest_one.summary}"
             return caption
         said = self.moment.rows(session).outside
         recent = (said.row(position).head for position in range(said.size)[-50:])

@@ -7,19 +7,23 @@ from aep_tui.model.session import Session
 from aep_tui.protocol.event import CANCEL, PAUSE, RESUME
 from aep_tui.query.tree.table import host
 from aep_tui.text import one_line
+from aep_tui.ui.attention.instructor import Instructor
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.panes import Panes
 
 
 class Steering:
-    def __init__(self, panes: Panes, footer: Footer, outbox: Outbox) -> None:
+    def __init__(
+        self, panes: Panes, footer: Footer, outbox: Outbox, instructor: Instructor
+    ) -> None:
         self._panes = panes
         self._footer = footer
         self._outbox = outbox
+        self._instructor = instructor
 
     def offers(self) -> list[str]:
         """The actions that the selected session's agent says that it accepts."""
-        offered = []
+        offered = ["instruct"] if self._instructor.is_offered else []
         for command in (CANCEL, PAUSE, RESUME):
             try:
                 self._target(command)

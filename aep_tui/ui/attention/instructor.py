@@ -1,0 +1,136 @@
+"""The instruction being written. It draws, and `control.instructing` decides."""
+
+from collections.abc import Callable, Hashable
+
+from aep_tui.control.instructing import Instructing, Letter
+from aep_tui.control.keystrokes import Keystrokes
+from aep_tui.control.outbox import Attempt, Outbox, Phase
+from aep_tui.control.sight import Sight
+from aep_tui.errors import UserError
+from aep_tui.model.session import Kind, Session
+from aep_tui.protocol.event import host_of
+from aep_tui.text import one_line, safe
+from aep_tui.ui.attention.sheet import is_under_a_toast
+from aep_tui.ui.drawing import cells
+from aep_tui.ui.drawing.canvas import Canvas
+from aep_tui.ui.drawing.cells import Line
+from aep_tui.ui.panes import Panes
+
+_KEYS = [("Ctrl+S", "send"), ("Enter", "new line"), ("Esc", "keep for later")]
+_TOO_LONG = "It cannot be sent until it all fits: shorten it, or enlarge the window."
+
+
+class Instructor(Canvas):
+    def __init__(
+        self,
+        panes: Panes,
+        outbox: Outbox,
+        keys: Keystrokes,
+        later: Callable[[float, Callable[[], None]], None],
+    ) -> None:
+        super().__init__(id="instruction")
+        self.display = False
+        sight = Sight(self.app.receipt)
+        self.instructing = Instructing(panes.viewer, outbox, keys, sight, later, self._dispatch)
+        self._panes = panes
+        self._drawn: Hashable = None
+
+    @property
+    def is_offered(self) -> bool:
+        try:
+            self.instructing.check(self._selected())
+        except UserError:
+            return False
+        return True
+
+    def action_instruct(self) -> None:
+        self.instructing.open(self._selected())
+
+    def redraw(self, room: int) -> None:
+        instructing, width = self.instructing, self.app.size.width
+        self.display, self._drawn = bool(letter := instructing.letter), None
+        if letter is None:
+            return
+        rule = cells.fit([("─ ", "accent"), ("Instruct ", "accent bold")], width, ("─", "accent"))
+        above = [rule, *_indented(self._naming(letter.session), width)]
+        notes = [(instructing.message, "failed"), (instructing.obstacle(letter), "dim")]
+        note = cells.joined([[piece] for piece in notes if piece[0]], (" ", ""))
+        keys = [[(key, "key"), (f" {word}", "dim")] for key, word in _KEYS]
+        below = _indented(note, width) + _indented(cells.joined(keys, ("  ", "")), width)
+        words = _words(letter, width, room)
+        if words and len(above + words + below) <= room:
+            self._drawn = instructing.content
+        else:
+            below = _indented([(_TOO_LONG, "failed")], width) + below
+            words = _around_caret(letter, width, max(room - len(above + below), 1))
+        self.show(lines := above + words + below)
+        self.set_height(len(lines))
+
+    def painted(self) -> None:
+        """The screen has just been written to the terminal. Was all of this in it?"""
+        sight, is_on_top = self.instructing.sight, self.app.screen is self.screen
+        if not (self._drawn and is_on_top and self.region.bottom <= self.app.size.height):
+            sight.paint(None)
+        elif is_under_a_toast(self):
+            sight.paint(None)
+            self.app.clear_notifications()
+        elif self.is_rendered:
+            sight.paint(self._drawn)
+
+    def _selected(self) -> Session:
+        """On the line of an instruction that is on its way, the session that it is for."""
+        session = self._panes.selected_row().session
+        if session.kind is Kind.COMMANDS:
+            return self._panes.viewer.moment.hierarchy.choose(session.name) or session
+        return session
+
+    def _naming(self, session: Session) -> Line:
+        """Wrapped and never cut, so that it is whole at any width."""
+        about = self._panes.viewer.states.about(session)
+        place = f" in {about.project}" * bool(about.project)
+        who = [
+            (one_line(session.agent, 60), "bold"),
+            (f"{place} on {one_line(host_of(session.source), 100)}", "text"),
+        ]
+        title = [[(about.title, "text")]] * bool(about.title)
+        return cells.joined([who, *title, [(one_line(session.name, 100), "dim")]])
+
+    def _dispatch(self, attempt: Attempt) -> None:
+        async def send() -> None:
+            await self.instructing.deliver(attempt)
+            if attempt.phase is not Phase.ACCEPTED:
+                agent = one_line(attempt.session.agent, 40)
+                key = self._panes.context.key_for("instruct")
+                self.app.tell(f"Instruction to {agent}: {attempt.detail} {key} has your words.")
+
+        self.run_worker(send())
+
+
+def _indented(line: Line, width: int) -> list[Line]:
+    wrapped = cells.wrap(line, width - 4) if line else ()
+    return [[("   ", ""), *part] for part in wrapped]
+
+
+def _words(letter: Letter, width: int, room: int) -> list[Line]:
+    """Every character, or nothing if there are plainly too many."""
+    text = letter.editor.text
+    return _lines(text, letter.editor.cursor, width) if len(text) <= width * room else []
+
+
+def _around_caret(letter: Letter, width: int, room: int) -> list[Line]:
+    cursor = letter.editor.cursor
+    text = letter.editor.text[(start := max(cursor - width * room, 0)) : cursor + 1]
+    return _lines(text, cursor - start, width)[-room:]
+
+
+def _lines(text: str, cursor: int, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for part in text.split("\n"):
+        line = [(safe(part), "text")]
+        if 0 <= cursor <= len(part):
+            pieces = part[:cursor], part[cursor : cursor + 1] or " ", part[cursor + 1 :]
+            line = list(zip(map(safe, pieces), ("text", "caret", "text"), strict=True))
+        cursor -= len(part) + 1
+        for wrapped in cells.wrap(line, width - 4):
+            lines.append([("   " if lines else " › ", "accent bold"), *wrapped])
+    return lines
