@@ -78,7 +78,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._instructor: Instructor | None = None
         self._steering: Steering | None = None
         if isinstance(outbox, Outbox):
-            self._instructor = Instructor(panes, outbox, self.keystrokes, self._later)
+            self._instructor = Instructor(panes, footer, outbox, self.keystrokes, self._later)
             self._steering = Steering(panes, footer, outbox, self._instructor)
         self.instructing = self._instructor.instructing if self._instructor else None
         self._panel = AttentionPanel(panes, footer, self.answering, intake)

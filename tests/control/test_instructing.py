@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.events import Agent
@@ -11,7 +12,9 @@ from support.servers import TOKEN, free_port
 from support.shared import AEP_TUI, TOOLS
 from support.terminal import Terminal
 
+from aep_tui.config import Config
 from aep_tui.control.states import Mode
+from aep_tui.feeds.demo.feed import Demo
 from aep_tui.protocol import commands
 from aep_tui.protocol.frames import Claim
 
@@ -62,6 +65,7 @@ async def test_17_it_is_named_sent_queued_and_delivered_in_the_tree_and_the_conv
         await person.sees("instruction · sending")
         await wire.emit(agent.accept(command))
         await person.sees("instruction · queued")
+        await person.sees("Instruction to bot: accepted.")
         await person.press("escape")
         await person.sees("queued: use the")
         await wire.emit(agent.emit("x.vendor.instruction.delivered", cause=command["id"]))
@@ -146,6 +150,25 @@ async def test_it_is_not_offered_without_a_roster_or_when_read_only(agent):
             await person.press("I")
             assert "Instruct" not in person.text
             assert "I instruct" not in person.text
+
+
+async def test_a_binding_of_the_persons_own_keeps_the_key(agent):
+    config = Config(Path("config.toml"), keys={"view": "I"})
+    async with on_screen(Rostered(*agent.events), config=config) as person:
+        await person.press("I")
+        assert person.screen.panes.view.id == "log"
+        assert "instruct" not in person.text.lower()
+
+
+async def test_a_demo_agent_takes_one():
+    async with on_screen(Demo()) as person:
+        await draft(person, "keep the build")
+        await send(person)
+        await person.sees("queued: keep the build")
+        await person.press("a", "2", "enter")
+        await until(lambda: not person.screen.cards.selected)
+        await person.press("c")
+        await person.sees("instruction · delivered")
 
 
 @pytest.mark.parametrize("way", ["relay", "listen"])

@@ -14,6 +14,7 @@ from aep_tui.ui.attention.sheet import is_under_a_toast
 from aep_tui.ui.drawing import cells
 from aep_tui.ui.drawing.canvas import Canvas
 from aep_tui.ui.drawing.cells import Line
+from aep_tui.ui.footer import Footer
 from aep_tui.ui.panes import Panes
 
 _KEYS = [("Ctrl+S", "send"), ("Enter", "new line"), ("Esc", "keep for later")]
@@ -24,6 +25,7 @@ class Instructor(Canvas):
     def __init__(
         self,
         panes: Panes,
+        footer: Footer,
         outbox: Outbox,
         keys: Keystrokes,
         later: Callable[[float, Callable[[], None]], None],
@@ -33,6 +35,7 @@ class Instructor(Canvas):
         sight = Sight(self.app.receipt)
         self.instructing = Instructing(panes.viewer, outbox, keys, sight, later, self._dispatch)
         self._panes = panes
+        self._footer = footer
         self._drawn: Hashable = None
 
     @property
@@ -98,11 +101,14 @@ class Instructor(Canvas):
     def _dispatch(self, attempt: Attempt) -> None:
         async def send() -> None:
             await self.instructing.deliver(attempt)
+            if self._footer.message == sending:  # else the person has moved on
+                self._footer.say(f"{about} accepted." * (attempt.phase is Phase.ACCEPTED))
             if attempt.phase is not Phase.ACCEPTED:
-                agent = one_line(attempt.session.agent, 40)
                 key = self._panes.context.key_for("instruct")
-                self.app.tell(f"Instruction to {agent}: {attempt.detail} {key} has your words.")
+                self.app.tell(f"{about} {attempt.detail} {key} has your words.")
 
+        about = f"Instruction to {one_line(attempt.session.agent, 40)}:"
+        self._footer.say(sending := f"{about} sending…")
         self.run_worker(send())
 
 
