@@ -162,12 +162,11 @@ async def test_a_binding_of_the_persons_own_keeps_the_key(agent):
 
 async def test_a_demo_agent_takes_one():
     async with on_screen(Demo()) as person:
+        await person.press("c")
         await draft(person, "keep the build")
         await send(person)
-        await person.sees("queued: keep the build")
+        await person.sees("instruction · queued")
         await person.press("a", "2", "enter")
-        await until(lambda: not person.screen.cards.selected)
-        await person.press("c")
         await person.sees("instruction · delivered")
 
 
