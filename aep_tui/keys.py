@@ -9,7 +9,7 @@ ANSWERING = "Answering"
 YIELDING = {
     *("mark", "mark_all", "conversation", "changes", "results", "instruct"),
     *("compare", "share", "bookmark", "remove_bookmark", "bookmarks"),
-    *("retry", "mouse"),
+    *("retry", "mouse", "see_all"),
 }
 """Actions whose keys were once free, and so give way to a config that has taken them."""
 
@@ -64,6 +64,7 @@ _GROUPS: dict[str, list[tuple[str, str, str] | tuple[str, str, str, bool]]] = {
         ("narrow", "o", "Only this session, or all again"),
         ("next_failure", "e", "Next failure"),
         ("previous_failure", "E", "Previous failure"),
+        ("see_all", "U", "Clear what happened since you left"),
     ],
     "Agents": [
         ("attention", "a", "Go to the request here, or the oldest"),

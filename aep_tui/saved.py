@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 VERSION = 1
 """It goes up when an older release would misread a record. Every earlier one must still open."""
+_LISTINGS = 5
 
 
 class _File(msgspec.Struct):
@@ -55,6 +56,10 @@ class Saved(Generic[T]):
             records = _replaced(records, old, new)
         return dict(sorted(records.items()))
 
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._unwritten)
+
     def replace(self, old: Iterable[str], *new: T) -> None:
         """Put these records in place of the named ones. Either may be none."""
         named = {f"{time.time_ns()}-{os.urandom(4).hex()}.json": record for record in new}
@@ -64,16 +69,24 @@ class Saved(Generic[T]):
     def read(self) -> None:
         """Take in what other viewers, or earlier ones, have done."""
         try:
-            names = [name for name in os.listdir(self.folder) if name.endswith(".json")]
-        except (FileNotFoundError, NotADirectoryError):
-            names = []
+            # A record may be replaced as it is read, by one that the listing did not have.
+            for _ in range(_LISTINGS):
+                if self._read(self._names()):
+                    return
         except OSError as error:
             self.faults = [f"Cannot read {self.folder}: {error.strerror}."]
-            return
+
+    def _names(self) -> list[str]:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return sorted(name for name in os.listdir(self.folder) if name.endswith(".json"))
+        return []
+
+    def _read(self, names: list[str]) -> bool:
+        """False if one of them has gone."""
         known, stored, faults = self._stored, {}, []
-        for name in sorted(names):
+        for name in names:
             try:
-                with suppress(FileNotFoundError):  # another viewer has just replaced it
+                with suppress(FileNotFoundError):
                     stored[name] = known[name] if name in known else self._open(self.folder / name)
             except OSError as error:
                 faults.append(f"Cannot read {self.folder / name}: {error.strerror}.")
@@ -82,6 +95,7 @@ class Saved(Generic[T]):
         self._stored, self.faults = stored, faults
         if stored.keys() != known.keys():
             self.changes += 1
+        return len(stored) + len(faults) == len(names)
 
     def write(self) -> None:
         """Raises UserError. What has not been written is kept, for the next try."""

@@ -34,4 +34,6 @@ def demo(record: str | None, is_replay: bool, **looks: Any) -> None:
     recorder = Recorder(Path(record), intake) if record else None
     settings = config.load()
     alerts = Alerts(intake, sessions=SessionAlerts(intake, settings))
-    show(Setup(intake, settings, Outbox(intake), alerts, recorder), **looks)
+    outbox = Outbox(intake)
+    outbox.rules.answered.is_kept = False
+    show(Setup(intake, settings, outbox, alerts, recorder), **looks)

@@ -35,7 +35,7 @@ def glance(inputs: Inputs, depth: Depth) -> Intake:
         if depth is Depth.STATES:
             processes.look(intake.signs)
             running = [name for _, name in intake.signs.processes]
-            history = Recent(transcripts, inputs.config.thresholds, running)
+            history = Recent(transcripts, inputs.config.thresholds, running, inputs.back_to)
         else:
             history = History(transcripts, logs)
     parts = finish(history.parts()) if history else []

@@ -1,6 +1,7 @@
 """From what was typed, the config and the environment, to feeds and their tokens."""
 
 import glob
+import math
 import os
 import re
 import stat
@@ -107,6 +108,8 @@ class Inputs:
     config: Config = field(default_factory=configuration.load)
     _default: str | None = field(default=None, init=False)
     _places: list[Files] = field(default_factory=list, init=False)
+    back_to: float = math.inf
+    """A time to look back to, if that is further than `since`."""
 
     @classmethod
     def take_from(cls, given: dict[str, Any]) -> "Inputs":
@@ -233,7 +236,7 @@ class Inputs:
             )
         oldest = time.time() - float(window[1]) * _UNITS[window[2]] if window[1] else 0
         homes = [_LOGS, *(format.home for format in formats() if format.home)]
-        files = partial(Files, newer_than=oldest, excluded=excluded)
+        files = partial(Files, newer_than=min(oldest, self.back_to), excluded=excluded)
         return [files(home.folders, home.label, only_jsonl=home is not _LOGS) for home in homes]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
 
@@ -45,6 +46,9 @@ def show(
         setup.bookmarks.saved.write()  # what was changed at the last moment
     except UserError as error:
         click.echo(f"aep-tui: {error} The last changes to bookmarks are lost.", err=True)
+    with suppress(UserError):  # it has been told on the screen
+        for notes in setup.memory.kept:
+            notes.save()
     if app.failure:
         raise app.failure
     sys.exit(app.return_code)

@@ -9,6 +9,7 @@ import click
 from aep_tui.cli.glance import Depth, glance
 from aep_tui.cli.inputs import Inputs, filter_option, source_options
 from aep_tui.cli.printing import page_width, print_lines
+from aep_tui.cli.remembering import memory_for
 from aep_tui.pacing import finish
 from aep_tui.protocol import codec
 from aep_tui.query.finding.filter import Filter
@@ -29,8 +30,9 @@ def sessions(filter_text: str, as_json: bool, **given: Any) -> None:
     inputs = Inputs(**given)
     chosen = inputs.config.filter(filter_text)
     chosen = chosen and Filter(chosen.text, has_rows=False)
+    memory = memory_for(inputs)
     intake = glance(inputs, Depth.EVENTS if chosen and not chosen.picks_sessions else Depth.BRIEFS)
-    viewer = Viewer(intake.store, intake.signs, inputs.config.thresholds)
+    viewer = Viewer(intake.store, intake.signs, inputs.config.thresholds, memory)
     if chosen:
         viewer.set_filter(chosen)
     viewer.catch_up()

@@ -13,8 +13,10 @@ import click
 
 from aep_tui.cli.glance import Depth, glance
 from aep_tui.cli.inputs import Inputs, is_piped, source_options
+from aep_tui.cli.remembering import memory_for
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.state import State
+from aep_tui.query.absence import Absence
 from aep_tui.query.states import States
 from aep_tui.text import count
 
@@ -31,10 +33,12 @@ def status(**given: Any) -> None:
     inputs = Inputs(**given)
     if not (inputs.sources or inputs.commands) and is_piped() and not _brings_input():
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    memory = memory_for(inputs)
     intake = glance(inputs, Depth.STATES)
     moment, sessions = Moment(intake.store), intake.store.changes().take()
-    states = States(moment, intake.signs, inputs.config.thresholds)
-    states.update(sessions | moment.update(sessions), time.time())
+    states = States(moment, intake.signs, inputs.config.thresholds, memory)
+    changed = states.update(sessions | moment.update(sessions), time.time())
+    states.update(Absence(states).update(changed, is_present=True), time.time())
     counts = Counter(states.of(s).state for section in states.sections.values() for s in section)
     parts = [f"{counts[state]:,} {state}" for state in _ORDER if counts[state]]
     if down := sum(feed.state.is_down for feed in intake.feeds):

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from aep_tui.cli.inputs import Inputs, is_piped, source_options
+from aep_tui.cli.remembering import memory_for
 from aep_tui.cli.screen import has_screen, screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
@@ -22,6 +23,7 @@ from aep_tui.feeds.recorder import Recorder
 from aep_tui.formats import formats
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
+from aep_tui.query.memory import Memory
 from aep_tui.ui.setup import Setup
 
 _KEEP = re.compile(r"(\d[\d_,]*)(?:([km])?|([kmg])i?b)", re.IGNORECASE)
@@ -75,6 +77,7 @@ def watch(
     inputs.take_default()
     if has_screen() and is_piped() and not {"-", "/dev/stdin"} & set(inputs.sources):
         inputs.sources += ("-",)
+    memory = memory_for(inputs) if has_screen() else Memory()
     feeds = inputs.feeds(replies=reply_to == "source" and not read_only, excluded=record)
     intake = Intake(Store(), feeds, parse_keep(keep))
     recorder = Recorder(Path(record), intake) if record else None
@@ -95,6 +98,7 @@ def watch(
         outbox = Outbox(intake, reply_file(reply_to))
         intake.background += [] if no_hooks else [HookListener(presence)]
     setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
+    setup.memory = memory
     # A recording needs every event, and a reply file every rival for a session's name.
     transcripts, others = inputs.to_index(feeds)
     if not transcripts or record or reply_to:

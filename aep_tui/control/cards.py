@@ -181,7 +181,7 @@ class Cards:
 
     def dismiss(self) -> None:
         if self.selected:
-            self._viewer.queue.dismissed.add(self.selected.ask)
+            self._viewer.queue.dismiss(self.selected)
             self.pending = [card for card in self.pending if card.ask != self.selected.ask]
             self.marks.put(self.marks.asks - {self.selected.ask})
             if isinstance(self._outbox, Outbox):

@@ -170,7 +170,7 @@ class Outbox:
 
     def _refuse(self, attempt: Attempt, code: str, detail: str) -> None:
         if attempt.request:
-            self.rules.answered.release(attempt.request)
+            self.rules.answered.release(attempt.command)
         words = one_line(commands.explain(code, detail))
         self._decide(attempt, Phase.REFUSED, f"Refused: {words}.")
 

@@ -44,8 +44,9 @@ class AnsweredElsewhere(Blocked):
     def __init__(self, answers: list[Answer], answered: Answered) -> None:
         option = answers[-1].option
         said = f" with {one_line(option, 40)}" if option else ""
+        fate = " The agent accepted it." if answers[-1].fate else ""
         super().__init__(
-            f"Another viewer, or an earlier run of this one, has already answered this{said}."
+            f"Another viewer, or an earlier run of this one, has already answered this{said}.{fate}"
         )
         self._ids = [answer.id for answer in answers]
         self._answered = answered

@@ -1,5 +1,6 @@
 """As little of a history as tells which sessions are going on, or need a person."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 
@@ -19,10 +20,17 @@ class Recent(History):
 
     _KIND = "recent"
 
-    def __init__(self, feeds: list[Files], limits: Thresholds, running: Collection[str]) -> None:
-        """`running` names the sessions that have a process, which count however old they are."""
+    def __init__(
+        self,
+        feeds: list[Files],
+        limits: Thresholds,
+        running: Collection[str],
+        back_to: float = math.inf,
+    ) -> None:
+        """`running` names the sessions that have a process, which count however old they are.
+        A failure that nobody has looked at may be as old as `back_to`."""
         silence = max(limits.gone_asking_seconds, limits.gone_seconds, limits.stuck_seconds)
-        oldest = time.time() - silence - limits.earlier_seconds
+        oldest = min(time.time() - silence - limits.earlier_seconds, back_to)
 
         def may_count(file: Found) -> bool:
             return file.status.st_mtime >= oldest or any(map(file.path.__contains__, running))

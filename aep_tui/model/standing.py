@@ -69,9 +69,11 @@ def decide(
     skew: float = 0,
     heard: float | None = None,
     is_subagent: bool = False,
-    seen: float = -math.inf,
+    is_seen: bool = False,
+    is_held: bool = False,
 ) -> Standing:
-    """`skew` and `heard` are the session's. The person has `seen` it up to that time."""
+    """`skew` and `heard` are the session's. A failure that `is_held` waits to be seen, however
+    long that takes."""
     last = heard or (work.last and work.last - skew)
     standing = Standing(State.IDLE, Section.EARLIER, last, work.asked_at, until=known.until)
     if subagents:
@@ -94,16 +96,15 @@ def decide(
         standing.section = Section.RUNNING
         if known.sign is Sign.UNREACHABLE:
             then = work, NOTHING_KNOWN, subagents, known.since or now, limits
-            standing.section = decide(*then, skew=skew, heard=heard, seen=seen).section
+            standing.section = decide(*then, skew=skew, heard=heard, is_seen=is_seen).section
     elif state is State.IDLE:
-        if known.sign in _ALIVE or not standing.has_passed(
-            last and last + limits.earlier_seconds, now
-        ):
+        stays = known.sign in _ALIVE or (is_held and work.outcome is State.FAILED)
+        if stays or not standing.has_passed(last and last + limits.earlier_seconds, now):
             standing.section = Section.YOUR_TURN
-    elif state in (State.FAILED, State.GONE) and last and last > seen:
+    elif state in (State.FAILED, State.GONE) and last and not is_seen:
         went = last + limits.gone_seconds if state is State.GONE else last
         went = min(went, known.since or last) if known.sign is Sign.DEAD else went
-        if not standing.has_passed(went + limits.earlier_seconds, now):
+        if is_held or not standing.has_passed(went + limits.earlier_seconds, now):
             standing.section = Section.NEEDS_YOU
     return standing
 

@@ -21,13 +21,7 @@ def records_of(states: States, top: Session, chosen: Filter | None) -> Iterator[
             or chosen.admits_session(lambda k: state if k == "state" else FACTS[k](states, top))
         )
 
-    return (_record(states, session) for session in _family(states, top) if is_chosen(session))
-
-
-def _family(states: States, session: Session) -> Iterator[Session]:
-    yield session
-    for subagent in states.subagents(session):
-        yield from _family(states, subagent)
+    return (_record(states, session) for session in states.family(top) if is_chosen(session))
 
 
 def _record(states: States, session: Session) -> Record:

@@ -1,7 +1,7 @@
 """Every session's state at one moment, kept up to date as events come and the clock runs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from aep_tui.model.brief import Brief
 from aep_tui.model.journal import NEVER
@@ -14,14 +14,26 @@ from aep_tui.model.spending import Spending
 from aep_tui.model.standing import LIVE, Section, Standing, Thresholds, decide
 from aep_tui.model.state import State
 from aep_tui.query.budget import Budget
+from aep_tui.query.memory import Look, Memory, session_key
 
 _BRIEFS_KEPT = 20_000
 _NOT_A_SESSION = Standing(State.NOTE, Section.AGENTS, None)
 
 
 class States:
-    def __init__(self, moment: Moment, signs: Signs | None, thresholds: Thresholds) -> None:
+    def __init__(
+        self,
+        moment: Moment,
+        signs: Signs | None,
+        thresholds: Thresholds,
+        memory: Memory | None = None,
+    ) -> None:
         self.moment = moment
+        self.memory = memory or Memory()
+        self.news: dict[Session, str] = {}
+        """What became of these while the person was away. `Absence` keeps it."""
+        self.old_news: dict[Session, str] = {}
+        """Of those seen since the filter was set, which must not vanish as they are opened."""
         self.now = 0.0
         self.sections: dict[Section, set[Session]] = {s: set() for s in Section}
         """Of the sessions at the top of the tree. Earlier is left empty."""
@@ -37,7 +49,6 @@ class States:
         self.budget = Budget()
         self._standings: dict[Session, Standing] = {}
         """Not of those that are over for good, which are most."""
-        self._seen: dict[Session, float] = {}
         self._was_present = True
         self._briefs: dict[Session, Brief] = {}
         self._spent: dict[Session, Spending] = {}
@@ -89,13 +100,35 @@ class States:
         standing = self._standings.get(session)
         return standing is not None and standing.has_left_work
 
+    def family(self, session: Session) -> Iterator[Session]:
+        yield session
+        for subagent in self.subagents(session):
+            yield from self.family(subagent)
+
+    def stamp(self, session: Session) -> tuple[float, int]:
+        """Its family's latest time and its failures, by which any viewer can tell it has moved."""
+        family = list(self.family(session))
+        return max(s.last_time or 0 for s in family), sum(self.about(s).failures for s in family)
+
+    def is_unseen(self, session: Session) -> bool:
+        """Whether a look would change how it is shown."""
+        standing, look = self.of(session), self.memory.look(session)
+        has_failed = standing.section is Section.NEEDS_YOU and standing.state not in LIVE
+        return has_failed or bool(look and not look.is_seen)
+
     def see(self, session: Session) -> bool:
-        """The person has looked at it. True if that leaves it in no need of them."""
-        standing = self.of(session)
-        is_news = standing.section is Section.NEEDS_YOU and standing.state not in LIVE
-        if is_news:
-            self._seen[session] = standing.last or 0
-        return is_news
+        """The person has looked at it. True if that changes how it is shown."""
+        was_unseen, look = self.is_unseen(session), Look(*self.stamp(session))
+        # A look at work in hand is no look at how it ends, even if it ends with no further event.
+        if (was_unseen or session not in self.live) and look != self.memory.look(session):
+            self.memory.looks.put(session_key(session), look)
+            self.memory.on_change()
+        if news := self.news.pop(session, None):
+            self.old_news[session] = news
+        return was_unseen
+
+    def news_of(self, session: Session) -> str | None:
+        return self.news.get(session) if self.moment.upto == NEVER else None
 
     def update(self, changed: Iterable[Session], now: float) -> set[Session]:
         """The moment must be up to date. Returns all that may look different."""
@@ -144,7 +177,7 @@ class States:
         is_there = session.brief or (events and events[0] < moment.upto)
         if not is_there or (session in moment.settled and events[-1] < moment.upto):
             if not (events or session.brief):
-                self._seen.pop(session, None)
+                self.old_news.pop(session, None)
             self.urgency += before is not None and before.section is Section.NEEDS_YOU
             return
         standing = self._standings[session] = self._decide(session)
@@ -179,13 +212,20 @@ class States:
         signs = self._signs if is_present else None
         known = NOTHING_KNOWN if work.has_ended else known_of(self.moment, signs, session, self.now)
         subagents = [self.of(subagent) for subagent in self.subagents(session)]
+        look = self.memory.look(session)
         return decide(
             *(work, known, subagents, self.now, self.thresholds),
             skew=(session.skew or 0) if is_present else 0,
             heard=session.heard if is_present else None,
             is_subagent=parent is not None,
-            seen=self._seen.get(session, -math.inf),
+            is_seen=bool(look and look.is_seen and self._is_as_it_was(session, look)),
+            is_held=bool(look and not look.is_seen and is_present),
         )
+
+    def _is_as_it_was(self, session: Session, look: Look) -> bool:
+        """A viewer that holds less of its history may count fewer failures."""
+        last, failures = self.stamp(session)
+        return last == look.last and failures <= look.failures
 
 
 def _need(standing: Standing | None) -> State | None:

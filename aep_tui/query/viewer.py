@@ -7,13 +7,15 @@ from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Session
 from aep_tui.model.signs import Signs
-from aep_tui.model.standing import Thresholds
+from aep_tui.model.standing import Section, Thresholds
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job
+from aep_tui.query.absence import Absence
 from aep_tui.query.attention.queue import Queue
 from aep_tui.query.bookmarks import Bookmarks, Places
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.finding.search import Matches, Needle
+from aep_tui.query.memory import Memory
 from aep_tui.query.playhead import Playhead
 from aep_tui.query.states import States
 from aep_tui.query.tree.caption import Captions
@@ -26,11 +28,17 @@ _STEP = 250
 
 class Viewer:
     def __init__(
-        self, store: Store, signs: Signs | None = None, thresholds: Thresholds | None = None
+        self,
+        store: Store,
+        signs: Signs | None = None,
+        thresholds: Thresholds | None = None,
+        memory: Memory | None = None,
     ) -> None:
         self.store = store
         self.moment = Moment(store)
-        self.states = States(self.moment, signs, thresholds or Thresholds())
+        self.states = States(self.moment, signs, thresholds or Thresholds(), memory)
+        self.memory = self.states.memory
+        self.absence = Absence(self.states)
         self.outline = Outline(self.states)
         self.playhead = Playhead(store)
         self.queue = Queue(self.moment, self.states)
@@ -78,7 +86,10 @@ class Viewer:
             self.version += 1
         if changed:
             changed |= moment.update(changed)
-        if changed := self.states.update(changed, self.now):
+        changed = self.states.update(changed, self.now)
+        if marked := self.absence.update(changed, is_present=self.is_present):
+            changed |= self.states.update(marked, self.now)
+        if changed:
             self.version += 1
         if self.outline.layout.row_filter:
             self._to_lay_out |= changed
@@ -112,6 +123,7 @@ class Viewer:
 
     def set_filter(self, chosen: Filter | None) -> None:
         self.filter = chosen
+        self.states.old_news.clear()
         self.outline.layout.row_filter = RowFilter(chosen, self.states) if chosen else None
         self._to_lay_out.update(self.store.sessions, self.moment.unread)
         self.is_refiltering = True
@@ -135,3 +147,22 @@ class Viewer:
         if self.is_present and self.states.see(top := self.states.top(session)):
             self.store.touch([top])
             self.catch_up()
+
+    def see_all(self) -> None:
+        """Take every mark off, and let go of every failure that waits to be looked at."""
+        self.store.touch(
+            list(filter(self.states.see, filter(self.states.is_unseen, self._noted())))
+        )
+        self.catch_up()
+
+    def take_in_notes(self) -> bool:
+        """Once `memory` has read what other viewers have done. True if that may show."""
+        changed = [notes for notes in self.memory.kept if notes.merge()]
+        if self.memory.looks in changed:
+            self.store.touch(self._noted())
+        return any(notes is not self.memory.visits for notes in changed)
+
+    def _noted(self) -> set[Session]:
+        """Those for which a look may matter."""
+        sections = self.states.sections
+        return {*self.states.news, *sections[Section.NEEDS_YOU], *sections[Section.YOUR_TURN]}

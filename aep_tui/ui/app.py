@@ -48,11 +48,10 @@ class AepApp(DrawingApp, inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[None]:
         if not self.setup.replay:
-            return self._main_screen(
-                Viewer(
-                    self.setup.intake.store, self.setup.intake.signs, self.setup.config.thresholds
-                )
-            )
+            setup, intake = self.setup, self.setup.intake
+            viewer = Viewer(intake.store, intake.signs, setup.config.thresholds, setup.memory)
+            viewer.absence.is_loading = setup.is_loading
+            return self._main_screen(viewer)
         from aep_tui.ui.loading import LoadingScreen
 
         return LoadingScreen(self.setup.intake)

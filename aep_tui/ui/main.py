@@ -28,6 +28,7 @@ from aep_tui.ui.actions.saver import Saver
 from aep_tui.ui.attention.instructor import Instructor
 from aep_tui.ui.attention.panel import AttentionPanel
 from aep_tui.ui.attention.steering import Steering
+from aep_tui.ui.away import AwayLine
 from aep_tui.ui.bars import TopLine, ViewRule
 from aep_tui.ui.drawing.canvas import Canvas, Drawn
 from aep_tui.ui.footer import Footer
@@ -89,6 +90,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._bookmarker = Bookmarker(panes, footer, self._listed, self.keystrokes)
         self._comparer = Comparer(panes, footer)
         self._top = TopLine(viewer, setup)
+        self._away = AwayLine(panes)
         self._rule = ViewRule(viewer)
         self._computed_for: object = None
         self._milestones = False, False, False
@@ -96,7 +98,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._urgency = 0
 
     def compose(self) -> ComposeResult:
-        yield from (self._top, self._rule, self.panes, self._scrubber, self._panel)
+        yield from (self._top, self._away, self._rule, self.panes, self._scrubber, self._panel)
         yield from [self._instructor, self.footer] if self._instructor else [self.footer]
 
     @property
@@ -107,6 +109,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._intake.on_change.append(self._intake_changed)
         self.run_worker(self.frames.run(self._frame, self._tempo, self._has_news))
         self.run_worker(self._bookmarker.keep(self._intake.notice))
+        self.run_worker(self._away.keep(self._intake.notice))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_answering = bool(self.cards.selected)
@@ -131,7 +134,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             return partial(panes.toggle_view, action)
         looking = panes.scroller, self._bookmarker, panes, self._finder, self._scrubber, self._saver
         sending = self._panel, self._steering, self._instructor
-        parts = *looking, self._comparer, *sending, self, self.app
+        parts = *looking, self._comparer, self._away, *sending, self, self.app
         return next((getattr(part, method) for part in parts if hasattr(part, method)), tuple)
 
     def commands(self) -> Iterator[SystemCommand]:
@@ -252,6 +255,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         with guard("top"):
             self._urgency = self.viewer.states.urgency
             self._top.redraw()
+            is_asking = bool(cards.shown) or self._is_instructing
+            self._away.redraw(self._keymap.key_for("see_all"), is_asking=is_asking)
             self._rule.redraw(panes.view, panes.cycled, self._listed.status)
         with guard("footer"):
             keys = hints.suggest(panes, cards, self._steering, is_replay=self._is_replay)

@@ -11,6 +11,7 @@ from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.query.bookmarks import Bookmarks
 from aep_tui.query.finding.filter import Filter
+from aep_tui.query.memory import Memory
 
 if TYPE_CHECKING:  # a viewer of named files starts without the index
     from aep_tui.index.recall import Recall
@@ -37,3 +38,8 @@ class Setup:
     utc: bool = False
     presence: Presence = field(default_factory=Presence)
     bookmarks: Bookmarks = field(default_factory=Bookmarks)
+    memory: Memory = field(default_factory=Memory)
+
+    def is_loading(self) -> bool:
+        """Whether a backlog or the index has yet to show how its sessions stand."""
+        return self.intake.loading or bool(self.recall and not self.recall.catalog.is_complete)

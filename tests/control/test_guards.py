@@ -1,7 +1,6 @@
 """Each guard by itself. On the screen, one that failed would be covered for by the next."""
 
 import contextlib
-import fcntl
 import json
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pytest
 from support.events import Agent, jsonl, load, view
 from support.running import Wire, holding, on_screen, until, watching
 
-from aep_tui import private
 from aep_tui.control.answered import Answered
 from aep_tui.control.cards import Cards
 from aep_tui.control.outbox import Outbox, Phase
@@ -22,6 +20,7 @@ from aep_tui.protocol import commands
 from aep_tui.protocol.event import CANCEL, format_time
 from aep_tui.protocol.frames import Claim
 from aep_tui.protocol.reader import Reader
+from aep_tui.query.memory import sent_notes
 
 ALLOW = {"option": "allow"}
 
@@ -169,13 +168,10 @@ def test_of_two_viewers_that_have_both_found_no_answer_one_may_send(agent):
 
 
 def test_a_viewer_that_died_while_claiming_does_not_stop_the_next(agent):
-    request, viewers = a_request(agent), [Answered(Intake(Store()), None) for _ in range(2)]
-    viewers[0].claim(request, an_answer(request))
-    (note,) = private.runtime_folder().glob("answered-*")
-    with note.open("wb") as dying:
-        fcntl.flock(dying, fcntl.LOCK_EX)
-        assert not viewers[1].claim(request, an_answer(request))
-    assert viewers[1].claim(request, an_answer(request))
+    (folder := sent_notes().saved.folder).mkdir(parents=True)
+    (folder / "dying.draft").write_text('{"version": 1, "rec')
+    request = a_request(agent)
+    assert Answered(Intake(Store()), None).claim(request, an_answer(request))
 
 
 def test_a_reply_file_that_was_emptied_is_read_from_its_start(agent):

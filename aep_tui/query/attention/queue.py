@@ -8,6 +8,7 @@ from aep_tui.model.session import Session
 from aep_tui.model.standing import Section
 from aep_tui.model.state import State
 from aep_tui.protocol.question import Question
+from aep_tui.query.memory import Memory, request_key
 from aep_tui.query.states import States
 
 
@@ -51,22 +52,41 @@ class Queue:
     def __init__(self, moment: Moment, states: States | None = None) -> None:
         """With `states`, the requests of an agent that has gone are over, and in time left out."""
         self._states = states
-        self.dismissed: set[Ask] = set()
+        self._memory = states.memory if states else Memory()
         self._moment = moment
-        self._questions: dict[int, Question] = {}
+        self._questions: dict[int, tuple[Question, str]] = {}
+        """Of the open requests, each with the key that it is dismissed under."""
+
+    def dismiss(self, card: Pending) -> None:
+        self._memory.dismissed.put(self._read(card.request.asked)[1], True)
+        self._memory.on_change()
+
+    def undismiss(self) -> None:
+        """Only those that are open here, and not those of other sources."""
+        for _, key in self._questions.values():
+            if self._memory.dismissed.get(key):
+                self._memory.dismissed.put(key, False)
+        self._memory.on_change()
+
+    def _read(self, index: int) -> tuple[Question, str]:
+        question, event = (
+            Question.of(self._moment.journal.record(index)),
+            self._moment.journal.event(index),
+        )
+        return question, request_key(event, event.epoch, event.seq, question.prompt)
 
     def pending(self, now: float) -> list[Pending]:
         moment, known, self._questions = self._moment, self._questions, {}
         listed = []
         for request in moment.open_requests():
             index, ask = request.asked, Ask(request.key.session, request.id)
-            question = known.get(index) or Question.of(moment.journal.record(index))
-            self._questions[index] = question
+            question, key = self._questions[index] = known.get(index) or self._read(index)
             # A viewer that quits leaves such a card open in its recording.
             if stands_in(request, question) and (call := request.call) and call.end:
                 continue
             gone = self._gone(ask.session)
-            if not (ask in self.dismissed or request.is_spare_copy or gone is Section.EARLIER):
+            is_dismissed = self._memory.dismissed.get(key)
+            if not (is_dismissed or request.is_spare_copy or gone is Section.EARLIER):
                 has_expired = question.has_expired(ask.session.clock(now))
                 is_dead = has_expired or request.is_cut_off or gone is not None
                 call = None if request.is_prompt else request.call  # a prompt says it all itself

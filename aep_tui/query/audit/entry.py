@@ -1,6 +1,7 @@
 """One decision in full: what was asked, who answered what, and what happened next.
 
-It says only what the events show, so what they leave open is empty. Its text is not yet made safe.
+It says only what the events and our own notes show, so what they leave open is empty. Its text is
+not yet made safe.
 """
 
 from msgspec import Struct
@@ -11,11 +12,13 @@ from aep_tui.model.reading.rows import Call, Leaf, Request
 from aep_tui.model.reading.summary import Summary
 from aep_tui.model.session import Session
 from aep_tui.model.state import State
+from aep_tui.notes import Notes
 from aep_tui.protocol.commands import AGENT
 from aep_tui.protocol.event import dig, host_of
 from aep_tui.protocol.question import Question
 from aep_tui.query.attention.decision import IN_TERMINAL, verdict
 from aep_tui.query.attention.queue import stands_in
+from aep_tui.query.memory import Sent, answers_to
 
 TERMINAL = "its terminal"
 
@@ -92,7 +95,7 @@ def is_transcript(session: Session) -> bool:
     return host_of(session.source) == TRANSCRIPT_HOST
 
 
-def entry_of(leaf: Request | Call) -> Entry:
+def entry_of(leaf: Request | Call, sent: Notes[Sent] | None = None) -> Entry:
     """A call is one that a person decided at the agent's terminal, with no request to show."""
     history, end = leaf.history, leaf.end
     call = leaf.call if isinstance(leaf, Request) else leaf
@@ -107,6 +110,8 @@ def entry_of(leaf: Request | Call) -> Entry:
     if isinstance(leaf, Request):
         _asked(entry, leaf)
         _answered(entry, leaf)
+        if sent and leaf.answer and (asked := history.at(leaf.asked)):
+            _answered_earlier(entry, leaf, answers_to(sent, asked.event))
     else:
         entry.kind, entry.id = "permission", end.event.id if end else ""
         entry.asked_at = None if leaf.head == end else leaf.head.time
@@ -178,6 +183,17 @@ def _answered(entry: Entry, request: Request) -> None:
         entry.where = host_of(found.command.event.source)
     elif is_out_of_band:
         entry.where = TERMINAL if is_transcript(request.key.session) else "out of band"
+
+
+def _answered_earlier(entry: Entry, request: Request, answers: list[Sent]) -> None:
+    """A relay does not replay commands, so those of an earlier run are known only from notes."""
+    known = {request.history.headline(index).event.id for index in request.commands}
+    for sent in (one for one in answers if one.id not in known):
+        if sent.id == request.answer.get("cause"):
+            if not verdict(request).is_inferred:
+                entry.by, entry.where = entry.by or AGENT, sent.host
+        elif sent.option and sent.option != request.option and sent.fate != "refused":
+            entry.too_late = tuple(dict.fromkeys([*entry.too_late, sent.option]))
 
 
 def _refused(entry: Entry, call: Call) -> None:

@@ -95,7 +95,8 @@ class Ledger:
     def entry(self, line: Line) -> Entry | None:
         """None if the moment has since moved back, or history has been dropped."""
         leaf = self._moment.item(line.row)
-        return entry_of(leaf) if isinstance(leaf, Request | Call) and leaf.end else None
+        sent = self._viewer.memory.sent
+        return entry_of(leaf, sent) if isinstance(leaf, Request | Call) and leaf.end else None
 
     def find(self, text: str) -> Generator[float, None, list[int]]:
         """The places in `lines` of the decisions that hold the text, on their line or page."""

@@ -13,7 +13,7 @@ from aep_tui.protocol.event import SEVERITIES, Record, dig
 from aep_tui.query.finding.search import Needle
 from aep_tui.text import one_line
 
-FACTS = ("project", "host", "model", "branch")
+FACTS = ("project", "host", "model", "branch", "news")
 """These are said of a session at the top of the tree, and not of any event."""
 KEYS = ("agent", "session", *FACTS, "run", "type", "state", "severity", "tool", "text")
 

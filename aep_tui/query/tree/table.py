@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     context: float | None = None
     failures: int = 0
     budget: Budget = Budget()
+    is_news: bool = False
 
 
 def entry_of(states: States, session: Session) -> Entry:
@@ -58,6 +59,7 @@ def entry_of(states: States, session: Session) -> Entry:
         brief.context,
         _failures(brief),
         states.budget,
+        bool(states.news_of(session)),
     )
 
 
@@ -76,6 +78,7 @@ FACTS: dict[str, Callable[[States, Session], str | None]] = {
     "host": lambda states, session: host(session),
     "model": lambda states, session: states.about(session).model,
     "branch": lambda states, session: states.about(session).branch,
+    "news": lambda states, session: states.news_of(session) or states.old_news.get(session),
 }
 
 
@@ -120,6 +123,6 @@ ORDERS: dict[str, Callable[[States, Session], Any] | None] = {
     "failures": _by_failures,
     "title": _alphabetical(lambda states, session: states.about(session).title),
     "agent": _alphabetical(lambda states, session: session.agent),
-    **{name: _alphabetical(read) for name, read in FACTS.items()},
+    **{name: _alphabetical(read) for name, read in FACTS.items() if name != "news"},
     "first seen": lambda states, s: (-1, s.brief.started or 0) if s.brief else (s.born,),
 }

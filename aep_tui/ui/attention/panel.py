@@ -167,7 +167,7 @@ class AttentionPanel(Drawn, Vertical, can_focus=True, inherit_bindings=False):
             raise UserError("Nobody is waiting.")
 
     def action_undismiss(self) -> None:
-        self._viewer.queue.dismissed.clear()
+        self._viewer.queue.undismiss()
 
     def _select(self, pending: Pending | None) -> None:
         self._answering.select(pending)

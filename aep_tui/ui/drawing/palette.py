@@ -85,7 +85,7 @@ class AsciiFilter(LineFilter):
         "*": "●•", "%": "◐", "o": "○", "+": "✓╭╮╰╯┌┐└┘", "x": "✗×", "#": "■▇█", "/": "⊘",
         "T": "◔", "~": "◌…", ".": "·╍▂▃", ">": "▸▶▌→›", "v": "▾↓", "<": "←", "^": "↑", "$": "↵",
         "|": "│▏▎▍▋▊▉▕", "=": "━▅▆", "_": "▁", "@": "↻", "&": "†", '"': "‖", "> ": "🔎",
-        "B": "★", "b": "☆", "-": "─▔▄\N{MINUS SIGN}",
+        "N": "◆", "B": "★", "b": "☆", "-": "─▔▄\N{MINUS SIGN}",
     }.items()  # fmt: skip
     _TABLE = str.maketrans({symbol: plain for plain, symbols in _PLAIN for symbol in symbols})
 

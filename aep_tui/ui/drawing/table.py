@@ -8,7 +8,9 @@ from aep_tui.model.standing import Section
 from aep_tui.model.state import State
 from aep_tui.query.tree.table import Entry
 from aep_tui.ui.drawing import cells
-from aep_tui.ui.drawing.cells import MARKS, TWISTIES, Line
+from aep_tui.ui.drawing.cells import MARKS, TWISTIES, Line, Piece
+
+NEWS_SIGN: Piece = "◆ ", "accent"
 
 _GAP = 2
 _MARGINS = 5
@@ -83,8 +85,9 @@ class Columns:
             if name in _FIGURES:
                 cell = cells.spread([], cell, width)
             elif name in ("title", "doing") and len(cell) > 1:  # a count is never cut off
-                room = width - cells.width_of(cell[1:])
-                cell = [(cells.cut(cell[0][0], room), cell[0][1]), *cell[1:]]
+                at = int(cell[0] is NEWS_SIGN)
+                room = width - cells.width_of(cell[:at] + cell[at + 1 :])
+                cell = [*cell[:at], (cells.cut(cell[at][0], room), cell[at][1]), *cell[at + 1 :]]
             while name == "place" and cell[1:] and cells.width_of(cell) > width:
                 cell = cell[:-1]  # the branch goes first, and then the host
             line += [*cells.fit(cell, width), (" " * _GAP, "")]
@@ -109,7 +112,8 @@ def cost(spent: Spending, *, in_part: bool = False) -> str:
 def _cells(entry: Entry) -> dict[str, Line]:
     is_needy, is_over = entry.section is Section.NEEDS_YOU, entry.section is Section.EARLIER
     state_role = _role(entry).removesuffix(" bold")
-    title: Line = [(entry.title, "bold" if is_needy else "text")]
+    title: Line = [NEWS_SIGN] if entry.is_news else []
+    title += [(entry.title, "bold" if is_needy else "text")]
     title += [(f" ✗{entry.failures}", "dim")] if entry.failures else []
     doing: Line = [(entry.doing, "text" if is_needy else "dim")] if entry.doing else []
     doing += [(f" ×{entry.repeats}", state_role)] if entry.repeats else []

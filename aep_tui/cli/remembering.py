@@ -1,0 +1,30 @@
+"""Which earlier visit a command carries on from."""
+
+import os
+import time
+
+import click
+from click.core import ParameterSource
+
+from aep_tui.cli.inputs import Inputs
+from aep_tui.notes import key_of
+from aep_tui.query.absence import NEWS_SECONDS
+from aep_tui.query.memory import Memory
+
+
+def memory_for(inputs: Inputs) -> Memory:
+    """Also has `inputs` look back as far as the person has been away, unless they said how far."""
+    memory = Memory.opened(_sources_key(inputs))
+    is_unsaid = click.get_current_context().get_parameter_source("since") is ParameterSource.DEFAULT
+    if is_unsaid and (visit := memory.visit):
+        inputs.back_to = max(visit.behind_since, time.time() - NEWS_SECONDS)
+    return memory
+
+
+def _sources_key(inputs: Inputs) -> str | None:
+    """The same in any order. None for what is piped in, which may be anything another time."""
+    is_named = inputs.sources or inputs.commands or inputs.listen or inputs.names_no_source
+    if not is_named or any(s == "-" or s.startswith(("/dev/", "/proc/")) for s in inputs.sources):
+        return None
+    sources = {os.path.realpath(s) if os.path.lexists(s) else s for s in inputs.sources}
+    return key_of(sorted(sources), sorted(map(str, inputs.commands)), inputs.listen)
