@@ -29,9 +29,9 @@ def glance(inputs: Inputs, depth: Depth) -> Intake:
     feeds, processes = inputs.feeds(), inputs.processes()
     intake = Intake(Store(), feeds)
     history: History | None = None
-    if inputs.names_no_source and depth is not Depth.EVENTS:
+    if inputs.reads_usual_places and depth is not Depth.EVENTS:
         transcripts, logs = inputs.to_index(feeds)
-        intake.feeds = logs
+        intake.feeds = [feed for feed in feeds if feed not in transcripts]
         if depth is Depth.STATES:
             processes.look(intake.signs)
             running = [name for _, name in intake.signs.processes]

@@ -119,7 +119,12 @@ class Inputs:
     @property
     def names_no_source(self) -> bool:
         """Other than the usual places."""
-        return self._reads_usual_places and not (self._chosen() or self.commands or self.listen)
+        return self.reads_usual_places and not (self._chosen() or self.commands or self.listen)
+
+    @property
+    def reads_usual_places(self) -> bool:
+        names = (self.config.members(name) for name in self.sources if self._is_name(name))
+        return self._is_bare or (LOCAL not in self.config.sources and LOCAL in chain(*names))
 
     @property
     def has_group(self) -> bool:
@@ -134,7 +139,7 @@ class Inputs:
         """Also takes every token out of the environment, so that no child inherits one."""
         names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
         secrets = {name: os.environ.pop(name, "").strip() for name in names}
-        self._places = self.usual_places(excluded) if self._reads_usual_places else []
+        self._places = self.usual_places(excluded) if self.reads_usual_places else []
         if self.names_no_source:
             return [*self._places]
 
@@ -163,7 +168,7 @@ class Inputs:
                 Statuses(format.name, home, format.status_files)
                 for format in formats()
                 if (home := format.home) and format.status_files
-                if self._reads_usual_places or any(_overlap(p, home.root) for p in self._paths())
+                if self.reads_usual_places or any(_overlap(p, home.root) for p in self._paths())
             ]
         )
 
@@ -181,11 +186,6 @@ class Inputs:
     @property
     def _is_bare(self) -> bool:
         return not (self.sources or self.commands or self.listen or is_piped())
-
-    @property
-    def _reads_usual_places(self) -> bool:
-        names = (self.config.members(name) for name in self.sources if self._is_name(name))
-        return self._is_bare or (LOCAL not in self.config.sources and LOCAL in chain(*names))
 
     def _is_name(self, word: str) -> bool:
         """A file wins over a name that was typed, but never over one that the config gives."""

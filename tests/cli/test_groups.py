@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import pytest
 from support.events import Agent, jsonl
-from support.running import cli, summary
+from support.running import cli, sessions, summary
 
 from aep_tui import config
 from aep_tui.cli import inputs as module
@@ -131,6 +131,13 @@ def test_summary_runs_a_command_once_and_status_tells_of_a_source_that_is_down()
     done = cli("status", "broken")
     assert (done.out.endswith(" · 1 source down\n"), done.returncode) == (True, 0)
     assert "unix:///nowhere" in done.err
+
+
+def test_local_beside_another_source_lists_the_sessions_of_both(home):
+    (logs := home / ".aep/logs").mkdir(parents=True)
+    (logs / "a.jsonl").write_bytes(jsonl([Agent("here").ask()]))
+    Path("events").write_bytes(jsonl([Agent("there", "host-b").ask()]))
+    assert sessions("local", "web").keys() == {"here", "there"}
 
 
 def test_names_are_completed_unless_a_file_could_be_meant(configure):
