@@ -32,6 +32,8 @@ async def test_a_source_that_failed_for_good_is_tried_again_by_a_key():
 
 def test_fifty_sources_at_80_columns(snap_compare, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: 1_800_000_000.0)
+    for module in ("intake", "backoff"):
+        monkeypatch.setattr(f"aep_tui.feeds.{module}.time", lambda: time.time() - 90)
     wires = [Wire(name=f"build-{number}") for number in range(50)]
 
     async def prepare(pilot):
