@@ -19,12 +19,14 @@ from click.shell_completion import CompletionItem
 
 from aep_tui import config as configuration
 from aep_tui.config import LOCAL, Config, NamedSource
+from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UsageError, UserError
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.files.feed import Files
-from aep_tui.feeds.intake import Feed
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.processes.feed import Processes
 from aep_tui.feeds.processes.statuses import Statuses
-from aep_tui.feeds.sources import Source, feeds_for, listener_for
+from aep_tui.feeds.sources import Source, feeds_for, listener_for, reply_subject
 from aep_tui.formats import Home, formats
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -105,8 +107,10 @@ class Inputs:
     since: str = "1d"
     token_file: str | None = None
     listen: str | None = None
+    reply_to: str | None = None
     config: Config = field(default_factory=configuration.load)
     _default: str | None = field(default=None, init=False)
+    _broker: Source | None = field(default=None, init=False)
     _places: list[Files] = field(default_factory=list, init=False)
     back_to: float = math.inf
     """A time to look back to, if that is further than `since`."""
@@ -140,18 +144,21 @@ class Inputs:
         names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
         secrets = {name: os.environ.pop(name, "").strip() for name in names}
         self._places = self.usual_places(excluded) if self.reads_usual_places else []
-        if self.names_no_source:
+        broker = self._chosen_broker()
+        if self.names_no_source and not broker:
             return [*self._places]
 
         chosen = self._chosen()
         sources = {c.source(secrets): c.is_typed for c in chosen if not c.named.exec}
-        lone = self._lone_token(sources, secrets["AEP_TOKEN"])
-        given = [
-            replace(s, token=lone)
-            if lone and s.takes_token and (self.token_file or not s.token)
-            else s
-            for s in sources
-        ]
+        takers = ({broker.source(secrets): True} if broker else {}) | sources
+        lone = self._lone_token(takers, secrets["AEP_TOKEN"])
+
+        def with_token(s: Source) -> Source:
+            is_due = lone and s.takes_token and (self.token_file or not s.token)
+            return replace(s, token=lone) if is_due else s
+
+        given = [with_token(source) for source in sources]
+        self._broker = with_token(broker.source(secrets)) if broker else None
         feeds = [*self._places, *feeds_for(given, replies=replies, excluded=excluded)]
         restarting = {c.label: c.named.exec for c in chosen if c.named.exec}
         if self.commands or restarting:
@@ -160,6 +167,16 @@ class Inputs:
             feeds += [Restarting(line, name, replies=replies) for name, line in restarting.items()]
             feeds += [Child(command, replies=replies) for command in self.commands]
         return [*feeds, listener_for(self.listen, lone)] if self.listen else feeds
+
+    def way_back(self, intake: Intake) -> Channel | None:
+        """What `--reply-to` names, other than the sources themselves. It follows `feeds`."""
+        if not self.reply_to or self.reply_to == "source":
+            return None
+        if self._broker:
+            return reply_subject(replace(self._broker, address=self.reply_to), intake)
+        if Source(self.reply_to).scheme:
+            raise UsageError("--reply-to takes a path, source, or nats://HOST/SUBJECT.")
+        return ReplyFile(Path(self.reply_to))
 
     def processes(self) -> Processes:
         """Those of the agents whose homes are read. `look` tells of them once."""
@@ -213,6 +230,14 @@ class Inputs:
             if named.address and address.rstrip("/") == named.address.rstrip("/"):
                 return _Chosen(named, label, is_typed)
         return _Chosen(NamedSource(address), "", is_typed)
+
+    def _chosen_broker(self) -> _Chosen | None:
+        """Whose token a subject for replies takes: its own, or that of a source on its server."""
+        if not (self.reply_to and Source(self.reply_to).scheme == "nats"):
+            return None
+        own, server = self._at(self.reply_to, is_typed=True), self.reply_to.split("/")[:3]
+        beside = (c for c in self._chosen() if c.address.split("/")[:3] == server)
+        return own if own.label else next(beside, own)
 
     def _paths(self) -> list[str]:
         addresses = (chosen.address for chosen in self._chosen())

@@ -7,7 +7,6 @@ import sys
 import click
 
 from aep_tui.cli.inputs import Inputs, token_option
-from aep_tui.cli.watch import reply_file
 from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked
 from aep_tui.errors import UsageError, UserError
@@ -28,7 +27,7 @@ _FIRST_EVENT_SECONDS = 5
 @click.option("--text", help="Words; - reads them from stdin, which keeps a secret out of sight.")
 @click.option("--values", metavar="JSON", help="A form's values, by field id.")
 @click.option("--session", metavar="NAME", help="Where two sessions have a request with this id.")
-@click.option("--reply-to", metavar="PATH|source", help="As when watching.")
+@click.option("--reply-to", metavar="PATH|URL|source", help="As when watching.")
 @click.option("--again", is_flag=True, help="Answer even if an earlier answer is on its way.")
 @token_option
 def respond(
@@ -53,9 +52,10 @@ def respond(
     }
     if not (answer := {key: value for key, value in given.items() if value is not None}):
         raise UsageError("Give --option, --text or --values.")
-    feeds = Inputs((source,), token_file=token_file).feeds(replies=reply_to == "source")
+    inputs = Inputs((source,), token_file=token_file, reply_to=reply_to)
+    feeds = inputs.feeds(replies=reply_to == "source")
     intake = Intake(Store(), feeds)
-    outbox = Outbox(intake, reply_file(reply_to))
+    outbox = Outbox(intake, inputs.way_back(intake))
 
     async def run() -> Attempt:
         reading = asyncio.create_task(intake.run(stay=True))

@@ -13,7 +13,6 @@ from aep_tui.cli.remembering import memory_for
 from aep_tui.cli.screen import has_screen, screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
-from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.session_alerts import SessionAlerts
 from aep_tui.errors import UsageError
 from aep_tui.feeds.intake import Intake
@@ -42,8 +41,8 @@ A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a s
 @click.option("--listen", metavar="ADDRESS", help="Let agents connect: [HOST:]PORT or unix://PATH.")
 @click.option(
     "--reply-to",
-    metavar="PATH|source",
-    help="Append answers to a file or FIFO, or send them back on their source.",
+    metavar="PATH|URL|source",
+    help="Send answers to a file, a FIFO or nats://HOST/SUBJECT, or back on their source.",
 )
 @click.option("--read-only", is_flag=True, help="Never send anything.")
 @click.option("--record", type=click.Path(dir_okay=False), help="Append every event to this file.")
@@ -62,7 +61,6 @@ A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a s
 @click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts.")
 @screen_options
 def watch(
-    reply_to: str | None,
     read_only: bool,
     record: str | None,
     on_attention: str | None,
@@ -78,7 +76,7 @@ def watch(
     if has_screen() and is_piped() and not {"-", "/dev/stdin"} & set(inputs.sources):
         inputs.sources += ("-",)
     memory = memory_for(inputs) if has_screen() else Memory()
-    feeds = inputs.feeds(replies=reply_to == "source" and not read_only, excluded=record)
+    feeds = inputs.feeds(replies=inputs.reply_to == "source" and not read_only, excluded=record)
     intake = Intake(Store(), feeds, parse_keep(keep))
     recorder = Recorder(Path(record), intake) if record else None
     processes, sessions = inputs.processes(), None
@@ -95,13 +93,13 @@ def watch(
     outbox: Outbox | str = "This viewer is read-only: start it without --read-only to answer."
     presence = Presence(inputs.config.unattended_seconds)
     if not read_only:
-        outbox = Outbox(intake, reply_file(reply_to))
+        outbox = Outbox(intake, inputs.way_back(intake))
         intake.background += [] if no_hooks else [HookListener(presence)]
     setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
     setup.memory = memory
-    # A recording needs every event, and a reply file every rival for a session's name.
+    # A recording needs every event, and --reply-to every rival for a session's name.
     transcripts, others = inputs.to_index(feeds)
-    if not transcripts or record or reply_to:
+    if not transcripts or record or inputs.reply_to:
         show(setup, **given)
     from aep_tui.index.catalog import Catalog
     from aep_tui.index.recall import Recall
@@ -111,10 +109,6 @@ def watch(
         processes.recall = setup.recall.read
         intake.background += [catalog, setup.recall]
         show(setup, **given)
-
-
-def reply_file(reply_to: str | None) -> ReplyFile | None:
-    return ReplyFile(Path(reply_to)) if reply_to and reply_to != "source" else None
 
 
 def parse_keep(limits: tuple[str, ...]) -> Keep:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
-from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked, Rules
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.intake import Delivery, Intake
@@ -46,7 +45,7 @@ class Attempt:
 
 
 class Outbox:
-    def __init__(self, intake: Intake, reply_to: ReplyFile | None = None) -> None:
+    def __init__(self, intake: Intake, reply_to: Channel | None = None) -> None:
         self.rules = Rules(intake, reply_to)
         self.answers: dict[tuple[Session, str], Attempt] = {}
         """The latest attempt at each request."""

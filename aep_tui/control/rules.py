@@ -65,7 +65,7 @@ class _Traffic:
 
 
 class Rules:
-    def __init__(self, intake: Intake, reply_to: ReplyFile | None = None) -> None:
+    def __init__(self, intake: Intake, reply_to: Channel | None = None) -> None:
         self._intake = intake
         self._store = intake.store
         self._reply_to = reply_to
@@ -74,7 +74,7 @@ class Rules:
         """For each source that asked on a read-only channel, what to say of that."""
         self._evicted = 0
         self._question_at = lru_cache(256)(lambda i: Question.of(intake.store.journal.record(i)))
-        self.answered = Answered(intake, reply_to.path if reply_to else None)
+        self.answered = Answered(intake, reply_to.path if isinstance(reply_to, ReplyFile) else None)
         intake.on_delivery.append(self._note)
 
     def question(self, session: Session, request_id: str) -> Question:
@@ -100,7 +100,7 @@ class Rules:
         return self._store.journal.event(session.requests[request_id].asked)
 
     def channel_for_answer(self, session: Session, request_id: str) -> Channel:
-        self.question(session, request_id)
+        question = self.question(session, request_id)
         if earlier := self.answered.earlier(self.request_event(session, request_id)):
             raise AnsweredElsewhere(earlier, self.answered)
         key = session.source, request_id
@@ -113,7 +113,10 @@ class Rules:
                 or "There is no way back to this agent: add the relay that it is connected to, "
                 "or use --reply-to."
             )
-        return self._first_usable(channels, session, RESPOND, request_id)
+        channel = self._first_usable(channels, session, RESPOND, request_id)
+        if question.is_secret and (obstacle := channel.obstacle_to_secrets()):
+            raise Blocked(obstacle)
+        return channel
 
     def channel_for_steering(self, session: Session, command_type: str) -> Channel:
         """All but an answer goes only where a roster says that it is accepted."""

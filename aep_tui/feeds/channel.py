@@ -24,6 +24,10 @@ class Channel(ABC):
         """Why nothing can be sent just now, and what would help, as a sentence."""
         return None
 
+    def obstacle_to_secrets(self) -> str | None:
+        """The same for an answer that is secret."""
+        return None
+
     def claims(self, session: str) -> list[Claim] | None:
         """Who uses this session name, as last heard; None where there is no roster."""
         return None

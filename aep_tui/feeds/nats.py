@@ -1,8 +1,10 @@
-"""A JetStream subject: `nats://HOST/SUBJECT`. It is read only."""
+"""A JetStream subject: `nats://HOST/SUBJECT`."""
 
 import asyncio
 import re
 import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +18,7 @@ from nats.js.errors import APIError
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.feeds.message import Message
 from aep_tui.feeds.network import CONNECT_SECONDS, Remote, is_loopback
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record
@@ -23,6 +26,7 @@ from aep_tui.protocol.event import Record
 _POLL_SECONDS = 1.0
 _PING_SECONDS = 15
 _FILTER_REFUSED = 10093
+_WRAPPED_REQUEST = b'"dev.aep.attention.requested"'
 _WILDCARDS = {"*": r"[^.]+", ">": ".+"}
 
 
@@ -35,34 +39,31 @@ class _Place:
     """The stream sequence to go on from; 0 before anything has been read."""
 
 
-class Nats(Remote):
+class Broker(Remote):
+    """A subject on a NATS server."""
+
     def __init__(self, url: str, token: str | None, label: str = "") -> None:
         self._address = address = urlsplit(url)
         self._subject = unquote(address.path.lstrip("/"))
         if not (address.hostname and self._subject):
-            raise UserError(f"{url} needs a host and a subject, as in nats://127.0.0.1/aep.>")
+            raise UserError(f"{url} needs a host and a subject, as in nats://127.0.0.1/aep.events")
         super().__init__(url, label or address.netloc)
         self._token = token
-        words = (_WILDCARDS.get(word) or re.escape(word) for word in self._subject.split("."))
-        self._matches = re.compile(r"\.".join(words)).fullmatch
-        self._places: dict[str, _Place] = {}
 
-    async def read(self, intake: Intake, follow: bool) -> None:
+    @asynccontextmanager
+    async def _connect(self, **options: Any) -> AsyncIterator[Client]:
         client = Client()
-        try:
-            await client.connect(f"nats://{self._address.netloc}", **self._options())
+        with plain_errors():
             try:
-                async with asyncio.TaskGroup() as group:
-                    await self._read_streams(client, group, intake, follow)
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
-        except nats.errors.Error as error:
-            if "authorization" in str(error).lower():
-                raise UserError(f"{self.name} refused the token, or needs one.") from None
-            raise ConnectionError(str(error).removeprefix("nats: ") or "no reply") from None
-        finally:
-            if client.is_connected:
-                await client.close()
+                await client.connect(f"nats://{self._address.netloc}", **self._options() | options)
+                yield client
+            except nats.errors.Error as error:
+                if "authorization" in str(error).lower():
+                    raise UserError(f"{self.name} refused the token, or needs one.") from None
+                raise
+            finally:
+                if client.is_connected:
+                    await client.close()
 
     def _options(self) -> dict[str, Any]:
         async def quietly(error: Exception) -> None:
@@ -82,6 +83,24 @@ class Nats(Remote):
             # Otherwise the server chooses, in the clear, whether the token is encrypted.
             return options | {"tls": ssl.create_default_context(), "tls_handshake_first": True}
         return options
+
+
+class Nats(Broker):
+    def __init__(self, url: str, token: str | None, label: str = "") -> None:
+        super().__init__(url, token, label)
+        words = (_WILDCARDS.get(word) or re.escape(word) for word in self._subject.split("."))
+        self._matches = re.compile(r"\.".join(words)).fullmatch
+        self._places: dict[str, _Place] = {}
+        self.wrapped: set[str] = set()
+        """The sessions whose requests came as CloudEvents, so that their answers go as such."""
+
+    async def read(self, intake: Intake, follow: bool) -> None:
+        async with self._connect() as client:
+            try:
+                async with asyncio.TaskGroup() as group:
+                    await self._read_streams(client, group, intake, follow)
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
 
     async def _read_streams(
         self, client: Client, group: asyncio.TaskGroup, intake: Intake, follow: bool
@@ -112,8 +131,8 @@ class Nats(Remote):
 
     async def _find_streams(self, client: Client) -> dict[str, Record]:
         """The library would name only the first, and its older versions leave `created` out."""
-        names = (await _ask(client, "NAMES", {"subject": self._subject}))["streams"]
-        return {name: await _ask(client, f"INFO.{name}", {}) for name in names or ()}
+        names = await streams_holding(client, self._subject)
+        return {name: await _ask(client, f"INFO.{name}", {}) for name in names}
 
     def _is_made_anew(self, name: str, info: Record) -> bool:
         return bool(self._places[name].created != info["created"])
@@ -146,6 +165,8 @@ class Nats(Remote):
                 continue
             place.next = message.metadata.sequence.stream + 1
             if self._matches(message.subject):
+                if _WRAPPED_REQUEST in message.data and (event := Message.of(message.data).event):
+                    self.wrapped.add(str(event.session))
                 await stream.feed(message.data + b"\n")
             if not message.metadata.num_pending:
                 taken.set()
@@ -166,6 +187,18 @@ class Nats(Remote):
                 raise
         # An older server refuses a wildcard that only overlaps the stream's own.
         return await subscribe(">", config=ConsumerConfig(opt_start_seq=start))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except nats.errors.Error as error:
+        raise ConnectionError(str(error).removeprefix("nats: ") or "no reply") from None
+
+
+async def streams_holding(client: Client, subject: str) -> list[str]:
+    return (await _ask(client, "NAMES", {"subject": subject}))["streams"] or []
 
 
 async def _ask(client: Client, verb: str, request: Record) -> Record:

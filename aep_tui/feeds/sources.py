@@ -7,14 +7,16 @@ import glob
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from aep_tui.errors import UserError
+from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.files.side_files import SideFiles
-from aep_tui.feeds.intake import Feed
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.pipes import Fifo, Stdin
 
 _RELAY_SCHEMES = ("http", "https", "ws", "wss")
@@ -101,11 +103,26 @@ def _remote(source: Source, replies: bool) -> Feed:
         return Relay(source.address, source.token, source.label)
     if source.scheme != "nats":
         raise UserError(f"{source.scheme}:// is not a source: use http, ws, tcp, unix or nats.")
-    try:
+    with _needing_nats():
         from aep_tui.feeds.nats import Nats
+    return Nats(source.address, source.token, source.label)
+
+
+def reply_subject(source: Source, intake: Intake) -> Channel:
+    """It connects once the intake runs."""
+    _check_address(source.address)
+    with _needing_nats():
+        from aep_tui.feeds.nats_reply import NatsReply
+    intake.background.append(reply := NatsReply(source.address, source.token))
+    return reply
+
+
+@contextmanager
+def _needing_nats() -> Iterator[None]:
+    try:
+        yield
     except ModuleNotFoundError:
         raise UserError('NATS needs an extra: install this project with ".[nats]".') from None
-    return Nats(source.address, source.token, source.label)
 
 
 def _check_address(address: str) -> None:

@@ -30,6 +30,14 @@ class CloudEvents(Format):
         self.shared.out.append(unwrapped(record))
 
 
+def wrapped(event: Record) -> Record:
+    """The other way (§1), for an event that has `data`."""
+    names = {ours: theirs for theirs, ours in _NAMES.items()}
+    carried = {names.get(key, key): value for key, value in event.items()}
+    constants = dict(zip(_CONSTANTS, ("1.0", "application/json"), strict=True))
+    return constants | carried | {"type": _ROOT + event["type"]}
+
+
 def unwrapped(record: Record) -> Record:
     """The event that it carries. Any other record is returned as it is."""
     if not (event_type := str(record.get("type"))).startswith(_ROOT):
