@@ -4,6 +4,7 @@ import pytest
 from support.events import Agent, load
 from support.running import Wire, holding, watching
 
+from aep_tui.cli.demo import demo
 from aep_tui.control.answered import Answered
 from aep_tui.control.rules import AnsweredElsewhere
 from aep_tui.feeds.intake import Intake
@@ -62,3 +63,12 @@ def test_14_the_history_knows_an_answer_of_an_earlier_run(won, by, late):
     finish(ledger.update())
     entry = ledger.entry(*ledger.lines)
     assert (entry.outcome, entry.by, entry.too_late) == (won, by, late)
+
+
+def test_the_demos_answers_are_not_kept(home, monkeypatch):
+    shown = []
+    monkeypatch.setattr("aep_tui.cli.demo.show", lambda setup, **_: shown.append(setup))
+    demo.main([], standalone_mode=False)
+    (agent := Agent()).ask()
+    assert claim(agent, {"option": "allow"}, shown[0].outbox.rules.answered)
+    assert (shown[0].memory.kept, list(home.rglob("*.json"))) == ([], [])
