@@ -15,6 +15,7 @@ from statistics import median
 
 from support import servers
 from support.events import jsonl
+from support.proxy import sse_only
 from support.shared import AEP_TUI
 from support.terminal import Terminal
 from support.transcripts import ClaudeTranscript
@@ -104,6 +105,11 @@ def views(path, size):
         yield "seek", press([":", "70%", "\r"], rf"of {size:,}  70%")
 
 
+async def over_sse(path, relay):
+    async with sse_only(relay) as port:
+        return await asyncio.to_thread(checked_summary, path, f"http://127.0.0.1:{port}")
+
+
 def others(seed, environment):
     path = harness.fleet(60_000, seed=seed)
     events = [json.loads(line) for line in path.read_bytes().splitlines()]
@@ -111,6 +117,7 @@ def others(seed, environment):
         relay = group.add(servers.Relay(environment, token=None, AEP_MAX_SESSIONS=5000))
         relay.post(events)
         yield "60,000 events from the reference relay", checked_summary(path, relay.url)
+        yield "60,000 events from it over SSE", asyncio.run(over_sse(path, relay))
     port = servers.free_port()
     with Terminal(AEP_TUI, "--listen", port, env={"AEP_TOKEN": "t"}) as terminal:
         terminal.wait_for("listening")
