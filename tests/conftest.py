@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from support import servers
 from support.processes import Process
 from support.shared import SHARED
+from support.sshd import Sshd
 
 settings.register_profile(
     "seeded",
@@ -122,6 +123,15 @@ def nats_server(tmp_path, request):
     program, token = _require("nats-server"), getattr(request, "param", None)
     with servers.Group() as group:
         yield group.add(servers.Nats(program, tmp_path / "jetstream", token))
+
+
+@pytest.fixture
+def sshd(monkeypatch):
+    """A real one on loopback. The `ssh` on the PATH knows only its scratch keys and config."""
+    with servers.Group() as group:
+        server = group.add(Sshd(_require("sshd"), _require("ssh")))
+        monkeypatch.setenv("PATH", server.path)
+        yield server
 
 
 @pytest.fixture

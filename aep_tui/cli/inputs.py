@@ -96,8 +96,9 @@ class _Chosen(NamedTuple):
     def address(self) -> str:
         return os.path.expanduser(self.named.address) if self.label else self.named.address
 
-    def source(self, secrets: dict[str, str]) -> Source:
-        return Source(self.address, self.label, _token(self.named, secrets), self.named.command)
+    def source(self, secrets: dict[str, str], since: str = "1d") -> Source:
+        token = _token(self.named, secrets)
+        return Source(self.address, self.label, token, self.named.command, since)
 
 
 @dataclass
@@ -149,7 +150,7 @@ class Inputs:
             return [*self._places]
 
         chosen = self._chosen()
-        sources = {c.source(secrets): c.is_typed for c in chosen if not c.named.exec}
+        sources = {c.source(secrets, self.since): c.is_typed for c in chosen if not c.named.exec}
         takers = ({broker.source(secrets): True} if broker else {}) | sources
         lone = self._lone_token(takers, secrets["AEP_TOKEN"])
 

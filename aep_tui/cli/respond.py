@@ -1,16 +1,19 @@
 """`aep-tui respond`"""
 
 import asyncio
+import contextlib
 import json
 import sys
 
 import click
 
 from aep_tui.cli.inputs import Inputs, token_option
+from aep_tui.cli.watch import take_far_hooks
 from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.feeds.listen.presence import Presence
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Session
 from aep_tui.model.store import Store
@@ -18,6 +21,7 @@ from aep_tui.protocol.event import Record
 
 _STATUSES = {Phase.REFUSED: Blocked.status, Phase.SILENT: 4}
 _FIRST_EVENT_SECONDS = 5
+_HOOK_SECONDS = 3
 
 
 @click.command()
@@ -54,6 +58,7 @@ def respond(
         raise UsageError("Give --option, --text or --values.")
     inputs = Inputs((source,), token_file=token_file, reply_to=reply_to)
     feeds = inputs.feeds(replies=reply_to == "source")
+    take_far_hooks(feeds, Presence())
     intake = Intake(Store(), feeds)
     outbox = Outbox(intake, inputs.way_back(intake))
 
@@ -61,6 +66,8 @@ def respond(
         reading = asyncio.create_task(intake.run(stay=True))
         try:
             await _catch_up(intake, reading)
+            if feeds[0].is_apart:
+                await _await_hook(intake, request_id)
             asker = _asker(intake.store, request_id, session)
             try:
                 outbox.check(asker, request_id)
@@ -106,6 +113,17 @@ async def _catch_up(intake: Intake, reading: "asyncio.Task[None]") -> None:
             return
         await asyncio.wait([reading], timeout=0.02)
     reading.result()
+
+
+async def _await_hook(intake: Intake, request_id: str) -> None:
+    """One that is already waiting takes a moment to find a new far end."""
+    changed, store = asyncio.Event(), intake.store
+    intake.on_change.append(changed.set)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_HOOK_SECONDS):
+            while not any(request_id in session.requests for session in store.sessions):
+                await changed.wait()
+                changed.clear()
 
 
 def _asker(store: Store, request_id: str, name: str | None) -> Session:

@@ -16,7 +16,7 @@ from aep_tui.text import safe
 
 _COMMANDS = (
     *("demo", "replay", "sessions", "status", "summary", "tail"),
-    *("diff", "export", "respond", "hook", "completion"),
+    *("diff", "export", "respond", "serve", "hook", "completion"),
 )
 _DEFAULT = "watch"
 _NAMES = (*_COMMANDS, _DEFAULT)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.session_alerts import SessionAlerts
 from aep_tui.errors import UsageError
-from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
@@ -30,9 +31,9 @@ _WATCHED = " and ".join(format.title for format in formats() if format.home)
 _HOOKED = " and ".join(f"{format.title}'s" for format in formats() if format.prompt)
 _HELP = f"""Watch agents that speak the Agent Event Protocol, and answer them.
 
-A SOURCE is a file, a folder, a glob, - for stdin, a relay (http://, ws://), a stream of lines
-(tcp://, unix://), nats://HOST/SUBJECT, or a name from the config. With none, it follows
-~/.aep/logs and the transcripts of {_WATCHED}.
+A SOURCE is a file, a folder, a glob, - for stdin, ssh://HOST[/PATH], a relay (http://, ws://), a
+stream of lines (tcp://, unix://), nats://HOST/SUBJECT, or a name from the config. With none, it
+follows ~/.aep/logs and the transcripts of {_WATCHED}.
 """
 
 
@@ -94,7 +95,8 @@ def watch(
     presence = Presence(inputs.config.unattended_seconds)
     if not read_only:
         outbox = Outbox(intake, inputs.way_back(intake))
-        intake.background += [] if no_hooks else [HookListener(presence)]
+        if not no_hooks:
+            intake.background.append(HookListener(presence, take_far_hooks(feeds, presence)))
     setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
     setup.memory = memory
     # A recording needs every event, and --reply-to every rival for a session's name.
@@ -109,6 +111,18 @@ def watch(
         processes.recall = setup.recall.read
         intake.background += [catalog, setup.recall]
         show(setup, **given)
+
+
+def take_far_hooks(feeds: list[Feed], presence: Presence) -> Callable[[], bool]:
+    """Have each SSH source take its machine's. Returns whether one of them is taking ours."""
+    if not any(feed.is_apart for feed in feeds):
+        return lambda: False
+    from aep_tui.feeds.ssh.feed import Ssh
+
+    servers = [feed for feed in feeds if isinstance(feed, Ssh)]
+    for server in servers:
+        server.presence = presence
+    return lambda: any(server.takes_our_hooks for server in servers)
 
 
 def parse_keep(limits: tuple[str, ...]) -> Keep:

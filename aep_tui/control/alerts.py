@@ -82,7 +82,7 @@ class Alerts:
         request = session.requests.get(event.id)
         if request and session.is_cut_off(request):
             return False
-        hooks = self._intake.store.named(session.name, Kind.PROMPT)
+        hooks = self._intake.store.named_beside(session.name, session.source, Kind.PROMPT)
         if session.kind is Kind.SESSION and any(not hook.has_ended for hook in hooks):
             return False  # a question in a transcript, which the agent's hook has just asked too
         is_open = request.waits(NEVER) if request else session.is_stale

@@ -20,6 +20,7 @@ from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import RESPOND, Event, dig, host_of
 from aep_tui.protocol.reader import Batch, Reader
+from aep_tui.protocol.servers import server_of
 from aep_tui.query.memory import Sent, answers_to, request_key, sent_notes
 from aep_tui.text import one_line
 
@@ -48,7 +49,7 @@ class Answered:
         """By id, those that this viewer has sent and whose fate is open, each with its key."""
         self._way = key_of(str(reply_file and reply_file.resolve()))
         self._accepted: set[str | None] = set()
-        self._answers: defaultdict[tuple[str | None, str | None], dict[str, Answer]]
+        self._answers: defaultdict[tuple[str | None, ...], dict[str, Answer]]
         self._answers = defaultdict(dict)
         self._reply_file = reply_file
         self._reader, self._offset = Reader(), 0
@@ -60,7 +61,7 @@ class Answered:
             self._sent.load()
             self._read_at = time.monotonic()
         oldest = (request.timestamp or 0) - _SKEW_SECONDS
-        seen = self._answers.get((request.session, request.id), {}).values()
+        seen = self._answers.get(_key(request, request.id), {}).values()
         answers = {a.id: a for a in seen if (a.time or oldest) >= oldest}
         for sent in answers_to(self._sent, request):
             if sent.way == self._way:
@@ -112,7 +113,7 @@ class Answered:
             if event.type == RESPOND:
                 option = dig(codec.parse(batch.lines[place]), "data", "answer", "option")
                 answer = Answer(event.id, event.timestamp, option if type(option) is str else None)
-                self._answers[event.session, event.subject][event.id] = answer
+                self._answers[_key(event, event.subject)][event.id] = answer
             elif event.type == "control.accepted":
                 self._accepted.add(event.cause)
                 self._settle(event.cause, "accepted")
@@ -129,3 +130,7 @@ class Answered:
             for batch in self._reader.feed(file.read()):
                 self._take(batch)
             self._offset = file.tell()
+
+
+def _key(event: Event, request_id: str | None) -> tuple[str | None, ...]:
+    return server_of(event.source), event.session, request_id

@@ -15,6 +15,7 @@ from aep_tui.model.session import Session
 from aep_tui.protocol import codec, commands
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import Event, Record, dig
+from aep_tui.protocol.servers import line_beside
 from aep_tui.text import one_line
 
 _SILENCE = "No acknowledgement came. It may already have been applied."
@@ -151,7 +152,7 @@ class Outbox:
                 is_secret = attempt.request and attempt.request.data.kind == "auth"
                 self._refuse(attempt, code, "" if is_secret else detail)
 
-        self._journal.push(attempt.command.line + b"\n")
+        self._journal.push(line_beside(attempt.session.source, attempt.command.line) + b"\n")
         await channel.send(attempt.command, refused)
 
     def _watch_for_acks(self, delivery: Delivery) -> None:

@@ -19,6 +19,7 @@ from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
 from aep_tui.protocol.event import INSTRUCT, RESPOND, Event, is_foreign, verb_of
 from aep_tui.protocol.question import Question
+from aep_tui.protocol.servers import own_source, server_of
 from aep_tui.text import one_line
 
 _CLOSED = {
@@ -105,6 +106,11 @@ class Rules:
             raise AnsweredElsewhere(earlier, self.answered)
         key = session.source, request_id
         channels = [c for c, traffic in self._traffic.items() if key in traffic.requests]
+        if not channels and (server := server_of(session.source)):
+            raise Blocked(
+                f"There is no way back to this agent on {one_line(server, 60)}: it asked neither "
+                "through a hook nor on a socket that is read with --reply-to source."
+            )
         if not channels and self._reply_to:
             channels = [self._reply_to]
         if not (channels or self._intake.loading):  # a relay may be about to deliver it
@@ -193,6 +199,8 @@ class Rules:
             return False
         # One that is known to be on another channel is not. One known only from a file may be.
         rivals = (other for other in self._store.named(session.name) if other is not session)
+        # Its own log, read over SSH, is no rival.
+        rivals = (rival for rival in rivals if own_source(rival.source) != session.source)
         return any(channel is self._reply_to or not self.carriers(rival) for rival in rivals)
 
     def carriers(self, session: Session) -> list[Channel]:

@@ -107,7 +107,7 @@ async def _started(
         start_new_session=True,
     )
     try:
-        with _ended_with_us(child.pid):
+        with ended_with_us(child.pid):
             yield child, LineChannel(command, child.stdin) if child.stdin else None
     finally:  # asyncio complains at exit of a child whose pipes were never read to their end
         with suppress(TimeoutError, RuntimeError):
@@ -128,7 +128,7 @@ def _ending(status: int) -> str:
 
 
 @contextmanager
-def _ended_with_us(group: int) -> Iterator[None]:
+def ended_with_us(group: int) -> Iterator[None]:
     watchdog = subprocess.Popen(
         ["/bin/sh", "-c", _WATCHDOG, str(group)],
         stdin=PIPE,

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from enum import StrEnum
 from functools import partial
 from time import monotonic, time
 from typing import NamedTuple
@@ -17,12 +16,14 @@ from aep_tui.feeds.backoff import Backoff
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.meter import Meter
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
+from aep_tui.feeds.state import FeedState as FeedState
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep, evict
 from aep_tui.model.signs import Link, Signs
 from aep_tui.model.store import Store
 from aep_tui.pacing import Job, Pacer, drive, spare_the_collector
+from aep_tui.protocol.event import Event
 from aep_tui.protocol.reader import Batch, Reader
 
 _ROOM_BYTES = 2**20
@@ -33,22 +34,11 @@ _Read = Callable[[], Iterable[Batch]]
 _running: ContextVar["Feed"] = ContextVar("feed")  # the tasks that a feed starts inherit it
 
 
-class FeedState(StrEnum):
-    CONNECTING = "connecting"
-    LOADING = "loading"
-    """Taking in a backlog, so a request that looks pending may have closed long ago."""
-    LIVE = "live"
-    RETRYING = "retrying"
-    ENDED = "ended"
-    FAILED = "failed"
-
-    @property
-    def is_down(self) -> bool:
-        return self in (FeedState.RETRYING, FeedState.FAILED)
-
-
 class Feed(ABC):
     """A source of events. Its name and details are shown, so they never hold a token."""
+
+    is_apart = False
+    """Whether its events bear on no other feed's, so that nothing else waits for its backlog."""
 
     def __init__(self, name: str, label: str = "") -> None:
         self.name = name
@@ -84,6 +74,7 @@ class Delivery(NamedTuple):
     channel: Channel | None
     is_past: bool
     """Whether it is history that the person has opened, rather than news."""
+    stream: "Stream"
 
 
 class Stream:
@@ -96,6 +87,7 @@ class Stream:
         self.name = name
         self.channel = channel
         self.is_past = past is not None
+        self.is_backlog = False
         self.link: Link | None = None
         self.owner = _running.get(None)
         self._intake = intake
@@ -146,12 +138,13 @@ class Intake:
 
     @property
     def loading(self) -> bool:
-        return any(feed.state is FeedState.LOADING for feed in self.feeds)
+        return any(feed.state is FeedState.LOADING and not feed.is_apart for feed in self.feeds)
 
     @property
     def starting(self) -> bool:
         """Whether a feed is taking in its first backlog: the past, rather than news."""
-        return any(f.state is FeedState.LOADING and f not in self._loaded for f in self.feeds)
+        loading = (f for f in self.feeds if f.state is FeedState.LOADING and not f.is_apart)
+        return any(feed not in self._loaded for feed in loading)
 
     @property
     def progress(self) -> float | None:
@@ -214,6 +207,10 @@ class Intake:
         await self.drained(settled=True)
         self._loaded.add(feed)
         self.report(feed, FeedState.LIVE, feed.detail)
+
+    def held_from(self, stream: Stream) -> list[Event]:
+        """What has been read and not delivered, as it may yet prove to be secret."""
+        return [held.event for held in self._secrecy.held if held.origin is stream]
 
     def notice(self, sentence: str) -> None:
         """Tell the person something once, such as that some history is gone for good."""
@@ -366,12 +363,12 @@ class Intake:
 
     def _deliver(self, stream: Stream, batch: Batch) -> None:
         if batch.events or batch.skips:
-            now = None if self.loading or stream.is_past else time()
+            now = None if self.loading or stream.is_past or stream.is_backlog else time()
             fresh = self.store.take(batch, stream.name, now, again=stream.again)
             self.signs.took(stream.link, fresh.events)
             if feed := stream.owner:
                 feed.meter.count(fresh.events, time() if feed.state is FeedState.LIVE else None)
-            delivery = Delivery(batch, fresh, stream.channel, stream.is_past)
+            delivery = Delivery(batch, fresh, stream.channel, stream.is_past, stream)
             for listener in self.on_delivery:
                 with self._contained(stream.name):
                     listener(delivery)

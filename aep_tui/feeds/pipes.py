@@ -50,13 +50,13 @@ async def _pour(feed: Feed, intake: Intake, descriptor: int) -> None:
     connection = Connection(intake.signs, is_pipe=True)
 
     async def read() -> bytes:
-        return connection.count(await _read(descriptor))
+        return connection.count(await read_from(descriptor))
 
     await pour(feed, intake, intake.open(feed.name, link=connection.link), read)
     connection.close()
 
 
-async def _read(descriptor: int) -> bytes:
+async def read_from(descriptor: int) -> bytes:
     """Read without a thread, which an idle pipe would keep from ever ending."""
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     while True:

@@ -31,6 +31,8 @@ class Source:
     token: str | None = None
     command: str | None = None
     """How to start aep-tui at the far end of an ssh:// address."""
+    since: str = "1d"
+    """How far back it looks in the usual places there."""
 
     @property
     def scheme(self) -> str | None:
@@ -91,6 +93,10 @@ def _is_pipe(path: str) -> bool:
 
 
 def _remote(source: Source, replies: bool) -> Feed:
+    if source.scheme == "ssh":
+        from aep_tui.feeds.ssh.feed import Ssh
+
+        return Ssh(source.address, source.label, source.command, source.since, replies=replies)
     if source.scheme != "unix":
         _check_address(source.address)
     if source.scheme in ("tcp", "unix"):
@@ -102,7 +108,9 @@ def _remote(source: Source, replies: bool) -> Feed:
 
         return Relay(source.address, source.token, source.label)
     if source.scheme != "nats":
-        raise UserError(f"{source.scheme}:// is not a source: use http, ws, tcp, unix or nats.")
+        raise UserError(
+            f"{source.scheme}:// is not a source: use ssh, http, ws, tcp, unix or nats."
+        )
     with _needing_nats():
         from aep_tui.feeds.nats import Nats
     return Nats(source.address, source.token, source.label)

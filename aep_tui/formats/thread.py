@@ -28,7 +28,9 @@ from aep_tui.protocol.event import (
     Record,
     dig,
     format_time,
+    host_of,
 )
+from aep_tui.protocol.servers import own_source
 
 TRANSCRIPT_HOST = "transcript"
 PROMPTED, REPLIED = "x.aep-tui.message.prompted", "x.aep-tui.message.replied"
@@ -316,6 +318,11 @@ class Thread:
                 self.emit(f"{call.key}/answered", "attention.answered", answered, **about)
             resolved = {"resolution": "dismissed" if answer is None else "answered"}
             self.emit(f"{call.key}/resolved", "attention.resolved", resolved, **about)
+
+
+def is_transcript(source: str) -> bool:
+    """On this machine or another."""
+    return host_of(own_source(source)) == TRANSCRIPT_HOST
 
 
 def _named(branch: str) -> str | None:

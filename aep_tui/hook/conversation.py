@@ -9,7 +9,7 @@ import time
 from aep_tui.errors import UserError
 from aep_tui.formats.registry import prompts
 from aep_tui.hook.transcript import Transcript
-from aep_tui.hook.viewers import Viewers
+from aep_tui.hook.viewers import Finder, Viewers
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import CALL_FOUND, PROMPT_MARK, RESPOND, Record, dig, format_time
 
@@ -19,9 +19,11 @@ _RACE_SECONDS = 0.15
 
 
 class Conversation:
-    def __init__(self, agent: str, given: bytes, connections: list[socket.socket]) -> None:
+    def __init__(
+        self, agent: str, given: bytes, connections: list[socket.socket], find_more: Finder
+    ) -> None:
         self._prompt = prompt = prompts()[agent](json.loads(given))
-        self._viewers = Viewers(connections)
+        self._viewers = Viewers(connections, find_more)
         self._transcript = Transcript(prompt)
         # The agent's session by name, but from a source of our own: only the transcript may number
         # the events of that session. Ids are unique too, since a command names no source.

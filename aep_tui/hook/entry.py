@@ -13,6 +13,7 @@ import signal
 import socket
 import sys
 import time
+from pathlib import Path
 
 from aep_tui import private
 
@@ -45,24 +46,29 @@ def main(arguments: list[str]) -> int:
 def _run(agent: str, timeout: str | int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(BaseException):
-        seconds, viewers = float(timeout), _viewers()
+        known: set[Path] = set()
+        seconds, viewers = float(timeout), _viewers(known)
         # Read even with no viewer, so that the agent does not write to a closed pipe.
         text = _read_input(_INPUT_SECONDS if viewers else _COURTESY_SECONDS)
         if viewers:
             from aep_tui.hook.conversation import Conversation
 
-            if decision := Conversation(agent, text, viewers).hold(seconds):
+            if decision := Conversation(agent, text, viewers, lambda: _viewers(known)).hold(
+                seconds
+            ):
                 print(json.dumps(decision), flush=True)
 
 
-def _viewers() -> list[socket.socket]:
+def _viewers(known: set[Path]) -> list[socket.socket]:
+    """Connect to those that we have not been connected to."""
     connections = []
-    for path in private.runtime_folder().glob("viewer-*.sock"):
+    for path in set(private.runtime_folder().glob("viewer-*.sock")) - known:
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(1)
         try:
             connection.connect(str(path))
             connections.append(connection)
+            known.add(path)
         except OSError:  # left behind by a viewer that was killed
             connection.close()
     return connections

@@ -6,12 +6,16 @@ import math
 import select
 import socket
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
 _SILENCE_SECONDS = 4
+_LOOK_SECONDS = 0.25
+
+Finder = Callable[[], list[socket.socket]]
 
 
 @dataclass
@@ -22,8 +26,10 @@ class _Viewer:
 
 
 class Viewers:
-    def __init__(self, connections: list[socket.socket]) -> None:
+    def __init__(self, connections: list[socket.socket], find_more: Finder) -> None:
         self._viewers = {connection: _Viewer() for connection in connections}
+        self._find_more, self._looked_at = find_more, time.monotonic()
+        self._said = b""
 
     def __bool__(self) -> bool:
         return bool(self._viewers)
@@ -34,14 +40,13 @@ class Viewers:
         return any(viewer.is_attended for viewer in self._viewers.values())
 
     def send(self, event: Record) -> None:
+        self._said += (line := codec.encode(event) + b"\n")
         for connection in list(self._viewers):
-            try:
-                connection.sendall(codec.encode(event) + b"\n")
-            except OSError:  # it has quit, or is stopped
-                self._drop(connection)
+            self._write(connection, line)
 
     def receive(self, seconds: float) -> list[Record]:
         """What has arrived, other than pings, after waiting at most that long."""
+        self._take_in_latecomers()
         messages = []
         for connection in select.select(list(self._viewers), [], [], seconds)[0]:
             viewer, chunk = self._viewers[connection], b""
@@ -58,6 +63,20 @@ class Viewers:
             if time.monotonic() - viewer.heard > _SILENCE_SECONDS:
                 self._drop(connection)
         return messages
+
+    def _take_in_latecomers(self) -> None:
+        """Such as a viewer whose link has come back, or `respond`. They are told all so far."""
+        if time.monotonic() > self._looked_at + _LOOK_SECONDS:
+            self._looked_at = time.monotonic()
+            for connection in self._find_more():
+                self._viewers[connection] = _Viewer()
+                self._write(connection, self._said)
+
+    def _write(self, connection: socket.socket, lines: bytes) -> None:
+        try:
+            connection.sendall(lines)
+        except OSError:  # it has quit, or is stopped
+            self._drop(connection)
 
     def _drop(self, connection: socket.socket) -> None:
         del self._viewers[connection]

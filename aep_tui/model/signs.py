@@ -56,6 +56,8 @@ class Link:
     """The index and the time of the first event that it brought."""
     closed: float = math.inf
     """When it ended for good. From then on, silence means nothing."""
+    skew: float = 0
+    """How far the clock at its far end is ahead of ours, where that end has said."""
     roster: dict[tuple[str | None, str], tuple[Known, int]] = field(default_factory=dict)
     """By agent and session name: who is or was connected to the far end, and from which event."""
 
@@ -97,6 +99,9 @@ class Signs:
             self._links.append(link)
             if link and link.first == NEVER:
                 link.first, link.oldest = first, events[0].timestamp or 0
+        if link and link.skew:
+            for session in filter(None, map(self._store.session_of, events)):
+                session.skew = link.skew
         if "" in self._store.by_name:
             for emitter in {event.source for event in events if event.session is None}:
                 self._store.touch(self._unended(emitter))

@@ -16,6 +16,7 @@ from aep_tui.model.storage.timeline import Timeline, Unpaired
 from aep_tui.pacing import Job, spare_the_collector
 from aep_tui.protocol.event import PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch
+from aep_tui.protocol.servers import server_of
 
 _QUICK_TO_WAKE = 20_000
 _SPARE_EVERY = 1000
@@ -147,6 +148,11 @@ class Store:
 
     def named(self, name: str, kind: Kind = Kind.SESSION) -> list[Session]:
         return [session for session in self.by_name.get(name, ()) if session.kind is kind]
+
+    def named_beside(self, name: str, source: str, kind: Kind = Kind.SESSION) -> list[Session]:
+        """A name means nothing beyond the machine where it was said."""
+        server = server_of(source)
+        return [one for one in self.named(name, kind) if server_of(one.source) == server]
 
     def forget(self, session: Session, events: list[Event]) -> None:
         """Let go of these events' ids, and of the session itself if it has no events left."""

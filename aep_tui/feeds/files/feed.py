@@ -19,7 +19,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.files.found import Found, Inode
 from aep_tui.feeds.files.notifications import Notifications
 from aep_tui.feeds.files.side_files import SideFiles
-from aep_tui.feeds.files.tail import Tail
+from aep_tui.feeds.files.tail import Sink, Tail
 from aep_tui.feeds.files.walk import Walk
 from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.pacing import Pacer
@@ -51,7 +51,12 @@ class Files(Feed):
         """
         name = _name(patterns)
         super().__init__(name, label or os.path.basename(name.rstrip("/")))
-        self._patterns = patterns
+        self.patterns = patterns
+        self.strays: Sequence[str] = ()
+        """More files, for the first scan only."""
+        self.open: Callable[[str, int], Sink] = lambda path, descriptor: self._intake.open(path)
+        self.rank: Callable[[Inode], int] = lambda inode: 0
+        """Files that have changed together are read by this, and then the oldest first."""
         self.newer_than = newer_than
         self.older: list[float] = []
         """When each transcript or log last changed that is too old to be read, while none is."""
@@ -79,7 +84,7 @@ class Files(Feed):
         return read / sum(size for _, size in self._backlog)
 
     def walk(self) -> Walk:
-        return Walk(self._patterns, self._side_files, self._only_jsonl)
+        return Walk([*self.patterns, *self.strays], self._side_files, self._only_jsonl)
 
     def look_soon(self) -> None:
         self._is_hurried = True
@@ -140,7 +145,7 @@ class Files(Feed):
             elif inode != excluded:
                 unknown[inode] = found
             await pacer.breathe()
-        self.older = older
+        self.older, self.strays = older, ()
         for path, error in walk.errors.items():
             self._complain(path, error)
         listed = await self.listed(unknown.values()) if self.listed else ()
@@ -149,7 +154,7 @@ class Files(Feed):
             if path in listed:
                 self._too_old.add(inode)
             else:
-                self._tails[inode] = Tail(path, status.st_ino, self._intake, self._rewritten, sniff)
+                self._tails[inode] = Tail(path, status.st_ino, self.open, self._rewritten, sniff)
                 present[inode] = status
                 new_paths.add(path)
         cost = time.thread_time() - began
@@ -182,7 +187,10 @@ class Files(Feed):
             self._backlog = sizes if any(size for _, size in sizes) else []
             self._intake.report(self, FeedState.LOADING)
         is_side_file = self._side_files.includes
-        for inode, _ in sorted(changed, key=lambda item: is_side_file(self._tails[item[0]].path)):
+        inodes = [inode for inode, _ in changed]
+        for inode in sorted(
+            inodes, key=lambda i: (is_side_file(self._tails[i].path), self.rank(i))
+        ):
             tail = self._tails[inode]
             try:
                 await tail.catch_up()

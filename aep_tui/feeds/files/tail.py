@@ -4,26 +4,33 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import aiofiles.base
-
-from aep_tui.feeds.intake import Intake, Stream
 
 _CHUNK = 2**20
 _FINGERPRINT = 1024
 _LOOKS_RIGHT = re.compile(rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"aep', re.DOTALL)
 
 
+class Sink(Protocol):
+    """Where a file's bytes go, from its first: a `Stream`, or something in front of one."""
+
+    async def feed(self, chunk: bytes) -> None: ...
+    def settle(self) -> None: ...
+    def close(self) -> None: ...
+
+
 @dataclass(eq=False, repr=False)
 class Tail:
     path: str
     _inode: int
-    _intake: Intake
+    _open: Callable[[str, int], Sink]
     _rewritten: Callable[[str], None]
     sniff: bool
     """Whether its name promises nothing, so that it is read only if it looks right."""
     offset: int = 0
-    _stream: Stream | None = None
+    _stream: Sink | None = None
     _descriptor: int | None = None
     _seen: tuple[int, int] | None = None
     # The first and the last bytes read. If either changes, the file has been rewritten.
@@ -56,7 +63,7 @@ class Tail:
             self._head += chunk[: _FINGERPRINT - len(self._head)]
             self._tail = (self._tail + chunk[-_FINGERPRINT:])[-_FINGERPRINT:]
             self.offset += len(chunk)
-            self._stream = self._stream or self._intake.open(self.path)
+            self._stream = self._stream or self._open(self.path, self._descriptor)
             await self._stream.feed(chunk)
             if self.offset >= status.st_size:
                 self._stream.settle()

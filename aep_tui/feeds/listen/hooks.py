@@ -1,9 +1,11 @@
 """Where a coding agent's permission hook finds this viewer."""
 
 import asyncio
+import contextlib
 import os
 import time
 from asyncio import StreamReader, StreamWriter
+from collections.abc import Callable
 
 from aep_tui import private
 from aep_tui.errors import UserError
@@ -14,7 +16,8 @@ from aep_tui.feeds.listen.unix import UnixListener
 from aep_tui.model.journal import NEVER
 from aep_tui.protocol import codec
 from aep_tui.protocol.emit import SessionWriter
-from aep_tui.protocol.event import format_time
+from aep_tui.protocol.event import Event, format_time
+from aep_tui.text import safe
 
 _PING_SECONDS = 0.5
 
@@ -22,16 +25,17 @@ _PING_SECONDS = 0.5
 class HookListener(Feed):
     """Each viewer has a socket of its own, and a hook asks all of them."""
 
-    def __init__(self, presence: Presence) -> None:
+    def __init__(self, presence: Presence, is_covered: Callable[[], bool] = lambda: False) -> None:
+        """`is_covered` says that they reach this viewer another way just now."""
         super().__init__("permission hooks")
-        self._presence = presence
+        self._presence, self._is_covered = presence, is_covered
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
         try:
             path = private.runtime_folder() / f"viewer-{os.getpid()}.sock"
         except OSError as error:
             raise UserError(f"Permission hooks cannot reach this viewer: {error}.") from None
-        await _Socket(str(path), self._presence).run(intake, follow=follow)
+        await _Socket(str(path), self._presence, self._is_covered).run(intake, follow=follow)
 
 
 class _HookChannel(LineChannel):
@@ -45,11 +49,13 @@ class _HookChannel(LineChannel):
 class _Socket(UnixListener):
     channel_type = _HookChannel
 
-    def __init__(self, path: str, presence: Presence) -> None:
+    def __init__(self, path: str, presence: Presence, is_covered: Callable[[], bool]) -> None:
         super().__init__(path)
-        self._presence = presence
+        self._presence, self._is_covered = presence, is_covered
 
     async def take_lines(self, first: bytes, reader: StreamReader, writer: StreamWriter) -> None:
+        if self._is_covered():
+            return
         reading = asyncio.create_task(super().take_lines(first, reader, writer))
         asked_at = time.monotonic()
         try:
@@ -60,23 +66,35 @@ class _Socket(UnixListener):
                 await asyncio.wait([reading], timeout=_PING_SECONDS)
         finally:
             reading.cancel()
-        await self._close_request(self._intake, first)
+        await self._intake.drained(settled=True)
+        with contextlib.suppress(*codec.REFUSALS):
+            event = codec.decode_strictly(first.partition(b"\n")[0])
+            close_prompt(self._intake, event, "killed", time.time())
 
-    async def _close_request(self, intake: Intake, first: bytes) -> None:
-        """A hook that was killed cannot say that its request is over, so we say it."""
-        await intake.drained(settled=True)
-        try:
-            session = intake.store.session_of(codec.decode_strictly(first.partition(b"\n")[0]))
-        except codec.REFUSALS:
-            return
-        if session is None or session.has_ended:
-            return
-        writer, now = SessionWriter("", session.agent, session.name), format_time(time.time())
-        writer.source, writer.seq = session.source, len(session.events)
-        events = [
-            writer.event("attention.resolved", now, {"resolution": "dismissed"}, subject=request.id)
-            for request in session.requests.values()
-            if request.closed == NEVER
-        ]
-        events.append(writer.event("session.ended", now, {"reason": "killed"}))
-        intake.open(self.name).push(b"".join(codec.encode(event) + b"\n" for event in events))
+
+def close_prompt(intake: Intake, event: Event, reason: str, now: float) -> None:
+    """The hook that wrote this event can no longer say that its request is over, so we say it."""
+    session = intake.store.session_of(event)
+    if session is None or session.has_ended:
+        return
+    writer, at = SessionWriter("", session.agent, session.name), format_time(now)
+    writer.source, writer.seq = session.source, len(session.events)
+    events = [
+        writer.event("attention.resolved", at, {"resolution": "dismissed"}, subject=request.id)
+        for request in session.requests.values()
+        if request.closed == NEVER
+    ]
+    events.append(writer.event("session.ended", at, {"reason": reason}))
+    intake.open("permission hooks").push(b"".join(codec.encode(one) + b"\n" for one in events))
+
+
+def identity() -> str:
+    """The same for every viewer that the same hooks can reach, and not to be guessed elsewhere."""
+    try:
+        link = private.runtime_folder() / "identity"
+        with contextlib.suppress(FileExistsError):
+            link.symlink_to(os.urandom(16).hex())  # made whole or not at all
+        # Machines that were cloned from one image may have the same link.
+        return f"{link.readlink()} {link.lstat().st_ctime_ns} {safe(os.uname().nodename)}"
+    except (OSError, UserError):
+        return os.urandom(16).hex()

@@ -11,8 +11,17 @@ UNATTENDED_SECONDS = 10
 class Presence:
     def __init__(self, patience: float = UNATTENDED_SECONDS) -> None:
         """`patience` is how long a person who is not here is given to come."""
-        self._patience = patience
+        self.patience = patience
         self._here_until = -math.inf
+
+    @property
+    def seconds_here(self) -> float:
+        """For how much longer somebody counts as here. Negative once they have gone."""
+        return self._here_until - monotonic()
+
+    @seconds_here.setter
+    def seconds_here(self, seconds: float) -> None:
+        self._here_until = monotonic() + seconds
 
     def notice(self) -> None:
         self._here_until = monotonic() + _RECENT_SECONDS
@@ -21,4 +30,4 @@ class Presence:
         self._here_until = min(self._here_until, monotonic())
 
     def may_answer(self, asked_at: float) -> bool:
-        return monotonic() < max(asked_at, self._here_until) + self._patience
+        return monotonic() < max(asked_at, self._here_until) + self.patience

@@ -102,7 +102,7 @@ class Hierarchy:
         if session and session.kind is Kind.COMMANDS:
             session = self.target(event)
         if session and session.kind is Kind.PROMPT and session is not top:
-            session = self.choose(session.name)
+            session = self.choose(session.name, session.source)
         while session is not top and session in self.parents:
             session = self.parents[session][0]
         return session is top
@@ -112,9 +112,9 @@ class Hierarchy:
             named = self._named(command.session)
             named = [s for s in named if len(named) == 1 or self._replies(s, command.id)]
             return named[0] if len(named) == 1 else None
-        hooks = self._store.named(command.session or "", Kind.PROMPT)
+        hooks = self._store.named_beside(command.session or "", command.source, Kind.PROMPT)
         asker = next((hook for hook in hooks if command.subject in hook.timeline.requests), None)
-        return asker or self.choose(command.session, command.subject, command.cause)
+        return asker or self.choose(command.session, command.source, command.subject, command.cause)
 
     def commands_to(self, session: Session) -> list[int]:
         return sorted(
@@ -150,7 +150,7 @@ class Hierarchy:
         """Whether all that a sender said is shown with the sessions that it was said to."""
         if not all(instruction.has_row for instruction in self.instructions_from(sender)):
             return False
-        if len(self._named(sender.name)) == 1:
+        if len(self._named(sender.name, sender.source)) == 1:
             return True
         said = (index for index in sender.events if index < self._upto)
         return all(self.target(self._store.journal.event(index)) for index in said)
@@ -210,7 +210,8 @@ class Hierarchy:
                 self._link(session, self._parent_of(session, parent), parent.run)
                 names.add(parent.session or "")
         for session, name in sorted(claims, key=lambda claim: _PRECEDENCE(claim[0])):
-            child, (run, stops) = self.choose(name), self._claims[session].children[name]
+            child = self.choose(name, session.source)
+            run, stops = self._claims[session].children[name]
             self._link(child, session, run)
             if child and stops and self.parents.get(child, (None,))[0] is session:
                 self.stops[child] = stops
@@ -228,7 +229,7 @@ class Hierarchy:
     def _parent_of(self, session: Session, parent: Relative) -> Session | None:
         is_shared = len(self._store.by_name.get(parent.session or "", ())) > 1
         cause = self._store.journal.event(session.timeline.own.start).cause if is_shared else None
-        if (chosen := self.choose(parent.session, cause)) is None and cause:
+        if (chosen := self.choose(parent.session, session.source, cause)) is None and cause:
             self._undecided.add(session)
         return chosen
 
@@ -253,14 +254,17 @@ class Hierarchy:
             session, depth = self.parents[session][0], depth + 1
         return depth
 
-    def choose(self, name: str | None, *ids: str | None) -> Session | None:
-        candidates = self._named(name)
+    def choose(self, name: str | None, source: str, *ids: str | None) -> Session | None:
+        """The session that `source` means by this name."""
+        candidates = self._named(name, source)
         if len(candidates) > 1:
             candidates = [s for s in candidates if any(self._emitted(s, id) for id in ids)]
         return candidates[0] if len(candidates) == 1 else None
 
-    def _named(self, name: str | None) -> list[Session]:
-        return [s for s in self._store.named(name or "") if s.events[0] < self._upto]
+    def _named(self, name: str | None, beside: str | None = None) -> list[Session]:
+        store, name = self._store, name or ""
+        named = store.named(name) if beside is None else store.named_beside(name, beside)
+        return [session for session in named if session.events[0] < self._upto]
 
     def _emitted(self, session: Session, event_id: str | None) -> bool:
         index = self._store.index_of(session.source, event_id) if event_id else None

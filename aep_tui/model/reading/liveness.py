@@ -10,6 +10,7 @@ from aep_tui.model.session import Kind, Session
 from aep_tui.model.signs import NOTHING_KNOWN, Known, Link, Sign, Signs, emitters_of
 from aep_tui.model.state import State
 from aep_tui.protocol.event import Event, dig
+from aep_tui.protocol.servers import server_of
 
 _RETURN_SECONDS = 2
 """How long an agent whose connection has closed is given to make another."""
@@ -27,9 +28,10 @@ def known_of(history: History, signs: Signs | None, session: Session, now: float
     """`signs` is None in a replay or at a past moment, where only events count."""
     link, known, store = _NO_LINK, NOTHING_KNOWN, history.store
     if signs:
-        if signs.processes and (said := _of_process(history, signs, session)):
+        carrier = signs.link_of(session)
+        if signs.processes and (said := _of_process(history, signs, session, carrier or link)):
             return said
-        if carrier := signs.link_of(session):
+        if carrier:
             link, known = carrier, _of_link(history, carrier, session, now)
             if known.sign in (Sign.DEAD, Sign.UNREACHABLE):
                 return known
@@ -42,7 +44,7 @@ def known_of(history: History, signs: Signs | None, session: Session, now: float
     return known
 
 
-def _of_process(history: History, signs: Signs, session: Session) -> Known | None:
+def _of_process(history: History, signs: Signs, session: Session, link: Link) -> Known | None:
     known = signs.processes.get((session.source, session.name))
     if known is None and session in history.hierarchy.parents:
         root = history.hierarchy.root(session)
@@ -56,8 +58,11 @@ def _of_process(history: History, signs: Signs, session: Session) -> Known | Non
         known = known if known and known.sign is Sign.DEAD else None
     if known is None or known.sign is None:
         return None
+    is_cut_off = link.known.sign is Sign.UNREACHABLE and server_of(session.source)
+    if is_cut_off and known.sign is not Sign.DEAD:  # word of the process came by that link too
+        return None
     # Another process has taken the session up since, or a file lags behind its transcript.
-    is_outdated = (session.last_time or 0) > (known.since or signs.began)
+    is_outdated = (session.last_time or 0) - link.skew > (known.since or signs.began)
     if is_outdated and known.sign is Sign.IDLE:
         return known._replace(sign=Sign.ALIVE)
     return None if is_outdated and known.sign is Sign.DEAD else known

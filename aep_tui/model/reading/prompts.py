@@ -58,7 +58,7 @@ class Prompts:
         journal, upto = self._store.journal, self._upto
         said = (journal.event(index) for index in reversed(hook.timeline.rowless) if index < upto)
         call_id = next((event.cause for event in said if event.type == CALL_FOUND), None)
-        host = self._hierarchy.choose(hook.name, call_id)
+        host = self._hierarchy.choose(hook.name, hook.source, call_id)
         index = self._store.index_of(host.source, call_id) if host and call_id else None
         if host is None or index is None or index >= upto:
             return Prompt(hook, request, host, None)

@@ -3,7 +3,7 @@
 import math
 from itertools import islice
 
-from aep_tui.formats.thread import TRANSCRIPT_HOST
+from aep_tui.formats.thread import is_transcript
 from aep_tui.model.brief import Work
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.facts import Facts
@@ -13,7 +13,7 @@ from aep_tui.model.reading.rows import Call, Request, Rows, Run
 from aep_tui.model.session import Kind
 from aep_tui.model.state import State
 from aep_tui.model.storage.run import NOTE, SPAN
-from aep_tui.protocol.event import CANCEL, PAUSE, RESUME, dig, host_of
+from aep_tui.protocol.event import CANCEL, PAUSE, RESUME, dig
 from aep_tui.text import one_line
 
 _LOOK_BACK = 50
@@ -141,7 +141,7 @@ def _expiry(request: Request) -> float:
 
 
 def _is_only_written(request: Request) -> bool:
-    return not request.is_prompt and host_of(request.run.rows.session.source) == TRANSCRIPT_HOST
+    return not request.is_prompt and is_transcript(request.run.rows.session.source)
 
 
 def _is_paused(rows: Rows) -> bool:

@@ -6,7 +6,7 @@ not yet made safe.
 
 from msgspec import Struct
 
-from aep_tui.formats.thread import TRANSCRIPT_HOST
+from aep_tui.formats import thread
 from aep_tui.model.reading.headline import content, is_withheld
 from aep_tui.model.reading.rows import Call, Leaf, Request
 from aep_tui.model.reading.summary import Summary
@@ -16,6 +16,7 @@ from aep_tui.notes import Notes
 from aep_tui.protocol.commands import AGENT
 from aep_tui.protocol.event import dig, host_of
 from aep_tui.protocol.question import Question
+from aep_tui.protocol.servers import own_source
 from aep_tui.query.attention.decision import IN_TERMINAL, verdict
 from aep_tui.query.attention.queue import stands_in
 from aep_tui.query.memory import Sent, answers_to
@@ -92,7 +93,7 @@ class Entry(Struct, kw_only=True):
 
 
 def is_transcript(session: Session) -> bool:
-    return host_of(session.source) == TRANSCRIPT_HOST
+    return thread.is_transcript(session.source)
 
 
 def entry_of(leaf: Request | Call, sent: Notes[Sent] | None = None) -> Entry:
@@ -180,7 +181,7 @@ def _answered(entry: Entry, request: Request) -> None:
         resolution = _text(dig(closed, "data", "resolution"))
         entry.outcome = "answered" if answered else resolution or "resolved"
     if found.command:
-        entry.where = host_of(found.command.event.source)
+        entry.where = host_of(own_source(found.command.event.source))
     elif is_out_of_band:
         entry.where = TERMINAL if is_transcript(request.key.session) else "out of band"
 

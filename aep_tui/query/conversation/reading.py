@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from operator import itemgetter
 
-from aep_tui.formats.thread import THOUGHT, TRANSCRIPT_HOST
+from aep_tui.formats.thread import THOUGHT, is_transcript
 from aep_tui.formats.values import whole
 from aep_tui.model.journal import NEVER
 from aep_tui.model.reading.headline import is_withheld
@@ -16,7 +16,7 @@ from aep_tui.model.reading.moment import Item, Moment
 from aep_tui.model.reading.rows import Call, Note, Request, Row, Rows, Run, Span
 from aep_tui.model.session import Session, sort_by_position
 from aep_tui.pacing import Job, finish
-from aep_tui.protocol.event import RESPOND, Record, dig, host_of
+from aep_tui.protocol.event import RESPOND, Record, dig
 from aep_tui.protocol.question import Question
 from aep_tui.query.conversation.entry import SPOKEN, Entry, Kind, Stream, Words
 from aep_tui.query.conversation.fate import told
@@ -257,7 +257,7 @@ class Conversation:
 
     def _enter(self, found: list[_Found]) -> None:
         script, journal = self._script, self.moment.journal
-        may_think = host_of(self.session.source) == TRANSCRIPT_HOST
+        may_think = is_transcript(self.session.source)
         for index, row, what in found:
             if what is Call:
                 if may_think and _THOUGHT in journal.line(index):

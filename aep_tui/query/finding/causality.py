@@ -55,5 +55,5 @@ def _circle(moment: Moment, index: int) -> list[Session]:
     if session.kind is Kind.COMMANDS:
         return [session, *filter(None, [hierarchy.target(event)])]
     parent = [hierarchy.parents[session][0]] if session in hierarchy.parents else []
-    commands_and_prompts = store.named(session.name, Kind.COMMANDS)
+    commands_and_prompts = store.named_beside(session.name, session.source, Kind.COMMANDS)
     return [session, *commands_and_prompts, *parent, *hierarchy.children.get(session, ())]

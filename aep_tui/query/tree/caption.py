@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from aep_tui.formats.thread import TRANSCRIPT_HOST
 from aep_tui.model.reading.facts import spending_of_run
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.instructions import REPLIES, Fate, Instruction
@@ -21,6 +20,7 @@ from aep_tui.query.attention.decision import decision
 from aep_tui.query.changes.steps import words_for
 from aep_tui.query.conversation.fate import told
 from aep_tui.query.states import States
+from aep_tui.query.tree import table
 from aep_tui.query.tree.table import Entry, entry_of
 from aep_tui.text import count, one_line
 
@@ -116,7 +116,7 @@ class Captions:
     def whereabouts(self, session: Session) -> str:
         """Its project and its host, as far as they are known and worth saying."""
         project, host = self.project(session), one_line(host_of(session.source), 30)
-        is_here = project and (host == TRANSCRIPT_HOST or session.kind is Kind.PROMPT)
+        is_here = project and table.host(session) is None
         return " ".join([f"in {project[:30]}"] * bool(project) + [f"on {host}"] * (not is_here))
 
     def about(self, request: Request) -> str:

@@ -10,6 +10,7 @@ from aep_tui.model.spending import Spending
 from aep_tui.model.standing import Section
 from aep_tui.model.state import State
 from aep_tui.protocol.event import host_of
+from aep_tui.protocol.servers import server_of
 from aep_tui.query.budget import Budget
 from aep_tui.query.finding.filter import Filter
 from aep_tui.query.states import States
@@ -70,7 +71,8 @@ def _failures(brief: Brief) -> int:
 def host(session: Session) -> str | None:
     """None for this machine's own transcripts and hooks."""
     name = host_of(session.source)
-    return None if name == TRANSCRIPT_HOST or session.kind is Kind.PROMPT else name
+    is_ours = name == TRANSCRIPT_HOST or session.kind is Kind.PROMPT
+    return None if is_ours and not server_of(session.source) else name
 
 
 FACTS: dict[str, Callable[[States, Session], str | None]] = {

@@ -84,7 +84,9 @@ class Instructor(Canvas):
         """On the line of an instruction that is on its way, the session that it is for."""
         session = self._panes.selected_row().session
         if session.kind is Kind.COMMANDS:
-            return self._panes.viewer.moment.hierarchy.choose(session.name) or session
+            return (
+                self._panes.viewer.moment.hierarchy.choose(session.name, session.source) or session
+            )
         return session
 
     def _naming(self, session: Session) -> Line:

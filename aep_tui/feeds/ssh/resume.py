@@ -1,0 +1,83 @@
+"""Which files the far end reads after a reconnect, and in what order.
+
+One that has not changed is left asleep until a file that may copy from it, or that it may copy
+from, has to be read. Those are then read in the order of the first time, so they mean the same.
+"""
+
+import contextlib
+import glob
+import os
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from aep_tui.feeds.files.feed import Files
+from aep_tui.feeds.files.found import Found
+from aep_tui.feeds.ssh.reading import Place
+from aep_tui.model.signs import Sign, Signs
+
+Kin = Callable[[Files, set[str]], Awaitable[set[str]]]
+"""Finds the files that must be read together with these."""
+
+_QUICK_TO_READ = 2**23
+
+
+class Resume:
+    def __init__(self, cursor: dict[int, bytes], signs: Signs, kin: Kin) -> None:
+        """The cursor is by inode alone, since a device's number can change with a restart."""
+        decode = msgspec.msgpack.Decoder(Place).decode
+        self._places = {inode: decode(place) for inode, place in cursor.items()}
+        self._ranks = {inode: rank for rank, inode in enumerate(cursor)}
+        self._signs, self._kin = signs, kin
+        self._unchanged: set[tuple[int, ...]] = set()
+
+    def prepare(self, feed: Files, began: float) -> None:
+        feed.listed = partial(self._asleep, feed)
+        feed.rank = lambda inode: self._ranks.get(inode[1], len(self._ranks))
+        feed.strays = list(self._rotated(feed, began))
+
+    def place_in(self, descriptor: int) -> Place:
+        """How much of this file the near end has. It is told only once."""
+        place = self._places.pop(os.fstat(descriptor).st_ino, None)
+        return place if place and place.is_in(descriptor) else Place()
+
+    def _rotated(self, feed: Files, began: float) -> Iterable[str]:
+        """What a named file has been renamed to while we were away, once or several times."""
+        for pattern in feed.patterns:
+            for path in map(Path, {pattern, *glob.glob(pattern)}):
+                others = () if path.is_dir() else path.parent.glob(f"{glob.escape(path.stem)}?*")
+                for other in others:
+                    with contextlib.suppress(OSError):
+                        status, suffix = other.stat(), other.name.removeprefix(path.name)
+                        is_numbered = suffix[:1] in (".", "-") and suffix[1:2].isdecimal()
+                        is_recent = is_numbered and status.st_mtime >= began
+                        if other != path and (is_recent or status.st_ino in self._places):
+                            yield str(other)
+
+    async def _asleep(self, feed: Files, files: Iterable[Found]) -> set[str]:
+        # The request that stands in for a blocked agent's prompt is made from its transcript.
+        signs = self._signs.processes.items()
+        blocked = [name for (_, name), known in signs if known.sign is Sign.BLOCKED]
+        sizes, awake = {}, set()
+        for file in files:
+            if self._is_unchanged(file) and not any(name in file.path for name in blocked):
+                sizes[file.path] = file.status.st_size
+            else:
+                awake.add(file.path)
+        if not (awake and sizes):
+            return set(sizes)
+        if sum(sizes.values()) < _QUICK_TO_READ:
+            return set()
+        return sizes.keys() - await self._kin(feed, awake)
+
+    def _is_unchanged(self, file: Found) -> bool:
+        place = self._places.get(file.status.st_ino)
+        if place is None or place.owed or not place.offset == place.settled == file.status.st_size:
+            return False
+        if file.version not in self._unchanged:
+            with contextlib.suppress(OSError), open(file.path, "rb") as opened:
+                if place.is_in(opened.fileno()):
+                    self._unchanged.add(file.version)
+        return file.version in self._unchanged

@@ -1,0 +1,46 @@
+"""Events that came from another machine, whose name we put before their `source`.
+
+Ids and session names are unique only within a source, and every machine's transcripts have the same
+one. With the name there, machines stay apart wherever their events go, a recording included.
+"""
+
+from urllib.parse import quote
+
+import msgspec
+
+from aep_tui.protocol import codec
+from aep_tui.protocol.event import host_of
+
+_SCHEME = "ssh://"
+_attributes = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def source_on(server: str, source: str) -> str:
+    """As in `ssh://build-1/aep://transcript/agent/codex`."""
+    return f"{_SCHEME}{quote(server, safe='@:')}/{source}" if server else source
+
+
+def server_of(source: str) -> str:
+    """Empty for what was read on this machine."""
+    return host_of(source) if source.startswith(_SCHEME) else ""
+
+
+def own_source(source: str) -> str:
+    """As its emitter wrote it."""
+    while source.startswith(_SCHEME):
+        source = source.removeprefix(_SCHEME).partition("/")[2]
+    return source
+
+
+def with_source(line: bytes, source: str) -> bytes:
+    """The same event. Its other attributes keep their bytes, where they are strict JSON."""
+    try:
+        return msgspec.json.encode(_attributes(line) | {"source": source})
+    except (*codec.REFUSALS, UnicodeError):
+        return codec.encode(codec.parse(line) | {"source": source})
+
+
+def line_beside(source: str, line: bytes) -> bytes:
+    """An event of ours, as one of the machine that `source` is on."""
+    server = server_of(source)
+    return with_source(line, source_on(server, codec.decode(line).source)) if server else line
