@@ -9,7 +9,8 @@ import click
 
 from aep_tui import private
 from aep_tui.cli import choosing
-from aep_tui.cli.inputs import Inputs, source_options
+from aep_tui.cli.inputs import Inputs
+from aep_tui.cli.inputs.options import source_options
 from aep_tui.errors import UsageError, UserError
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row

@@ -7,7 +7,8 @@ import sys
 
 import click
 
-from aep_tui.cli.inputs import Inputs, token_option
+from aep_tui.cli.inputs import Inputs
+from aep_tui.cli.inputs.options import token_option
 from aep_tui.cli.watch import take_far_hooks
 from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked
@@ -59,6 +60,8 @@ def respond(
     inputs = Inputs((source,), token_file=token_file, reply_to=reply_to)
     feeds = inputs.feeds(replies=reply_to == "source")
     take_far_hooks(feeds, Presence())
+    if len(feeds) > 1:
+        raise UsageError(f"{source} is several sources: name the one that the request came by.")
     intake = Intake(Store(), feeds)
     outbox = Outbox(intake, inputs.way_back(intake))
 

@@ -68,7 +68,10 @@ class _Root(click.Group):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         if incomplete.startswith("-"):
             return _load(_DEFAULT).shell_complete(ctx, incomplete)
-        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+        from aep_tui.cli.inputs.options import complete_names
+
+        words = [*super().shell_complete(ctx, incomplete), *complete_names(incomplete)]
+        return words or [CompletionItem(incomplete, type="file")]
 
 
 @click.group("aep-tui", cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})

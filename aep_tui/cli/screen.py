@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from aep_tui.cli.inputs import filter_option, options
+from aep_tui.cli.inputs.options import filter_option, options
 from aep_tui.errors import UserError
 from aep_tui.ui.setup import Setup
 

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from aep_tui.cli.glance import Depth, glance
-from aep_tui.cli.inputs import Inputs, is_piped, source_options
+from aep_tui.cli.inputs import Inputs, is_piped
+from aep_tui.cli.inputs.options import source_options
 from aep_tui.cli.remembering import memory_for
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.state import State

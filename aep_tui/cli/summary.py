@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from aep_tui.cli.inputs import Inputs, source_options
+from aep_tui.cli.inputs import Inputs
+from aep_tui.cli.inputs.options import source_options
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
 from aep_tui.model.reading.moment import Moment

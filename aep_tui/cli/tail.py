@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from aep_tui.cli.inputs import Inputs, filter_option, source_options
+from aep_tui.cli.inputs import Inputs
+from aep_tui.cli.inputs.options import filter_option, source_options
 from aep_tui.control.alerts import Alerts
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, FeedState, Intake

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from time import monotonic, time
+from time import time
 from typing import NamedTuple
 
 from aep_tui.errors import UserError
@@ -17,18 +17,18 @@ from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.meter import Meter
 from aep_tui.feeds.secrecy import REVIEW_SECONDS, Secrecy
 from aep_tui.feeds.state import FeedState as FeedState
+from aep_tui.feeds.upkeep import Upkeep
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.translator import Translator
-from aep_tui.model.eviction import Keep, evict
+from aep_tui.model.eviction import Keep
 from aep_tui.model.signs import Link, Signs
 from aep_tui.model.store import Store
-from aep_tui.pacing import Job, Pacer, drive, spare_the_collector
+from aep_tui.pacing import Job, Pacer, drive
 from aep_tui.protocol.event import Event
 from aep_tui.protocol.reader import Batch, Reader
 
 _ROOM_BYTES = 2**20
 _PATIENT_SECONDS = 600
-_FREEZE_EVERY = 20_000
 
 _Read = Callable[[], Iterable[Batch]]
 _running: ContextVar["Feed"] = ContextVar("feed")  # the tasks that a feed starts inherit it
@@ -114,7 +114,7 @@ class Stream:
 class Intake:
     def __init__(self, store: Store, feeds: Sequence[Feed] = (), keep: Keep | None = None) -> None:
         self.store = store
-        self.feeds = feeds
+        self.feeds = list(feeds)
         self.background: list[Feed] = []
         """Feeds that the person did not ask for, whose state is not shown."""
         self.shared = Shared()
@@ -132,8 +132,7 @@ class Intake:
         self._secrecy = Secrecy[Stream](store, self._expects_backlog)
         self._queue: deque[tuple[Stream, _Read, int] | Job | asyncio.Future[None]] = deque()
         self._wake = asyncio.Event()
-        self._settle_after = 0.0
-        self._frozen_at = 0
+        self._upkeep = Upkeep(store, self.changed)
         self._loaded: set[Feed] = set()
 
     @property
@@ -202,6 +201,11 @@ class Intake:
         else:
             feed.backoff.wake()
 
+    async def run_instead(self, feed: Feed, other: Feed, follow: bool) -> None:
+        self.feeds[self.feeds.index(other)] = feed
+        self.changed()
+        await self._run(feed, follow)
+
     async def caught_up(self, feed: Feed) -> None:
         """The feed has queued its whole backlog. It is live once that has been taken in."""
         await self.drained(settled=True)
@@ -249,14 +253,14 @@ class Intake:
             await marker
             if not (settled and self.store.stale):
                 break
-            self._settle_after = 0.0
+            self._upkeep.settle_in(0)
 
     async def run(self, *, follow: bool = True, stay: bool = False) -> None:
         """Run every feed until it ends. With `stay`, go on taking what is queued after that."""
         gc.freeze()
         gc.enable()
         if not follow:  # nobody looks until the end, so late events can wait for it
-            self._settle_after = monotonic() + _PATIENT_SECONDS
+            self._upkeep.settle_in(_PATIENT_SECONDS)
         try:
             async with asyncio.TaskGroup() as group:
                 pump = group.create_task(self._pump())
@@ -343,7 +347,7 @@ class Intake:
 
     async def _sleep(self) -> None:
         self._wake.clear()
-        waits = [self._settle_after - monotonic()] if self.store.stale else []
+        waits = [] if (due := self._upkeep.due_in) is None else [due]
         waits += [REVIEW_SECONDS] if self._secrecy.held else []
         alarm = asyncio.get_running_loop().call_later(min(waits), self._wake.set) if waits else None
         await self._wake.wait()
@@ -375,22 +379,7 @@ class Intake:
             self.changed()
 
     async def _tidy(self) -> None:
-        """Rebuilding and eviction happen here, between batches, so they never overlap."""
-        store = self.store
-        over = self.keep is not None and self.keep.exceeded_by(store.journal)
-        if store.stale and (over or monotonic() >= self._settle_after):
-            began = monotonic()
-            self._settle_after = began + 1  # should it fail, it must not be tried without pause
-            await drive(store.settle())
-            # A shuffled input makes sessions stale again at once: bound the share of time spent.
-            self._settle_after = monotonic() + (monotonic() - began) * (20 if self.loading else 2)
-            self.changed()
-        if self.keep and over:
-            await drive(evict(store, self.keep))
-            self.changed()
+        if await self._upkeep.tidy(self.keep, is_loading=lambda: self.loading):
             self._secrecy.forget()
             self.signs.forget()
             await drive(self.shared.forget())
-        if store.journal.end - self._frozen_at > _FREEZE_EVERY:
-            self._frozen_at = store.journal.end
-            spare_the_collector()

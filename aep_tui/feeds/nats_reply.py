@@ -12,7 +12,7 @@ from nats.js.errors import APIError
 
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.channel import Channel
-from aep_tui.feeds.intake import FeedState, Intake
+from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.message import Message
 from aep_tui.feeds.nats import Broker, Nats, plain_errors, streams_holding
 from aep_tui.feeds.network import is_loopback
@@ -41,10 +41,10 @@ class NatsReply(Broker, Channel):
         self._has_tried = asyncio.Event()
         self._violations: list[str] = []
         self._is_stored: bool | None = None
-        self._sources: list[Nats] = []
+        self._feeds: list[Feed] = []
 
     async def read(self, intake: Intake, follow: bool) -> None:
-        self._sources = [feed for feed in intake.feeds if isinstance(feed, Nats)]
+        self._feeds = intake.feeds
         stream, closed = intake.open(self.name, again=True), asyncio.Event()
 
         async def hear(message: Msg) -> None:
@@ -98,7 +98,7 @@ class NatsReply(Broker, Channel):
         """The client never reconnects, so it cannot hold a command back for later."""
         client, known = self._connected(), len(self._violations)
         line, headers = command.line, None
-        if any(command.session in source.wrapped for source in self._sources):
+        if any(isinstance(f, Nats) and command.session in f.wrapped for f in self._feeds):
             line = codec.encode(cloudevents.wrapped(codec.parse(line)))
             headers = {"Content-Type": "application/cloudevents+json"}
         statuses: list[str | None] = []

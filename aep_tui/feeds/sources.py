@@ -7,7 +7,7 @@ import glob
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -21,6 +21,7 @@ from aep_tui.feeds.pipes import Fifo, Stdin
 
 _RELAY_SCHEMES = ("http", "https", "ws", "wss")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")
+_CREDENTIALS = re.compile(r"(?<=//).*@|\?.*")
 _SEPARATE_PATHS = 6
 
 
@@ -41,6 +42,18 @@ class Source:
     @property
     def takes_token(self) -> bool:
         return self.scheme in (*_RELAY_SCHEMES, "nats")
+
+
+class Unready(Feed):
+    """It holds the place of a feed that cannot be made yet, as when its file is missing."""
+
+    def __init__(self, address: str, label: str, make: Callable[[], list[Feed]]) -> None:
+        super().__init__(_CREDENTIALS.sub("", address) if "://" in address else address, label)
+        self._make = make
+
+    async def run(self, intake: Intake, *, follow: bool) -> None:
+        (feed,) = self._make()
+        await intake.run_instead(feed, self, follow)
 
 
 def feeds_for(

@@ -1,16 +1,18 @@
 """Groups, named commands and the default, from the config to the feeds."""
 
+import asyncio
 import os
 from pathlib import Path
 
 import click
 import pytest
 from support.events import Agent, jsonl
-from support.running import cli, sessions, summary
+from support.running import cli, sessions, summary, until, watching
 
 from aep_tui import config
 from aep_tui.cli import inputs as module
 from aep_tui.cli.inputs import Inputs
+from aep_tui.cli.root import root
 from aep_tui.cli.status import status
 from aep_tui.errors import UserError
 
@@ -148,3 +150,29 @@ def test_names_are_completed_unless_a_file_could_be_meant(configure):
     assert (offered("ow"), offered("lo"), offered("con")) == (["owned", "own"], ["local"], ["file"])
     configure("not toml")
     assert offered("ow") == ["file"]
+
+
+def test_a_name_is_completed_as_the_first_word():
+    assert [item.value for item in root.shell_complete(click.Context(root), "fl")] == ["fleet"]
+
+
+def test_respond_takes_no_group():
+    done = cli("respond", "inner", "request", "--option", "allow")
+    assert (done.returncode, "several sources" in done.err) == (2, True)
+
+
+async def test_a_member_that_cannot_start_costs_only_itself_and_can_be_retried(configure):
+    configure("""
+        sources.relay = { address = "http://127.0.0.1:1", token_env = "UNSET" }
+        groups.all = ["./good", "./late", "relay", "http://me:secret@127.0.0.1:1?token=secret"]
+    """)
+    Path("good").write_bytes(jsonl([Agent("good").ask()]))
+    async with watching(*Inputs(("all",)).feeds()) as intake:
+        await until(lambda: [f.state for f in intake.feeds] == ["live", *["failed"] * 3])
+        assert "UNSET is not set" in intake.feeds[2].detail
+        assert intake.feeds[3].name == intake.feeds[3].label == "http://127.0.0.1:1"
+        Path("late").write_bytes(jsonl([Agent("late", "host-b").ask()]))
+        retrying = asyncio.create_task(intake.retry(intake.feeds[1]))
+        await until(lambda: intake.feeds[1].state == "live")
+        assert {session.name for session in intake.store.sessions} == {"good", "late"}
+        retrying.cancel()

@@ -36,6 +36,8 @@ def sample(name, until=float("inf")):
 @pytest.fixture
 def looks(snap_compare, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: NOW)
+    for module in ("intake", "backoff"):
+        monkeypatch.setattr(f"aep_tui.feeds.{module}.time", lambda: NOW)
 
     def compare(events, keys=(), size=(120, 40), theme="dark", **options):
         async def prepare(pilot):

@@ -32,7 +32,7 @@ class SourcesView(View):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._feeds = list(context.feeds)
+        self._order = list(range(len(context.feeds)))  # by place, as a retry can replace a feed
         self._notices: list[Line] = []
         self._detail: list[Line] = []
         self._label_width = 0
@@ -61,7 +61,8 @@ class SourcesView(View):
 
     def enter(self, row: Row | None) -> None:
         """Those that are down come first. No row moves while the person is looking."""
-        self._feeds = sorted(self.context.feeds, key=lambda feed: not feed.state.is_down)
+        feeds = self.context.feeds
+        self._order = sorted(range(len(feeds)), key=lambda place: not feeds[place].state.is_down)
         self.cursor = self.top = 0
 
     def action_retry(self) -> None:
@@ -119,6 +120,10 @@ class SourcesView(View):
         roles = "text", role, "dim", "text", "waiting" if lag and lag >= 1 else "dim", "dim"
         error = one_line(feed.backoff.error), "failed" if is_down else "faint"
         return cells.fit([(f" {mark} ", role), *zip(texts, roles, strict=True), error], width)
+
+    @property
+    def _feeds(self) -> list[Feed]:
+        return [self.context.feeds[place] for place in self._order]
 
     @property
     def _selected(self) -> Feed | None:

@@ -1,23 +1,18 @@
 """From what was typed, the config and the environment, to feeds and their tokens."""
 
-import glob
 import math
 import os
 import re
 import stat
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-import click
-from click.shell_completion import CompletionItem
+from typing import Any
 
 from aep_tui import config as configuration
+from aep_tui.cli.inputs.tokens import Chosen, Tokens
 from aep_tui.config import LOCAL, Config, NamedSource
 from aep_tui.control.reply_file import ReplyFile
 from aep_tui.errors import UsageError, UserError
@@ -26,79 +21,11 @@ from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.processes.feed import Processes
 from aep_tui.feeds.processes.statuses import Statuses
-from aep_tui.feeds.sources import Source, feeds_for, listener_for, reply_subject
+from aep_tui.feeds.sources import Source, Unready, feeds_for, listener_for, reply_subject
 from aep_tui.formats import Home, formats
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _LOGS = Home("logs", "AEP_LOG_DIR", "~/.aep/logs")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-
-
-def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-def complete_names(incomplete: str) -> list[CompletionItem]:
-    """The config's, unless a file begins so too: a shell is given either words or files."""
-    with suppress(UserError):
-        if not (incomplete and glob.glob(f"{glob.escape(incomplete)}*")):
-            names = configuration.load().names
-            return [CompletionItem(name) for name in names if name.startswith(incomplete)]
-    return []
-
-
-class _SourceType(click.Path):
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        names = complete_names(incomplete) if incomplete else []
-        return names or super().shell_complete(ctx, param, incomplete)
-
-
-token_option = click.option(
-    "--token-file", type=click.Path(), help="Read the token from here rather than AEP_TOKEN."
-)
-filter_option = click.option(
-    "--filter", "filter_text", default="", metavar="FILTER", help="Show only what matches."
-)
-source_options = options(
-    click.argument("sources", nargs=-1, metavar="[SOURCE]...", type=_SourceType(readable=False)),
-    click.option(
-        "--exec",
-        "commands",
-        multiple=True,
-        metavar="COMMAND",
-        help="Read a command's output. Repeatable.",
-    ),
-    click.option(
-        "--since",
-        default="1d",
-        metavar="AGE",
-        help="With no source, how far back to look: 2h, 7d or all.  [default: 1d]",
-    ),
-    token_option,
-)
-
-
-class _Chosen(NamedTuple):
-    named: NamedSource
-    label: str
-    is_typed: bool
-    """Rather than brought by a group, or by default."""
-
-    @property
-    def address(self) -> str:
-        return os.path.expanduser(self.named.address) if self.label else self.named.address
-
-    def source(self, secrets: dict[str, str], since: str = "1d") -> Source:
-        token = _token(self.named, secrets)
-        return Source(self.address, self.label, token, self.named.command, since)
 
 
 @dataclass
@@ -142,32 +69,35 @@ class Inputs:
 
     def feeds(self, *, replies: bool = False, excluded: str | None = None) -> list[Feed]:
         """Also takes every token out of the environment, so that no child inherits one."""
-        names = {"AEP_TOKEN", *(s.token_env for s in self.config.sources.values() if s.token_env)}
-        secrets = {name: os.environ.pop(name, "").strip() for name in names}
+        chosen, broker = self._chosen(), self._chosen_broker()
+        takers = [*chosen, broker] if broker else chosen
+        tokens = Tokens(self.config, self.token_file, takers, self.listen)
         self._places = self.usual_places(excluded) if self.reads_usual_places else []
-        broker = self._chosen_broker()
-        if self.names_no_source and not broker:
-            return [*self._places]
 
-        chosen = self._chosen()
-        sources = {c.source(secrets, self.since): c.is_typed for c in chosen if not c.named.exec}
-        takers = ({broker.source(secrets): True} if broker else {}) | sources
-        lone = self._lone_token(takers, secrets["AEP_TOKEN"])
+        def source(c: Chosen) -> Source:
+            return Source(c.address, c.label, tokens.of(c), c.named.command, self.since)
 
-        def with_token(s: Source) -> Source:
-            is_due = lone and s.takes_token and (self.token_file or not s.token)
-            return replace(s, token=lone) if is_due else s
+        def feeds_of(*some: Chosen) -> list[Feed]:
+            return feeds_for([*map(source, some)], replies=replies, excluded=excluded)
 
-        given = [with_token(source) for source in sources]
-        self._broker = with_token(broker.source(secrets)) if broker else None
-        feeds = [*self._places, *feeds_for(given, replies=replies, excluded=excluded)]
+        self._broker = source(broker) if broker else None
+        feeds: list[Feed] = [*self._places]
+        for is_typed, run in groupby((c for c in chosen if c.address), lambda c: c.is_typed):
+            if is_typed:
+                feeds += feeds_of(*run)
+                continue
+            for member in run:  # what is wrong with one costs only itself
+                try:
+                    feeds += feeds_of(member)
+                except UserError:
+                    feeds.append(Unready(member.address, member.label, partial(feeds_of, member)))
         restarting = {c.label: c.named.exec for c in chosen if c.named.exec}
         if self.commands or restarting:
             from aep_tui.feeds.child import Child, Restarting
 
             feeds += [Restarting(line, name, replies=replies) for name, line in restarting.items()]
             feeds += [Child(command, replies=replies) for command in self.commands]
-        return [*feeds, listener_for(self.listen, lone)] if self.listen else feeds
+        return [*feeds, listener_for(self.listen, tokens.lone)] if self.listen else feeds
 
     def way_back(self, intake: Intake) -> Channel | None:
         """What `--reply-to` names, other than the sources themselves. It follows `feeds`."""
@@ -209,8 +139,8 @@ class Inputs:
         """A file wins over a name that was typed, but never over one that the config gives."""
         return word in self.config.names and (word == self._default or not os.path.lexists(word))
 
-    def _chosen(self) -> list[_Chosen]:
-        """Every source but the usual places, with groups opened."""
+    def _chosen(self) -> list[Chosen]:
+        """Every source but the usual places, once, with groups opened."""
         if not (self.sources or self.commands or self.listen):
             return [self._at("-", is_typed=True)] if is_piped() else []
         config, chosen = self.config, []
@@ -220,19 +150,21 @@ class Inputs:
                 continue
             for name in config.members(word):
                 if named := config.sources.get(name):
-                    chosen.append(_Chosen(named, name, name == word != self._default))
+                    chosen.append(Chosen(named, name, name == word != self._default))
                 elif name != LOCAL:
                     chosen.append(self._at(os.path.expanduser(name), is_typed=False))
-        return chosen
+        typed = {c for c in chosen if c.is_typed}
+        once = (c._replace(is_typed=c._replace(is_typed=True) in typed) for c in chosen)
+        return list(dict.fromkeys(once))
 
-    def _at(self, address: str, *, is_typed: bool) -> _Chosen:
+    def _at(self, address: str, *, is_typed: bool) -> Chosen:
         """An address that the config has brings its name and its token."""
         for label, named in self.config.sources.items():
             if named.address and address.rstrip("/") == named.address.rstrip("/"):
-                return _Chosen(named, label, is_typed)
-        return _Chosen(NamedSource(address), "", is_typed)
+                return Chosen(named, label, is_typed)
+        return Chosen(NamedSource(address), "", is_typed)
 
-    def _chosen_broker(self) -> _Chosen | None:
+    def _chosen_broker(self) -> Chosen | None:
         """Whose token a subject for replies takes: its own, or that of a source on its server."""
         if not (self.reply_to and Source(self.reply_to).scheme == "nats"):
             return None
@@ -243,17 +175,6 @@ class Inputs:
     def _paths(self) -> list[str]:
         addresses = (chosen.address for chosen in self._chosen())
         return [path for path in addresses if path not in ("", "-") and not Source(path).scheme]
-
-    def _lone_token(self, sources: dict[Source, bool], from_environment: str) -> str | None:
-        """One that names no source is for the only one that takes a token, if that was typed."""
-        takers = [is_typed for source, is_typed in sources.items() if source.takes_token]
-        takers += [True] if self.listen and not self.listen.startswith("unix://") else []
-        if self.token_file and (len(takers) > 1 or not all(takers)):
-            raise UsageError(
-                f"--token-file is for one relay: give each its own in {self.config.path}."
-            )
-        from_file = _read_token(self.token_file) if self.token_file else None
-        return _checked(from_file or from_environment) if takers == [True] else None
 
     def usual_places(self, excluded: str | None = None) -> list[Files]:
         if not (window := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])|all", self.since)):
@@ -277,29 +198,3 @@ def is_piped() -> bool:
 def _overlap(source: str, folder: Path) -> bool:
     one, other = (Path(os.path.realpath(os.path.expanduser(path))) for path in (source, folder))
     return one.is_relative_to(other) or other.is_relative_to(one)
-
-
-def _token(named: NamedSource, secrets: dict[str, str]) -> str | None:
-    if named.token_file:
-        return _read_token(named.token_file)
-    if named.token_env and not secrets[named.token_env]:
-        raise UserError(
-            f"{named.token_env} is not set, and {named.address} takes its token from it."
-        )
-    return _checked(secrets[named.token_env] if named.token_env else named.token)
-
-
-def _read_token(path: str) -> str | None:
-    try:
-        token = Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace").strip()
-    except OSError as error:
-        raise UserError(f"Cannot read the token in {path}: {error.strerror}.") from None
-    if not token:
-        raise UserError(f"There is no token in {path}.")
-    return _checked(token)
-
-
-def _checked(token: str | None) -> str | None:
-    if token and not (token.isascii() and token.isprintable()):
-        raise UserError("A token must be one line of plain ASCII.")
-    return token or None
