@@ -1,5 +1,6 @@
 """`aep-tui` itself: it finds the command, and turns whatever goes wrong into a few words."""
 
+import errno
 import logging
 import os
 import sys
@@ -11,7 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from aep_tui import __version__, mishaps
-from aep_tui.errors import UserError
+from aep_tui.errors import UserError, give_up_writing
 from aep_tui.text import safe
 
 _COMMANDS = (
@@ -21,6 +22,7 @@ _COMMANDS = (
 _DEFAULT = "watch"
 _NAMES = (*_COMMANDS, _DEFAULT)
 _OWN_OPTIONS = ("-h", "--help", "--version")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _log_to(context: click.Context, option: click.Parameter, path: str | None) -> None:
@@ -84,7 +86,7 @@ def main() -> None:
     # A library's log would cross the screen, and can quote a token.
     logging.root.addHandler(logging.NullHandler())
     try:
-        root(prog_name="aep-tui")
+        _run()
     except UserError as error:
         click.echo(f"aep-tui: {safe(str(error))}", err=True)
         sys.exit(error.status)
@@ -92,6 +94,15 @@ def main() -> None:
         mishaps.describe(error)
         click.echo(_crash_report(error), err=True)
         sys.exit(os.EX_SOFTWARE)
+
+
+def _run() -> None:
+    try:
+        root(prog_name="aep-tui")
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise give_up_writing(error) from None
+        raise
 
 
 def _crash_report(error: BaseException) -> str:

@@ -13,7 +13,7 @@ import click
 from aep_tui.cli.inputs import Inputs
 from aep_tui.cli.inputs.options import filter_option, source_options
 from aep_tui.control.alerts import Alerts
-from aep_tui.errors import UserError
+from aep_tui.errors import discard_output, give_up_writing
 from aep_tui.feeds.intake import Delivery, FeedState, Intake
 from aep_tui.feeds.processes.feed import Processes
 from aep_tui.model.eviction import Keep
@@ -68,8 +68,7 @@ def print_events(
         except BrokenPipeError:
             raise
         except OSError as error:
-            _discard_output()
-            raise UserError(f"Cannot write the output: {error.strerror}.") from None
+            raise give_up_writing(error) from None
 
     async def run() -> None:
         telling = alerts and asyncio.create_task(alerts.run(lambda sentence: None))
@@ -90,7 +89,7 @@ def print_events(
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:  # as when piped to `head`
-        _discard_output()
+        discard_output()
         return
     if any(feed.state is FeedState.FAILED for feed in intake.feeds):
         sys.exit(1)  # why has been said
@@ -131,11 +130,6 @@ async def _run_by_session(
             flush()
     await running
     flush()
-
-
-def _discard_output() -> None:
-    """Or else what is still buffered would fail again, as Python exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _report_faults(intake: Intake, reported: set[str]) -> None:

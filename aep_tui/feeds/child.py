@@ -10,7 +10,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.connection import HELD_SECONDS, Connection
 from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.lines import CHUNK, LineChannel, pour
-from aep_tui.feeds.network import Remote
+from aep_tui.feeds.network import CONNECT_SECONDS, Remote
 from aep_tui.text import one_line
 
 # Waits for its input to close, which happens however we end, then ends the child's group.
@@ -60,7 +60,14 @@ class Restarting(Remote):
     async def read(self, intake: Intake, follow: bool) -> None:
         self._said = ""
         async with _started(self.name, self._replies) as (child, channel):
-            await asyncio.gather(self._pour(intake, child, channel), self._listen(intake, child))
+            listening = asyncio.create_task(self._listen(intake, child))
+            try:
+                if not await self._pour(intake, child, channel, follow):
+                    intake.notice(f"{self.label} was still running, so it may have had more.")
+                    return
+                await listening
+            finally:
+                listening.cancel()
             status = await child.wait()
         # Its own words come first, as a table has room for only a few.
         ending = f"{self._said} ({_ending(status)})" if self._said else f"it {_ending(status)}"
@@ -69,13 +76,17 @@ class Restarting(Remote):
         if status or follow:
             raise ConnectionError(ending)
 
-    async def _pour(self, intake: Intake, child: Process, channel: LineChannel | None) -> None:
-        """It is not up until it has written or stayed, or each failed try would end the outage."""
+    async def _pour(
+        self, intake: Intake, child: Process, channel: LineChannel | None, follow: bool
+    ) -> bool:
+        """Whether its output ended. Without `follow` it is read as a socket is, up to a pause."""
         assert child.stdout
         output, first = child.stdout, b""
+        # It is not up until it has written or stayed, or each failed try would end the outage.
+        patience = HELD_SECONDS if follow else CONNECT_SECONDS
         with suppress(TimeoutError):
-            if not (first := await asyncio.wait_for(output.read(CHUNK), HELD_SECONDS)):
-                return
+            if not (first := await asyncio.wait_for(output.read(CHUNK), patience)):
+                return True
 
         async def read() -> bytes:
             nonlocal first
@@ -85,7 +96,8 @@ class Restarting(Remote):
         # What it repeats after a restart is our doing, and no duplicate of its emitter's.
         stream = intake.open(self.name, channel, self.link, again=self.meter.events > 0)
         intake.report(self, FeedState.LIVE, self._said)
-        await pour(self, intake, stream, read)
+        await pour(self, intake, stream, read, only_backlog=not follow)
+        return output.at_eof()
 
     async def _listen(self, intake: Intake, child: Process) -> None:
         async for said in _last_words(child):

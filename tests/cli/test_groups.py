@@ -1,6 +1,7 @@
 """Groups, named commands and the default, from the config to the feeds."""
 
 import asyncio
+import json
 import os
 from pathlib import Path
 
@@ -176,3 +177,11 @@ async def test_a_member_that_cannot_start_costs_only_itself_and_can_be_retried(c
         await until(lambda: intake.feeds[1].state == "live")
         assert {session.name for session in intake.store.sessions} == {"good", "late"}
         retrying.cancel()
+
+
+def test_summary_reads_a_command_that_never_ends_up_to_its_pause_and_says_so(configure):
+    configure('sources.web.exec = "tail -n +1 -F events"')
+    Path("events").write_bytes(jsonl([Agent().ask()]))
+    done = cli("summary", "--json", "web")
+    assert (json.loads(done.out)["events"], done.returncode) == (1, 0)
+    assert "web was still running" in done.err
