@@ -199,8 +199,8 @@ class Rules:
             return False
         # One that is known to be on another channel is not. One known only from a file may be.
         rivals = (other for other in self._store.named(session.name) if other is not session)
-        # Its own log, read over SSH, is no rival.
-        rivals = (rival for rival in rivals if own_source(rival.source) != session.source)
+        if channel is not self._reply_to:  # its own log, read over SSH, is no rival on a relay
+            rivals = (rival for rival in rivals if own_source(rival.source) != session.source)
         return any(channel is self._reply_to or not self.carriers(rival) for rival in rivals)
 
     def carriers(self, session: Session) -> list[Channel]:

@@ -10,6 +10,7 @@ from benchmarks import (
     comparing,
     exporting,
     finding,
+    fleet,
     harness,
     history,
     inspector,
@@ -23,12 +24,14 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks")
 suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "changes", "scaling"]
 suites += ["inspector", "finding"]
 suites += ["conversation", "export"]
+suites += ["fleet"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
 parser.add_argument("--lnav", default=shutil.which("lnav"), help="the path of lnav")
 parser.add_argument("--ccusage", default="ccusage", help="the path of its native binary")
 parser.add_argument("--quick", action="store_true", help="leave out the largest inputs")
+parser.add_argument("--history", help="for fleet: a home folder with many transcripts")
 options = parser.parse_args()
 
 environment = dict(os.environ)  # for pip and npm, which the reference relay installs itself with
@@ -39,6 +42,8 @@ elif options.suite == "history":
     history.main(options.seed, options.ccusage)
 elif options.suite == "budgets":
     budgets.main(options.seed, options.quick)
+elif options.suite == "fleet":
+    fleet.main(options.history)
 elif options.suite == "diff":
     comparing.main(options.seed)
 elif options.suite == "inspector":

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from support.events import Agent, jsonl
@@ -15,9 +17,12 @@ from support.sshd import behaviour, script
 from support.terminal import Terminal
 from support.transcripts import ClaudeTranscript, write
 
+from aep_tui.cli.inputs import Inputs
 from aep_tui.control.outbox import Phase
+from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.rules import Blocked
 from aep_tui.errors import UsageError
+from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import FeedState
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.ssh import messages
@@ -162,6 +167,42 @@ async def test_respond_answers_a_hook_that_is_waiting(sshd):
         assert (done.out, done.err, behaviour(hook)) == ("accepted\n", "", "deny")
 
 
+async def test_a_socket_there_is_answered_on_with_reply_to_source_and_a_file_is_not(sshd):
+    host, on_socket, in_file, answers = sshd.host("build-1"), Agent("a"), Agent("b"), []
+    host.log([in_file.ask()])
+
+    async def agent(reader, writer):
+        writer.write(jsonl([on_socket.ask()]))
+        answers.append(json.loads(await reader.readline()))
+        writer.write(jsonl([on_socket.accept(answers[0])]))
+
+    feeds = Ssh(f"{host.url}/~/a.sock", replies=True), Ssh(host.url)
+    async with (
+        await asyncio.start_unix_server(agent, host.home / "a.sock"),
+        watching(*feeds, reply_to=ReplyFile(Path("replies"))) as intake,
+    ):
+        await until(lambda: intake.store.journal.end == 2)
+        with pytest.raises(Blocked, match="no way back to this agent on build-1"):
+            intake.outbox.check(*intake.store.named("b"), "b-0")
+        attempt = intake.outbox.prepare(*intake.store.named("a"), "a-0", {"option": "deny"})
+        await intake.outbox.deliver_answer(attempt, "a-0")
+        assert (attempt.phase, [a["subject"] for a in answers]) == (Phase.ACCEPTED, ["a-0"])
+
+
+async def test_a_far_hook_does_not_hide_a_blocked_namesake_here(sshd, spawn, home, project):
+    host, here = at_work(sshd.host("build-1")), Inputs(("~/.claude",))
+    shutil.copy(host.project / "s1.jsonl", project)
+    async with watching(attended(host), Files([str(project)])) as intake:
+        await until(host.takes_hooks)
+        hook = host.hook()
+        await until(lambda: prompts(intake, host))
+        spawn().says("waiting", "permission prompt")
+        looking = asyncio.create_task(here.processes().run(intake, follow=True))
+        await until(lambda: len(intake.store.named("s1", Kind.PROMPT)) == 2)
+        looking.cancel()
+    assert behaviour(hook) is None
+
+
 def test_a_path_meets_no_shell_and_a_host_counts_once_whatever_a_login_does(sshd):
     logins = "RemoteCommand tmux\nRequestTTY force\nControlMaster auto\nControlPersist yes"
     host = sshd.host("build-1 alias", f"{logins}\nControlPath {sshd.folder}/master")
@@ -191,12 +232,15 @@ def test_a_blocked_agent_is_seen_in_one_look(sshd, running):
     [
         ("stranger", "", None, "stranger refused your key. Load it with ssh-add"),
         ("new", "UserKnownHostsFile /dev/null", None, "is not known. Run `ssh new` once"),
+        ("moved", "UserKnownHostsFile wrong", None, "has changed. Run `ssh moved`"),
         ("bare", "", "absent", "`absent` was not found on bare. Install it there"),
         ("old", "", "echo 'No such option: --stdio' >&2; exit 2;", "too old"),
         ("next", "", r"printf '\naep-tui link 2\n'; :", "Install the same version"),
     ],
 )
 async def test_what_a_person_must_mend_says_how(sshd, name, settings, command, advice):
+    key = (sshd.folder / "other_key.pub").read_text()
+    Path("wrong").write_text(f"[127.0.0.1]:{sshd.port} {key}")
     async with watching(feed := Ssh(sshd.host(name, settings).url, command=command)):
         await until(lambda: feed.state.is_down)
     assert feed.state is FeedState.FAILED

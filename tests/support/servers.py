@@ -140,7 +140,7 @@ class Cable:
     """A TCP link to a port, which a test can cut or freeze, of `rate` bytes a second."""
 
     def __init__(self, port, rate=None):
-        self._rate = rate
+        self._rate, self.moved = rate, 0
         self._target, self.port = port, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.flowing = asyncio.Event()
@@ -177,6 +177,7 @@ class Cable:
             while chunk := await reader.read(2**16):
                 await self.flowing.wait()
                 writer.write(chunk)
+                self.moved += len(chunk)
                 await writer.drain()
                 if self._rate:
                     await asyncio.sleep(len(chunk) / self._rate)

@@ -16,13 +16,10 @@ from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.ssh import messages
 from aep_tui.feeds.ssh.far import FarEnd, Stdio
-from aep_tui.feeds.ssh.wire import SILENCE_SECONDS
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
 from aep_tui.text import safe
 
-_HELLO_SECONDS = 6 * SILENCE_SECONDS
-"""A large cursor may be on a slow link."""
 _KEPT_EVENTS, _KEPT_BYTES = 200_000, 2**28
 """The near end has the history. Here it only tells what is secret, and what an agent waits for."""
 
@@ -41,9 +38,8 @@ async def _serve() -> None:
     assert task
     for number in (signal.SIGHUP, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    wire.write(b"%b%d\n" % (messages.BANNER, messages.VERSION))
     with contextlib.suppress(EOFError, OSError, asyncio.CancelledError):
-        hello = await asyncio.wait_for(wire.receive(), _HELLO_SECONDS)
+        hello = await wire.greet()
         try:
             inputs = _inputs(hello)
             # A file that we have read before may be missing, in the middle of a rotation.

@@ -19,6 +19,7 @@ from aep_tui.model.signs import Sign
 from aep_tui.protocol import codec
 from aep_tui.protocol.emit import SessionWriter
 from aep_tui.protocol.event import CALL_FOUND, PROMPT_MARK, Event, Record, dig, format_time
+from aep_tui.protocol.servers import server_of
 
 _PATIENCE_SECONDS = 1.5
 """How long a hook may take to start, and a transcript to catch up."""
@@ -96,9 +97,11 @@ class StandIn:
         for hook in self._store.commands_and_prompts:
             is_hook = hook.kind is Kind.PROMPT and _MARK not in hook.source
             is_recent = not hook.has_ended or (hook.last_time or 0) > status.since - 1
-            if is_hook and is_recent and hook.agent == self._agent:
+            if is_hook and is_recent and hook.agent == self._agent and not server_of(hook.source):
                 # A new subagent's hook may come before its transcript.
-                known = self._store.named(hook.name) or self._is_a_process(hook.name)
+                known = self._store.named_beside(hook.name, hook.source) or self._is_a_process(
+                    hook.name
+                )
                 if hook.name in names or not known:
                     return True
         return False

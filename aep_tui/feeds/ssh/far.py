@@ -20,6 +20,9 @@ from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import RESPOND
 from aep_tui.text import safe
 
+_QUICK_TO_READ = 50_000
+"""In events."""
+
 
 class Stdio(Wire):
     """Writing never waits, or a link that has stalled could not be given up."""
@@ -46,6 +49,14 @@ class Stdio(Wire):
         else:
             asyncio.get_running_loop().remove_writer(self._output)
 
+    async def greet(self) -> messages.Hello:
+        """A large cursor on a slow link takes a while, in which we must not seem dead."""
+        self.write(b"%b%d\n" % (messages.BANNER, messages.VERSION))
+        self.send(messages.Welcome(time.time(), identity()))
+        async with self.kept_alive(partial(self.send, messages.Beat(True, ""))):
+            hello: messages.Hello = await self.receive()
+        return hello
+
 
 class FarEnd:
     def __init__(
@@ -54,6 +65,7 @@ class FarEnd:
         self._wire, self._hello, self._intake, self._processes = wire, hello, intake, processes
         self._presence = Presence(hello.patience or 0)
         self._told: tuple[messages.Processes, messages.Beat] | None = None
+        self._kin, self._has_loaded = kin, asyncio.Event()
         resume = Resume(hello.cursor, intake.signs, kin)
         self._sender = Sender(intake, wire, resume)
         for feed in intake.feeds:
@@ -68,16 +80,21 @@ class FarEnd:
 
     async def run(self) -> None:
         """Until the near end goes, which raises EOFError or ConnectionError."""
-        self._wire.send(messages.Welcome(time.time(), identity()))
         self._processes.look(self._intake.signs)
-        try:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._wire.keep_alive(partial(self._tell, is_due=True)))
-                group.create_task(self._read())
-                while True:
-                    await self._obey(await self._wire.receive())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        async with self._wire.kept_alive(partial(self._tell, is_due=True)) as tasks:
+            tasks.create_task(self._read())
+            if self._hello.follow:
+                tasks.create_task(self._prepare_for_an_outage())
+            while True:
+                await self._obey(await self._wire.receive())
+
+    async def _prepare_for_an_outage(self) -> None:
+        """Finding a file's kin is slow only the first time, so that is not left until then."""
+        await self._has_loaded.wait()
+        if self._hello.began is None and self._intake.store.journal.end > _QUICK_TO_READ:
+            for feed in self._intake.feeds:
+                if isinstance(feed, Files):
+                    await self._kin(feed, set())
 
     async def _read(self) -> None:
         intake, follow = self._intake, self._hello.follow
@@ -98,6 +115,8 @@ class FarEnd:
             return
         known = [(source, safe(name), k.sign, k.since, k.detail) for (source, name), k in signs]
         is_loading = any(feed.state not in (FeedState.LIVE, FeedState.ENDED) for feed in feeds)
+        if not is_loading:
+            self._has_loaded.set()
         details = (
             f"{f.label}: {f.detail}" if len(feeds) > 1 else f.detail for f in feeds if f.detail
         )

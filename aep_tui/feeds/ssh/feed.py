@@ -101,19 +101,20 @@ class Ssh(Remote):
         try:
             with ended_with_us(ssh.pid):
                 try:
-                    await self._await_banner(wire)
-                    is_greeted = True
-                    await self._converse(intake, wire, follow)
-                except EOFError:
+                    async with asyncio.timeout(_GREETING_SECONDS):
+                        await self._await_banner(wire)
+                        is_greeted = True
+                        welcome = await wire.receive()
+                    await self._converse(intake, wire, welcome, follow)
+                finally:  # the far end leaves when its input ends, and ssh with it
+                    ssh.stdin.close()
                     await asyncio.wait([listening], timeout=_DYING_SECONDS)
-                    said = self._stderr.decode(errors="replace")
-                    if is_greeted:
-                        raise ConnectionError(client.last_words(said) or "the link broke") from None
-                    raise client.diagnose(
-                        self._address, self._command, ssh.returncode, said
-                    ) from None
+        except EOFError:
+            said = self._stderr.decode(errors="replace")
+            if is_greeted:
+                raise ConnectionError(client.last_words(said) or "the link broke") from None
+            raise client.diagnose(self._address, self._command, ssh.returncode, said) from None
         finally:  # asyncio complains at exit of a child whose pipes were never read to their end
-            ssh.stdin.close()
             listening.cancel()
             await asyncio.wait([listening])
             with suppress(TimeoutError, RuntimeError):
@@ -129,35 +130,30 @@ class Ssh(Remote):
     async def _await_banner(self, wire: Wire) -> None:
         """We say nothing before it, since a login shell may read its input too."""
         ours = b"%d\n" % messages.VERSION
-        async with asyncio.timeout(_GREETING_SECONDS):
-            await wire.skip_past(messages.BANNER)
-            if await wire.take(len(ours)) != ours:
-                raise UserError(
-                    f"The aep-tui on {self._server} speaks another version of the link. "
-                    "Install the same version at both ends."
-                )
+        await wire.skip_past(messages.BANNER)
+        if await wire.take(len(ours)) != ours:
+            raise UserError(
+                f"The aep-tui on {self._server} speaks another version of the link. "
+                "Install the same version at both ends."
+            )
         self._stderr = b""  # a login's chatter is not why the link will break
 
-    async def _converse(self, intake: Intake, wire: Wire, follow: bool) -> None:
+    async def _converse(
+        self, intake: Intake, wire: Wire, welcome: messages.ToNear, follow: bool
+    ) -> None:
+        began = self._began
+        self._meet(intake, welcome)
         presence, path = self.presence, os.fsencode(self._address.path)
         asked = path, self._since, follow, self._replies, presence.patience if presence else None
-        wire.send(messages.Hello(*asked, self._began, self._cursor))
+        wire.send(messages.Hello(*asked, began, self._cursor))
 
         def beat() -> None:
             wire.send(messages.Here(presence.seconds_here if presence else 0))
 
-        try:
-            async with asyncio.TaskGroup() as group:
-                beating = group.create_task(wire.keep_alive(beat))
-                self._meet(intake, await wire.receive())
-                await self._listen(intake, wire, follow)
-                beating.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        async with wire.kept_alive(beat):
+            await self._listen(intake, wire, follow)
 
     def _meet(self, intake: Intake, welcome: messages.ToNear) -> None:
-        if isinstance(welcome, messages.End):
-            raise self._failure(welcome)
         if not isinstance(welcome, messages.Welcome):
             raise ConnectionError("the other end did not greet us")
         if self._identity is None:
@@ -182,7 +178,7 @@ class Ssh(Remote):
         finally:
             far.is_open = False
         if message.failure:
-            raise self._failure(message)
+            raise UserError(f"{self._server}: {one_line(message.failure, 300)}")
         if follow:
             raise EOFError
 
@@ -204,6 +200,3 @@ class Ssh(Remote):
                 refused("no-route", "")
             case messages.Notice(sentence):
                 intake.notice(f"{self._server}: {one_line(sentence, 300)}")
-
-    def _failure(self, end: messages.End) -> UserError:
-        return UserError(f"{self._server}: {one_line(end.failure, 300)}")

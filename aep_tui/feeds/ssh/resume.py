@@ -7,9 +7,10 @@ from, has to be read. Those are then read in the order of the first time, so the
 import contextlib
 import glob
 import os
+import re
+import stat
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
@@ -22,6 +23,7 @@ Kin = Callable[[Files, set[str]], Awaitable[set[str]]]
 """Finds the files that must be read together with these."""
 
 _QUICK_TO_READ = 2**23
+_NUMBER = re.compile(r"[.-]\d")
 
 
 class Resume:
@@ -45,16 +47,20 @@ class Resume:
 
     def _rotated(self, feed: Files, began: float) -> Iterable[str]:
         """What a named file has been renamed to while we were away, once or several times."""
-        for pattern in feed.patterns:
-            for path in map(Path, {pattern, *glob.glob(pattern)}):
-                others = () if path.is_dir() else path.parent.glob(f"{glob.escape(path.stem)}?*")
-                for other in others:
-                    with contextlib.suppress(OSError):
-                        status, suffix = other.stat(), other.name.removeprefix(path.name)
-                        is_numbered = suffix[:1] in (".", "-") and suffix[1:2].isdecimal()
-                        is_recent = is_numbered and status.st_mtime >= began
-                        if other != path and (is_recent or status.st_ino in self._places):
-                            yield str(other)
+        named = {*feed.patterns, *(path for one in feed.patterns for path in glob.iglob(one))}
+        for folder in {os.path.dirname(path) for path in named if not os.path.isdir(path)}:
+            for path in set(glob.iglob(f"{glob.escape(folder)}/*")) - named:
+                is_numbered = any(path[: mark.start()] in named for mark in _NUMBER.finditer(path))
+                with contextlib.suppress(OSError):
+                    status = os.stat(path)
+                    if (is_numbered and status.st_mtime >= began) or self._is_known(path, status):
+                        yield path
+
+    def _is_known(self, path: str, status: os.stat_result) -> bool:
+        if stat.S_ISREG(status.st_mode) and (place := self._places.get(status.st_ino)):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                return place.is_in(file.fileno())
+        return False
 
     async def _asleep(self, feed: Files, files: Iterable[Found]) -> set[str]:
         # The request that stands in for a blocked agent's prompt is made from its transcript.
@@ -76,8 +82,6 @@ class Resume:
         place = self._places.get(file.status.st_ino)
         if place is None or place.owed or not place.offset == place.settled == file.status.st_size:
             return False
-        if file.version not in self._unchanged:
-            with contextlib.suppress(OSError), open(file.path, "rb") as opened:
-                if place.is_in(opened.fileno()):
-                    self._unchanged.add(file.version)
+        if file.version not in self._unchanged and self._is_known(file.path, file.status):
+            self._unchanged.add(file.version)
         return file.version in self._unchanged

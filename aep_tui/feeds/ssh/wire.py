@@ -1,14 +1,15 @@
 """Messages on a stream of bytes, each after its length, and the silence that ends a link."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any, NoReturn
 
 import msgspec
 
 from aep_tui.feeds.lines import Read
 
-SILENCE_SECONDS = 10
+_SILENCE_SECONDS = 10
 _LENGTH = 4
 _LARGEST = 2**28
 _UNREADABLE = "the other end said something that is not understood"
@@ -49,13 +50,24 @@ class Wire:
             await self._fill()
         del self._held[: at + len(mark)]
 
-    async def keep_alive(self, beat: Callable[[], None]) -> NoReturn:
+    @asynccontextmanager
+    async def kept_alive(self, beat: Callable[[], None]) -> AsyncIterator[asyncio.TaskGroup]:
+        """Calls `beat` each second, and raises ConnectionError if the other end falls silent."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                beating = tasks.create_task(self._beat(beat))
+                yield tasks
+                beating.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _beat(self, beat: Callable[[], None]) -> NoReturn:
         """Any byte is a sign of life, so a long message on a slow link is not silence."""
-        while self.silence <= SILENCE_SECONDS:
+        while self.silence <= _SILENCE_SECONDS:
             beat()
             await asyncio.sleep(1)
             self.silence += 1
-        raise ConnectionError(f"nothing was heard for {SILENCE_SECONDS} s")
+        raise ConnectionError(f"nothing was heard for {_SILENCE_SECONDS} s")
 
     async def _fill(self) -> None:
         if not (chunk := await self._read()):
