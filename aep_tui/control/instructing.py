@@ -19,6 +19,7 @@ from aep_tui.query.viewer import Viewer
 SENDING_KEYS = ("ctrl+s", "f2")
 """The second is for where a multiplexer keeps the first."""
 
+_TURNS = {"pageup": -1, "pagedown": 1}
 _PASTED = "That looked like pasted text, so nothing was sent."
 _UNSEEN = "Nothing was sent: the whole of it had not reached the screen."
 _KEYS_LOST = "Its first keys may have been taken as commands: check it, then send it again."
@@ -34,6 +35,8 @@ class Letter:
     attempt: Attempt | None = None
     """The latest."""
     sent_text: str = ""
+    pages: int = 0
+    """How far it has been turned from the page of the caret."""
 
     @property
     def text(self) -> str:
@@ -125,7 +128,10 @@ class Instructing:
         elif key in SENDING_KEYS:
             if not was_confirming:
                 self._decide(letter)
+        elif key in _TURNS:
+            letter.pages += _TURNS[key]
         else:
+            letter.pages = 0
             self._mind_first_word(letter, character)
             if key in ("enter", "ctrl+j", "tab"):
                 letter.editor.insert("\t" if key == "tab" else "\n")
@@ -137,7 +143,7 @@ class Instructing:
     def paste(self, text: str) -> bool:
         if self.letter:
             self._interrupt()
-            self._opening = None
+            self._opening, self.letter.pages = None, 0
             self.letter.editor.insert(text.replace("\r\n", "\n").replace("\r", "\n"))
         return self.letter is not None
 

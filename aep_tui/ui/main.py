@@ -241,10 +241,10 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             panes.redraw()
             self._listed.update()
         with guard("attention"):
+            if cards.selected and self._is_instructing:
+                self.answering.select(None)  # or after a stray click, a new line would answer
             self._panel.redraw()
             if self._instructor:
-                if cards.selected:  # by a click
-                    self._instructor.instructing.leave()
                 self._instructor.redraw(self.app.size.height - self._panel.size.height - 4)
         if cards.selected and self.focused is not self._panel:
             self.set_focus(self._panel)

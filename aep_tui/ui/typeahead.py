@@ -10,7 +10,7 @@ from aep_tui.ui.keymap import Keymap, spelled
 _ABOUT_THE_SELECTION = {
     *("inspect", "raw", "cause", "effect", "copy", "save", "export", "export_filtered", "fold"),
     *("next_match", "previous_match", "narrow", "next_failure", "previous_failure"),
-    *("cancel", "pause", "resume", "bookmark", "remove_bookmark"),
+    *("cancel", "pause", "resume", "instruct", "bookmark", "remove_bookmark"),
 }
 _IMPATIENT = ("escape", "ctrl+c")
 

@@ -17,6 +17,7 @@ from aep_tui.control.states import Mode
 from aep_tui.feeds.demo.feed import Demo
 from aep_tui.protocol import commands
 from aep_tui.protocol.frames import Claim
+from aep_tui.ui.attention.panel import AttentionPanel
 
 INSTRUCT = "x.vendor.control.instruct"
 
@@ -88,6 +89,18 @@ async def test_17_a_sentence_goes_whole_into_the_draft_and_a_request_takes_none_
         ]
 
 
+async def test_17_a_click_on_a_card_does_not_turn_the_drafts_keys_into_an_answer(agent):
+    agent.ask()
+    async with on_screen(wire := Rostered(*agent.events)) as person:
+        await draft(person, "take ")
+        await person.pilot.click(AttentionPanel)
+        await person.rest()
+        await person.press("1", "enter")
+        await person.rest()
+        assert not wire.sent
+        await person.sees("take 1")
+
+
 async def test_17_a_draft_survives_a_dead_link_a_silence_and_a_refusal(agent, monkeypatch):
     monkeypatch.setattr(commands, "ACK_WINDOW_SECONDS", 0.2)
     async with on_screen(wire := Rostered(*agent.events)) as person:
@@ -136,12 +149,18 @@ async def test_17_all_is_checked_again_at_the_instant_of_writing(agent, upset):
         assert "I instruct" not in person.text
 
 
-async def test_17_what_does_not_fit_on_the_screen_cannot_be_sent(agent):
+async def test_17_what_does_not_fit_is_sent_only_once_every_page_has_been_shown(agent):
     async with on_screen(wire := Rostered(*agent.events), size=(80, 24)) as person:
-        await draft(person, "a line\n" * 30)
+        await draft(person, words := "\n".join(f"step {n}" for n in range(36)))
+        for keys in ["pageup"], ["pageup", "pageup", "pageup", "x"], ["backspace"]:
+            await person.press(*keys)
+            await send(person)
+            await person.sees("read it all to send it")
+            assert not wire.sent
+        await person.press("pageup", "pageup", "pageup")
+        await person.sees("step 0")
         await send(person)
-        await person.sees("until it all fits")
-        assert not wire.sent
+        assert [command["data"]["text"] for command in wire.sent] == [words]
 
 
 async def test_it_is_not_offered_without_a_roster_or_when_read_only(agent):

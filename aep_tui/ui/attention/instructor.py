@@ -1,6 +1,8 @@
 """The instruction being written. It draws, and `control.instructing` decides."""
 
+import math
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 
 from aep_tui.control.instructing import Instructing, Letter
 from aep_tui.control.keystrokes import Keystrokes
@@ -17,8 +19,7 @@ from aep_tui.ui.drawing.cells import Line
 from aep_tui.ui.footer import Footer
 from aep_tui.ui.panes import Panes
 
-_KEYS = [("Ctrl+S", "send"), ("Enter", "new line"), ("Esc", "keep for later")]
-_TOO_LONG = "It cannot be sent until it all fits: shorten it, or enlarge the window."
+_KEYS = [("Ctrl+S or F2", "send"), ("Enter", "new line"), ("Esc", "keep for later")]
 
 
 class Instructor(Canvas):
@@ -36,7 +37,10 @@ class Instructor(Canvas):
         self.instructing = Instructing(panes.viewer, outbox, keys, sight, later, self._dispatch)
         self._panes = panes
         self._footer = footer
-        self._drawn: Hashable = None
+        self._layout: Hashable = None
+        self._unread: set[int] = set()
+        """The lines of that layout that have yet to be written to the terminal."""
+        self._page = range(0)
 
     @property
     def is_offered(self) -> bool:
@@ -51,8 +55,9 @@ class Instructor(Canvas):
 
     def redraw(self, room: int) -> None:
         instructing, width = self.instructing, self.app.size.width
-        self.display, self._drawn = bool(letter := instructing.letter), None
+        self.display = bool(letter := instructing.letter)
         if letter is None:
+            self._layout, self._page = None, range(0)
             return
         rule = cells.fit([("─ ", "accent"), ("Instruct ", "accent bold")], width, ("─", "accent"))
         above = [rule, *_indented(self._naming(letter.session), width)]
@@ -60,25 +65,42 @@ class Instructor(Canvas):
         note = cells.joined([[piece] for piece in notes if piece[0]], (" ", ""))
         keys = [[(key, "key"), (f" {word}", "dim")] for key, word in _KEYS]
         below = _indented(note, width) + _indented(cells.joined(keys, ("  ", "")), width)
-        words = _words(letter, width, room)
-        if words and len(above + words + below) <= room:
-            self._drawn = instructing.content
-        else:
-            below = _indented([(_TOO_LONG, "failed")], width) + below
-            words = _around_caret(letter, width, max(room - len(above + below), 1))
+        words = self._words(letter, width, room - len(above + below))
         self.show(lines := above + words + below)
         self.set_height(len(lines))
+        if len(lines) > room:
+            self._page = range(0)
+
+    def _words(self, letter: Letter, width: int, room: int) -> list[Line]:
+        """All of them, or else a page and a line that says which."""
+        lines, caret = _lines(*(layout := (letter.editor.text, letter.editor.cursor, width)))
+        if self._layout != layout:
+            self._layout, self._unread = layout, set(range(len(lines)))
+        if len(lines) <= room:
+            self._page = range(len(lines))
+            return lines
+        height = max(room - 1, 1)
+        start = max(caret + 1 - height, 0)
+        most = math.ceil((len(lines) - height - start) / height)
+        letter.pages = min(max(letter.pages, -start // height), most)
+        top = min(max(start + letter.pages * height, 0), len(lines) - height)
+        self._page = range(top, top + height)
+        where = f"Lines {top + 1:,} to {top + height:,} of {len(lines):,}. PgUp, PgDn"
+        is_read = self._unread.issubset(self._page)
+        note = (where, "dim") if is_read else (f"{where}: read it all to send it.", "accent")
+        return [*lines[top : top + height], cells.fit([("   ", ""), note], width)]
 
     def painted(self) -> None:
-        """The screen has just been written to the terminal. Was all of this in it?"""
+        """The screen has just been written to the terminal. Has all of this been in it by now?"""
         sight, is_on_top = self.instructing.sight, self.app.screen is self.screen
-        if not (self._drawn and is_on_top and self.region.bottom <= self.app.size.height):
+        if not (self._page and is_on_top and self.region.bottom <= self.app.size.height):
             sight.paint(None)
         elif is_under_a_toast(self):
             sight.paint(None)
             self.app.clear_notifications()
         elif self.is_rendered:
-            sight.paint(self._drawn)
+            self._unread.difference_update(self._page)
+            sight.paint(None if self._unread else self.instructing.content)
 
     def _selected(self) -> Session:
         """On the line of an instruction that is on its way, the session that it is for."""
@@ -119,20 +141,11 @@ def _indented(line: Line, width: int) -> list[Line]:
     return [[("   ", ""), *part] for part in wrapped]
 
 
-def _words(letter: Letter, width: int, room: int) -> list[Line]:
-    """Every character, or nothing if there are plainly too many."""
-    text = letter.editor.text
-    return _lines(text, letter.editor.cursor, width) if len(text) <= width * room else []
-
-
-def _around_caret(letter: Letter, width: int, room: int) -> list[Line]:
-    cursor = letter.editor.cursor
-    text = letter.editor.text[(start := max(cursor - width * room, 0)) : cursor + 1]
-    return _lines(text, cursor - start, width)[-room:]
-
-
-def _lines(text: str, cursor: int, width: int) -> list[Line]:
+@lru_cache(1)
+def _lines(text: str, cursor: int, width: int) -> tuple[list[Line], int]:
+    """Every character, and the number of the caret's line."""
     lines: list[Line] = []
+    caret = 0
     for part in text.split("\n"):
         line = [(safe(part), "text")]
         if 0 <= cursor <= len(part):
@@ -140,5 +153,6 @@ def _lines(text: str, cursor: int, width: int) -> list[Line]:
             line = list(zip(map(safe, pieces), ("text", "caret", "text"), strict=True))
         cursor -= len(part) + 1
         for wrapped in cells.wrap(line, width - 4):
+            caret = len(lines) if any(role == "caret" for _, role in wrapped) else caret
             lines.append([("   " if lines else " › ", "accent bold"), *wrapped])
-    return lines
+    return lines, caret
