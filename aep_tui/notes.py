@@ -7,6 +7,7 @@ which keeps names and words off the disk.
 import hashlib
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from aep_tui.saved import Saved
@@ -25,8 +26,9 @@ def key_of(*parts: object) -> str:
 class Notes(Generic[T]):
     """`stage` and `merge` go between here and `saved`, whose disk another thread may deal with."""
 
-    def __init__(self, name: str, kind: Any) -> None:
-        self.saved: Saved[dict[str, tuple[float, T]]] = Saved(name, dict[str, tuple[float, kind]])
+    def __init__(self, name: str, kind: Any, root: Path | None = None) -> None:
+        self.saved: Saved[dict[str, tuple[float, T]]]
+        self.saved = Saved(name, dict[str, tuple[float, kind]], root)
         self._all: dict[str, tuple[float, T]] = {}
         """Each with the time at which it was made."""
         self._new: dict[str, tuple[float, T]] = {}
@@ -38,6 +40,9 @@ class Notes(Generic[T]):
 
     def get(self, key: str) -> T | None:
         return note[1] if (note := self._all.get(key)) else None
+
+    def values(self) -> list[T]:
+        return [value for _, value in self._all.values()]
 
     def under(self, group: str) -> list[T]:
         """Those whose keys are `group/…`."""

@@ -36,8 +36,8 @@ class _File(msgspec.Struct):
 class Saved(Generic[T]):
     """Only `read` and `write` touch the disk. Another thread may do them, so that no key waits."""
 
-    def __init__(self, name: str, kind: type[T]) -> None:
-        self.folder = user_state_path("aep-tui") / name
+    def __init__(self, name: str, kind: type[T], root: Path | None = None) -> None:
+        self.folder = (root or user_state_path("aep-tui")) / name
         self.faults: list[str] = []
         """A sentence for each thing that the last `read` had to pass over."""
         self.changes = 0

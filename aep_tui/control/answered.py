@@ -7,15 +7,17 @@ commands among our own sources, the reply file, and the notes that this user's v
 import contextlib
 import time
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from aep_tui import private
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, Intake
 from aep_tui.masking import mask_text
-from aep_tui.notes import key_of
+from aep_tui.notes import Notes, key_of
 from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import RESPOND, Event, dig, host_of
@@ -44,7 +46,7 @@ class Answered:
         """Commands that do not count: ours, refused ones, and those that the person overruled."""
         self.is_kept = True
         """Whether what is sent is noted on the disk."""
-        self._sent, self._read_at = sent_notes(), -_REREAD_SECONDS
+        self._read_at = -_REREAD_SECONDS
         self._ours: dict[str | None, tuple[str, Sent]] = {}
         """By id, those that this viewer has sent and whose fate is open, each with its key."""
         self._way = key_of(str(reply_file and reply_file.resolve()))
@@ -55,15 +57,25 @@ class Answered:
         self._reader, self._offset = Reader(), 0
         intake.on_delivery.append(self._note)
 
+    @cached_property
+    def _books(self) -> list[Notes[Sent]]:
+        """The state folder outlasts a restart. The runtime folder serves where a home is full or
+        read-only, or viewers have state folders of their own."""
+        with contextlib.suppress(OSError, UserError):
+            return [sent_notes(), sent_notes(private.runtime_folder())]
+        return [sent_notes()]
+
     def earlier(self, request: Event) -> list[Answer]:
         self._read_reply_file()
         if self.is_kept and time.monotonic() >= self._read_at + _REREAD_SECONDS:
-            self._sent.load()
+            for book in self._books:
+                book.load()
             self._read_at = time.monotonic()
         oldest = (request.timestamp or 0) - _SKEW_SECONDS
         seen = self._answers.get(_key(request, request.id), {}).values()
         answers = {a.id: a for a in seen if (a.time or oldest) >= oldest}
-        for sent in answers_to(self._sent, request):
+        noted = (sent for book in self._books for sent in answers_to(book, request))
+        for sent in sorted(noted, key=lambda sent: bool(sent.fate)):  # either may lack the fate
             if sent.way == self._way:
                 answers[sent.id] = Answer(sent.id, sent.time, sent.option, sent.fate)
         return [
@@ -99,10 +111,10 @@ class Answered:
             self._save(ours[0], replace(ours[1], fate=fate))
 
     def _save(self, key: str, sent: Sent) -> None:
-        self._sent.put(key, sent)
-        if self.is_kept:
+        for book in self._books if self.is_kept else ():
+            book.put(key, sent)
             with contextlib.suppress(UserError):  # with nowhere to write, we may still answer
-                self._sent.save()
+                book.save()
 
     def _note(self, delivery: Delivery) -> None:
         self._take(delivery.fresh)

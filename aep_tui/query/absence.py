@@ -90,7 +90,7 @@ class Absence:
         floor = max([visit.floor, *(last for last, _ in heard[:-_MOST_HOSTS])])
         kept = {host: last for last, host in heard[-_MOST_HOSTS:] if last > now - NEWS_SECONDS}
         behind = max(self._since.behind_since, now - NEWS_SECONDS) if self._states.news else now
-        self._memory.visits.put(sources, Visit(now, kept, floor, behind))
+        self._memory.visits.put(sources, Visit(now, kept, floor, behind, self._memory.members))
         return True
 
     def _judge(self, session: Session, look: Look | None, now: float) -> Look | None:
@@ -102,8 +102,11 @@ class Absence:
         untold = self._untold(session, look) if self._before else []
         if (session.last_time or 0) <= shown and not (untold or states.subagents(session)):
             return None
-        happened = [(at, what) for at, what in self._happenings(session) if at > shown]
-        happened = [(at, what) for at, what in happened if not look or at > look.last]
+        happened = [
+            (at, what)
+            for at, what in self._happenings(session)
+            if at > shown and not _covers(look, at, what)
+        ]
         missed = [what for at, what in happened if self._was_missed(session, at, now)]
         missed += untold
         if not (missed or any(what in (FAILED, GONE) for _, what in happened)):
@@ -135,7 +138,7 @@ class Absence:
         if states.has_left_work(session) and states.of(session).state is State.GONE:
             last = states.stamp(session)[0]
             was_at_work = left - states.thresholds.gone_seconds < last < left
-            return [GONE] * (was_at_work and not (look and look.last == last))
+            return [GONE] * (was_at_work and not _covers(look, last, GONE))
         return []
 
     def _was_missed(self, session: Session, at: float, now: float) -> bool:
@@ -144,6 +147,11 @@ class Absence:
             return False
         is_new = now - self._met.get(session, now) < _BURST_SECONDS
         return session.skew is None or (is_new and at < self._began)
+
+
+def _covers(look: Look | None, at: float, what: str) -> bool:
+    """Whether that was known at the look. A session goes with no event to say so."""
+    return look is not None and at <= look.last and (look.is_over or what != GONE)
 
 
 @lru_cache(4096)

@@ -1,6 +1,7 @@
 """What a person has dismissed, sent and looked at, and when they were last here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -20,6 +21,8 @@ class Look(Struct, frozen=True):
     is_seen: bool = True
     news: str = ""
     """What became of it while the person was away."""
+    is_over: bool = True
+    """A look at work in hand is no look at how it ends, even if it ends with no further event."""
 
 
 class Visit(Struct, frozen=True):
@@ -32,6 +35,8 @@ class Visit(Struct, frozen=True):
     """The same for any other host."""
     behind_since: float
     """When the person last left with no marked session still to look at."""
+    members: frozenset[str] = frozenset()
+    """The key of each source."""
 
 
 class Sent(Struct, frozen=True):
@@ -47,9 +52,9 @@ class Sent(Struct, frozen=True):
     """It is `accepted` or `refused`, once that is known."""
 
 
-def sent_notes() -> Notes[Sent]:
+def sent_notes(root: Path | None = None) -> Notes[Sent]:
     """Each is in the group of its request's key, under its own id."""
-    return Notes("sent", Sent)
+    return Notes("sent", Sent, root)
 
 
 def request_key(request: Event, *more: object) -> str:
@@ -78,13 +83,14 @@ class Memory:
         """Those that go to the disk."""
         self.sources: str | None = None
         """The key of this visit, if its sources will be the same ones another time."""
+        self.members: frozenset[str] = frozenset()
         self.on_change: Callable[[], object] = tuple
         """Called after something that the person has done, which should be saved at once."""
 
     @classmethod
-    def opened(cls, sources: str | None) -> "Memory":
+    def opened(cls, sources: str | None, members: Iterable[str] = ()) -> "Memory":
         memory = cls()
-        memory.sources = sources
+        memory.sources, memory.members = sources, frozenset(members)
         memory.kept = [memory.dismissed, memory.looks, memory.sent, memory.visits]
         for notes in memory.kept:
             notes.load()
@@ -105,7 +111,11 @@ class Memory:
 
     @property
     def visit(self) -> Visit | None:
-        return self.visits.get(self.sources or "")
+        """The last to these sources, or else to the most of them, as when a group has grown."""
+        akin = (visit for visit in self.visits.values() if visit.members & self.members)
+        return self.visits.get(self.sources or "") or max(
+            akin, key=lambda visit: (len(visit.members & self.members), visit.left), default=None
+        )
 
     def look(self, session: Session) -> Look | None:
         return self.looks.get(session_key(session)) if self.looks else None

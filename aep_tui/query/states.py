@@ -118,9 +118,9 @@ class States:
 
     def see(self, session: Session) -> bool:
         """The person has looked at it. True if that changes how it is shown."""
-        was_unseen, look = self.is_unseen(session), Look(*self.stamp(session))
-        # A look at work in hand is no look at how it ends, even if it ends with no further event.
-        if (was_unseen or session not in self.live) and look != self.memory.look(session):
+        is_over = self.of(session).state not in (*LIVE, State.UNKNOWN)
+        was_unseen, look = self.is_unseen(session), Look(*self.stamp(session), is_over=is_over)
+        if (was_unseen or is_over) and look != self.memory.look(session):
             self.memory.looks.put(session_key(session), look)
             self.memory.on_change()
         if news := self.news.pop(session, None):
@@ -225,7 +225,7 @@ class States:
     def _is_as_it_was(self, session: Session, look: Look) -> bool:
         """A viewer that holds less of its history may count fewer failures."""
         last, failures = self.stamp(session)
-        return last == look.last and failures <= look.failures
+        return look.is_over and last == look.last and failures <= look.failures
 
 
 def _need(standing: Standing | None) -> State | None:

@@ -29,6 +29,9 @@ def test_a_hang_up_and_a_kill_lose_nothing_and_the_commands_agree(home):
     log.write_bytes(log.read_bytes() + failed("new", time.time() - 8000))
     assert cli("status", log).out == "1 failed\n"
     assert "◆ new" in cli("sessions", log, "--filter", "news:*").out
+    (added := Path("added.jsonl")).write_bytes(failed("other", time.time() - 7000))
+    assert cli("status", log, added).out == "2 failed\n"
+    assert cli("status", added).out == ""
     with Terminal(AEP_TUI, log) as second:
         second.wait_for(r"(?s)Since you left \d+s ago: 1 failed.*Needs you.*◆ new")
         second.type("U")

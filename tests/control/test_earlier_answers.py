@@ -10,6 +10,7 @@ from aep_tui.control.rules import AnsweredElsewhere
 from aep_tui.feeds.intake import Intake
 from aep_tui.model.store import Store
 from aep_tui.pacing import finish
+from aep_tui.private import runtime_folder
 from aep_tui.protocol import commands
 from aep_tui.query.audit.ledger import Ledger
 from aep_tui.query.memory import Memory
@@ -34,6 +35,14 @@ async def test_13_an_answer_outlasts_the_runtime_folder_and_is_not_sent_again(mo
     assert wire.sent == []
 
 
+def test_13_two_viewers_that_cannot_write_their_state_do_not_both_answer(monkeypatch, home):
+    (home / "no folder").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "no folder"))
+    (agent := Agent()).ask()
+    assert claim(agent, {"option": "allow"})
+    assert not claim(agent, {"option": "deny"})
+
+
 def test_13_a_refused_answer_stops_no_other():
     (agent := Agent()).ask()
     first = Answered(Intake(Store()), None)
@@ -48,8 +57,8 @@ def test_no_note_holds_words_or_a_secret(home, kind):
     (agent := Agent()).ask(kind=kind)
     option = "hunter2" if kind == "auth" else "ghp_" + "hunter2" * 5 + "x"
     claim(agent, {"option": option, "text": "hunter2", "values": {"pin": "hunter2"}})
-    (note,) = home.rglob("*.json")
-    assert "hunter2" not in note.read_text()
+    (note,), (copy,) = home.rglob("*.json"), runtime_folder().rglob("*.json")
+    assert "hunter2" not in note.read_text() + copy.read_text()
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,21 @@ def test_a_host_is_judged_by_its_own_clock(at, skew):
     assert news(come(*fleet, ran("after", skew + 10, host="far"))) == {"after": "finished"}
 
 
+def test_a_look_at_work_in_hand_does_not_hide_that_it_then_fell_silent(at):
+    leave(come())
+    at(HOUR)
+    viewer = come(agent := ran("a", HOUR - 9, "timeout"))
+    assert news(viewer) == {"a": "timed-out"}
+    viewer.see_all()
+    leave(viewer)
+    at(2.5 * HOUR)
+    viewer = come(agent)
+    assert (news(viewer), section(viewer, "a")) == ({"a": "gone"}, "Needs you")
+    viewer.see_all()
+    leave(viewer)
+    assert section(come(agent), "a") == "Earlier"
+
+
 def test_an_absurd_time_hides_nothing(at):
     leave(come(ran("odd", 900 * DAY)))
     at(HOUR)
