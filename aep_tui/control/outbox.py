@@ -14,7 +14,7 @@ from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Session
 from aep_tui.protocol import codec, commands
 from aep_tui.protocol.commands import Command
-from aep_tui.protocol.event import Event, Record, dig
+from aep_tui.protocol.event import INSTRUCT, Event, Record, dig, verb_of
 from aep_tui.protocol.servers import line_beside
 from aep_tui.text import one_line
 
@@ -151,6 +151,8 @@ class Outbox:
                 # A relay's words do not pass the intake, which masks an echo of a secret.
                 is_secret = attempt.request and attempt.request.data.kind == "auth"
                 self._refuse(attempt, code, "" if is_secret else detail)
+                if verb_of(attempt.command.type) == INSTRUCT:  # whose fate is read from events
+                    self._journal.push(commands.not_carried(attempt.command, code) + b"\n")
 
         self._journal.push(line_beside(attempt.session.source, attempt.command.line) + b"\n")
         await channel.send(attempt.command, refused)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from aep_tui.protocol.codec import encode
-from aep_tui.protocol.event import CANCEL, RESPOND, VERSION, Record, format_time
+from aep_tui.protocol.event import CANCEL, NOT_CARRIED, RESPOND, VERSION, Record, format_time
 
 AGENT = "aep-tui"
 ACK_WINDOW_SECONDS = 10.0
@@ -49,6 +49,11 @@ def steer(command_type: str, session: str, run: str | None = None) -> Command:
 
 def instruct(command_type: str, session: str, text: str) -> Command:
     return _command(command_type, session, {"text": text}, {}, typed=True)
+
+
+def not_carried(command: Command, reason: str) -> bytes:
+    """A line for our own record. It is sent nowhere."""
+    return _command(NOT_CARRIED, command.session, {"reason": reason}, {"cause": command.id}).line
 
 
 def explain(reason: str, detail: str = "") -> str:

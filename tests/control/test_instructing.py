@@ -128,6 +128,19 @@ async def test_17_a_draft_survives_a_dead_link_a_silence_and_a_refusal(agent, mo
         assert wire.sent[2]["id"] != wire.sent[0]["id"]
 
 
+async def test_a_refusal_by_the_relay_is_told_as_one(agent):
+    async def refuse(_, refused):
+        refused("no-route", "")
+
+    async with on_screen(wire := Rostered(*agent.events)) as person:
+        wire.send = refuse
+        await draft(person)
+        await send(person)
+        await person.sees("refused by the relay: the agent is not")
+        await person.press("escape", "c")
+        await person.sees("instruction · refused by the relay")
+
+
 @pytest.mark.parametrize("upset", ["end", "rival", "past", "roster"])
 async def test_17_all_is_checked_again_at_the_instant_of_writing(agent, upset):
     async def refresh(_):
@@ -183,6 +196,7 @@ async def test_a_demo_agent_takes_one():
     async with on_screen(Demo()) as person:
         await person.press("c")
         await draft(person, "keep the build")
+        await person.sees("claude-code in shop · fix flaky login test · ")
         await send(person)
         await person.sees("instruction · queued")
         await person.press("a", "2", "enter")

@@ -130,6 +130,7 @@ class Hierarchy:
             if index < upto:
                 target = self.target(command.event)
                 replies = self._replies(target, command.event.id) if target else {}
+                replies = replies or self._replies(sender, command.event.id)
                 end = target.timeline_at(upto, self._store.journal).own.end if target else NEVER
                 found.append(Instruction(index, command, replies, end < upto))
         return found

@@ -9,7 +9,7 @@ from aep_tui.model.journal import Journal
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.session import Session
 from aep_tui.protocol.commands import ACK_WINDOW_SECONDS
-from aep_tui.protocol.event import DELIVERED, DROPPED, INSTRUCT, verb_of
+from aep_tui.protocol.event import DELIVERED, DROPPED, INSTRUCT, NOT_CARRIED, verb_of
 
 
 class Fate(StrEnum):
@@ -19,6 +19,7 @@ class Fate(StrEnum):
     STRANDED = "never delivered: the session ended"
     DROPPED = "never delivered"
     REJECTED = "rejected"
+    REFUSED = "refused by the relay"
     DELIVERED = "delivered"
 
 
@@ -27,6 +28,7 @@ REPLIES = {
     DROPPED: Fate.DROPPED,
     "control.accepted": Fate.QUEUED,
     "control.rejected": Fate.REJECTED,
+    verb_of(NOT_CARRIED): Fate.REFUSED,
 }
 """By verb. The first that there is decides: a second copy may be rejected after the first went."""
 
@@ -47,7 +49,7 @@ class Instruction(NamedTuple):
     @property
     def has_row(self) -> bool:
         """Whether an event of the session shows what came of it. An acknowledgement has no row."""
-        return bool(self.reply and self.reply.event.type != "control.accepted")
+        return bool(self.reply and self.reply.event.type not in ("control.accepted", NOT_CARRIED))
 
     def fate(self, now: float) -> Fate:
         if self.reply is None:

@@ -7,6 +7,6 @@ from aep_tui.text import one_line
 
 def told(instruction: Instruction, now: float) -> str:
     fate, reply = instruction.fate(now), instruction.reply
-    if reply and fate in (Fate.REJECTED, Fate.DROPPED):
+    if reply and fate in (Fate.REJECTED, Fate.REFUSED, Fate.DROPPED):
         return f"{fate}: {one_line(explain(reply.event.data.reason or ''), 80)}"
     return fate

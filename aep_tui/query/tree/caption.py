@@ -57,6 +57,7 @@ _FATES = {
     Fate.QUEUED: State.RUNNING,
     Fate.DELIVERED: State.DONE,
     Fate.REJECTED: State.DENIED,
+    Fate.REFUSED: State.DENIED,
     Fate.SILENT: State.TIMEOUT,
     Fate.STRANDED: State.CUT_SHORT,
     Fate.DROPPED: State.CUT_SHORT,

@@ -10,7 +10,7 @@ from aep_tui.control.outbox import Attempt, Outbox, Phase
 from aep_tui.control.sight import Sight
 from aep_tui.errors import UserError
 from aep_tui.model.session import Kind, Session
-from aep_tui.protocol.event import host_of
+from aep_tui.query.tree.table import host
 from aep_tui.text import one_line, safe
 from aep_tui.ui.attention.sheet import is_under_a_toast
 from aep_tui.ui.drawing import cells
@@ -115,10 +115,8 @@ class Instructor(Canvas):
         """Wrapped and never cut, so that it is whole at any width."""
         about = self._panes.viewer.states.about(session)
         place = f" in {about.project}" * bool(about.project)
-        who = [
-            (one_line(session.agent, 60), "bold"),
-            (f"{place} on {one_line(host_of(session.source), 100)}", "text"),
-        ]
+        place += f" on {one_line(name, 100)}" if (name := host(session)) else ""
+        who = [(one_line(session.agent, 60), "bold"), (place, "text")]
         title = [[(about.title, "text")]] * bool(about.title)
         return cells.joined([who, *title, [(one_line(session.name, 100), "dim")]])
 
