@@ -179,7 +179,7 @@ def _check_groups(config: Config) -> None:
 
 
 def _hint(word: str, known: Sequence[str]) -> str:
-    return "".join(f"; try {near}" for near in get_close_matches(word, known, 1))
+    return "".join(f"; try {near}" for near in get_close_matches(word.lower(), known, 1))
 
 
 def _wishes(config: Config, alerts: object, budget: object) -> Wishes:

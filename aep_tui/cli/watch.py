@@ -33,8 +33,9 @@ _HOOKED = " and ".join(f"{format.title}'s" for format in formats() if format.pro
 _HELP = f"""Watch agents that speak the Agent Event Protocol, and answer them.
 
 A SOURCE is a file, a folder, a glob, - for stdin, ssh://HOST[/PATH], a relay (http://, ws://), a
-stream of lines (tcp://, unix://), nats://HOST/SUBJECT, or a name from the config. With none, it
-follows ~/.aep/logs and the transcripts of {_WATCHED}.
+stream of lines (tcp://, unix://), nats://HOST/SUBJECT, a source, command or group that the config
+names, or local: ~/.aep/logs and the transcripts of {_WATCHED}. With none, it is the config's
+default, or else local.
 """
 
 

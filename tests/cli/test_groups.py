@@ -61,6 +61,7 @@ def viewed(*sources, **options):
         ('groups.a = "local"', "groups.a must be a list"),
         ("groups.a = []", "groups.a must be a list"),
         ('default = "flet"\ngroups.fleet = ["local"]', "names no group or source; try fleet"),
+        ('default = "FLEET"\ngroups.fleet = ["local"]', "try fleet"),
         ('sources.a = {exec = "x", token = "y"}', "sources.a.token cannot go with exec"),
         ('sources.a = {address = "x", command = "y"}', "only for an ssh:// address"),
         ('sources.a.command = "y"', "use exec"),
@@ -185,3 +186,9 @@ def test_summary_reads_a_command_that_never_ends_up_to_its_pause_and_says_so(con
     done = cli("summary", "--json", "web")
     assert (json.loads(done.out)["events"], done.returncode) == (1, 0)
     assert "web was still running" in done.err
+
+
+def test_an_empty_word_is_a_missing_file_and_an_unneeded_token_file_is_not_read():
+    with pytest.raises(UserError, match="No such file"):
+        Inputs(("",)).feeds()
+    assert labels(Inputs(token_file="missing")) == labels(Inputs())

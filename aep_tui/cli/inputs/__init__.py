@@ -82,7 +82,7 @@ class Inputs:
 
         self._broker = source(broker) if broker else None
         feeds: list[Feed] = [*self._places]
-        for is_typed, run in groupby((c for c in chosen if c.address), lambda c: c.is_typed):
+        for is_typed, run in groupby((c for c in chosen if not c.named.exec), lambda c: c.is_typed):
             if is_typed:
                 feeds += feeds_of(*run)
                 continue

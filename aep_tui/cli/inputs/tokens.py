@@ -38,9 +38,11 @@ class Tokens:
         takers += [True] if listen and not listen.startswith("unix://") else []
         if token_file and (len(takers) > 1 or not all(takers)):
             raise UsageError(f"--token-file is for one relay: give each its own in {config.path}.")
-        lone = _read_token(token_file) if token_file else self._secrets["AEP_TOKEN"]
-        self.lone = _checked(lone) if takers == [True] else None
+        self.lone: str | None = None
         """One that names no source is for the only one that takes a token, if that was typed."""
+        if takers == [True]:
+            loose = self._secrets["AEP_TOKEN"]
+            self.lone = _read_token(token_file) if token_file else _checked(loose)
 
     def of(self, chosen: Chosen) -> str | None:
         lone = self.lone if chosen.takes_token else None
