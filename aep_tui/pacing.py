@@ -2,7 +2,8 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import Any
 
@@ -56,3 +57,13 @@ def finish(job: Iterator[object]) -> Any:
             next(job)
     except StopIteration as end:
         return end.value
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """One that raises its first failure bare, so that callers can catch it by its kind."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

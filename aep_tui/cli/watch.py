@@ -72,10 +72,10 @@ def watch(
     no_hooks: bool,
     **given: Any,
 ) -> None:
-    if record and os.path.realpath(record) in map(os.path.realpath, given["sources"]):
-        raise UsageError(f"{record} cannot be both a source and the recording.")
     inputs = Inputs.take_from(given)
     inputs.take_default()
+    if record and os.path.realpath(record) in map(os.path.realpath, inputs.paths()):
+        raise UsageError(f"{record} cannot be both a source and the recording.")
     if has_screen() and is_piped() and not {"-", "/dev/stdin"} & set(inputs.sources):
         inputs.sources += ("-",)
     memory = memory_for(inputs) if has_screen() else Memory()

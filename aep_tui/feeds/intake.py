@@ -23,7 +23,7 @@ from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep
 from aep_tui.model.signs import Link, Signs
 from aep_tui.model.store import Store
-from aep_tui.pacing import Job, Pacer, drive
+from aep_tui.pacing import Job, Pacer, drive, task_group
 from aep_tui.protocol.event import Event
 from aep_tui.protocol.reader import Batch, Reader
 
@@ -262,7 +262,7 @@ class Intake:
         if not follow:  # nobody looks until the end, so late events can wait for it
             self._upkeep.settle_in(_PATIENT_SECONDS)
         try:
-            async with asyncio.TaskGroup() as group:
+            async with task_group() as group:
                 pump = group.create_task(self._pump())
                 for feed in self.background:
                     group.create_task(self._run(feed, follow))
@@ -274,8 +274,6 @@ class Intake:
                 await self.drained(settled=True)
                 if not stay:
                     pump.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
         finally:
             with suppress(BrokenPipeError):
                 self._release(at_end=True)

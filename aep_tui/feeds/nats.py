@@ -20,6 +20,7 @@ from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState, Intake
 from aep_tui.feeds.message import Message
 from aep_tui.feeds.network import CONNECT_SECONDS, Remote, is_loopback
+from aep_tui.pacing import task_group
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record
 
@@ -95,12 +96,8 @@ class Nats(Broker):
         """The sessions whose requests came as CloudEvents, so that their answers go as such."""
 
     async def read(self, intake: Intake, follow: bool) -> None:
-        async with self._connect() as client:
-            try:
-                async with asyncio.TaskGroup() as group:
-                    await self._read_streams(client, group, intake, follow)
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
+        async with self._connect() as client, task_group() as group:
+            await self._read_streams(client, group, intake, follow)
 
     async def _read_streams(
         self, client: Client, group: asyncio.TaskGroup, intake: Intake, follow: bool

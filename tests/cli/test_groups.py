@@ -192,3 +192,10 @@ def test_an_empty_word_is_a_missing_file_and_an_unneeded_token_file_is_not_read(
     with pytest.raises(UserError, match="No such file"):
         Inputs(("",)).feeds()
     assert labels(Inputs(token_file="missing")) == labels(Inputs())
+
+
+def test_a_member_of_a_group_cannot_be_the_recording(configure):
+    configure('groups.all = ["./events"]')
+    Path("events").touch()
+    done = cli("all", "--record", "events")
+    assert (done.returncode, "both a source and the recording" in done.err) == (2, True)

@@ -116,9 +116,13 @@ class Inputs:
                 Statuses(format.name, home, format.status_files)
                 for format in formats()
                 if (home := format.home) and format.status_files
-                if self.reads_usual_places or any(_overlap(p, home.root) for p in self._paths())
+                if self.reads_usual_places or any(_overlap(p, home.root) for p in self.paths())
             ]
         )
+
+    def paths(self) -> list[str]:
+        addresses = (chosen.address for chosen in self._chosen())
+        return [path for path in addresses if path not in ("", "-") and not Source(path).scheme]
 
     def to_index(self, feeds: list[Feed]) -> tuple[list[Files], list[Files]]:
         """The feeds that an index may stand for, and the logs that share its cache. Those are the
@@ -127,7 +131,7 @@ class Inputs:
             return self._places[1:], self._places[:1]
         files = [feed for feed in feeds if isinstance(feed, Files)]
         homes = [format.home.root.resolve() for format in formats() if format.home]
-        named = (Path(path).resolve() for path in self._paths())
+        named = (Path(path).resolve() for path in self.paths())
         are_ours = all(p.is_dir() and any(map(p.is_relative_to, homes)) for p in named)
         return files if are_ours and files == feeds else [], []
 
@@ -171,10 +175,6 @@ class Inputs:
         own, server = self._at(self.reply_to, is_typed=True), self.reply_to.split("/")[:3]
         beside = (c for c in self._chosen() if c.address.split("/")[:3] == server)
         return own if own.label else next(beside, own)
-
-    def _paths(self) -> list[str]:
-        addresses = (chosen.address for chosen in self._chosen())
-        return [path for path in addresses if path not in ("", "-") and not Source(path).scheme]
 
     def usual_places(self, excluded: str | None = None) -> list[Files]:
         if not (window := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])|all", self.since)):

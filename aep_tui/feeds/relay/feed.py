@@ -17,6 +17,7 @@ from aep_tui.feeds.relay.endpoint import Endpoint
 from aep_tui.feeds.relay.history import History
 from aep_tui.feeds.relay.link import SAFE_BYTES, Link
 from aep_tui.feeds.relay.streaming import NoWayBack, Plain, Queried, Streaming
+from aep_tui.pacing import task_group
 
 _PROBE_BYTES = 2**17
 # What waits at the relay can lie on both sides of a pong, and partly between two probes.
@@ -89,11 +90,9 @@ class Relay(Remote):
             self._channel.live = live
             self._needs_survey = self._has_connected = True
             try:
-                async with asyncio.TaskGroup() as group:
+                async with task_group() as group:
                     group.create_task(self._listen(live, intake))
                     group.create_task(self._keep_whole(intake))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
             finally:
                 self._channel.live = None
 

@@ -18,6 +18,7 @@ from aep_tui.feeds.relay import sse
 from aep_tui.feeds.relay.history import History, as_sent, naming
 from aep_tui.feeds.relay.link import SAFE_BYTES, ReplayRefused, plain_errors
 from aep_tui.feeds.relay.track import Position, position_of
+from aep_tui.pacing import task_group
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.event import Event
 
@@ -54,10 +55,8 @@ class Streaming(ABC):
     async def read(self, follow: bool) -> None:
         await asyncio.sleep(self._ended_at + self._retry_seconds - time.monotonic())
         try:
-            async with asyncio.TaskGroup() as group:
+            async with task_group() as group:
                 await self._read(group, follow)
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
         finally:
             self._ended_at = time.monotonic()
 
