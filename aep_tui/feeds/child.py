@@ -15,6 +15,7 @@ from aep_tui.text import one_line
 
 # Waits for its input to close, which happens however we end, then ends the child's group.
 _WATCHDOG = 'read -r _; kill -TERM "-$0" && sleep 2 && kill -KILL "-$0"'
+_KILLER = 'read -r _; kill -KILL "-$0"'
 _DYING_SECONDS = 2.5
 _STDERR_KEPT = 2000
 _SSH_FAILED = 255
@@ -140,9 +141,9 @@ def _ending(status: int) -> str:
 
 
 @contextmanager
-def ended_with_us(group: int) -> Iterator[None]:
+def ended_with_us(group: int, *, at_once: bool = False) -> Iterator[None]:
     watchdog = subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, str(group)],
+        ["/bin/sh", "-c", _KILLER if at_once else _WATCHDOG, str(group)],
         stdin=PIPE,
         stdout=DEVNULL,
         stderr=DEVNULL,

@@ -12,6 +12,7 @@ import pytest
 from support.events import Agent, jsonl
 from support.processes import Process
 from support.running import cli, summary, until, wait_until, watching
+from support.servers import Cable
 from support.shared import AEP_TUI
 from support.sshd import behaviour, script
 from support.terminal import Terminal
@@ -77,7 +78,7 @@ def test_twins_on_two_hosts_are_each_answered_and_nothing_is_left_after_q(sshd):
         assert len(sshd.processes()) == 4
         viewer.type("q")
         assert viewer.process.wait(10) == 0
-    wait_until(lambda: not sshd.processes())
+    wait_until(lambda: not (sshd.processes() or sshd.strays()))
     assert not one.takes_hooks()
     records = json.loads(cli("sessions", "--json", "all.jsonl").out)
     assert sorted((r["host"], r["session"]) for r in records) == [("build-1", "s1"), ("db-2", "s1")]
@@ -155,6 +156,22 @@ async def test_a_hook_that_outlives_a_link_asks_anew_and_can_be_dismissed(sshd, 
         assert await asyncio.to_thread(behaviour, hook) is None
         process.kill()
         await until(lambda: states(intake) == {"build-1": "gone"})
+
+
+async def test_a_request_does_not_wait_for_a_backlog_on_a_slow_link(sshd):
+    agent = Agent()
+    backlog = [agent.call(args={"noise": os.urandom(500).hex()}) for _ in range(4000)]
+    async with Cable(sshd.port, rate=100_000) as cable:
+        host = sshd.host("slow", f"Port {cable.port}\nHostKeyAlias [127.0.0.1]:{sshd.port}")
+        host.log(backlog)
+        async with watching(feed := attended(host)) as intake:
+            await until(lambda: intake.store.journal.end)
+            hook = host.hook()
+            (asked,) = await until(lambda: prompts(intake, host))
+            attempt = intake.outbox.prepare(*asked, {"option": "allow"})
+            await intake.outbox.deliver_answer(attempt, asked[1])
+            assert (behaviour(hook), feed.state) == ("allow", FeedState.LOADING)
+            assert (intake.loading, intake.starting) == (False, False)
 
 
 async def test_respond_answers_a_hook_that_is_waiting(sshd):

@@ -125,7 +125,7 @@ async def connection(text, place, settles):
     intake = Intake(Store())
     running = asyncio.create_task(intake.run(stay=True))
     await asyncio.sleep(0)
-    reading = Reading(intake, "a", 1, place, lambda _: None, lambda: asyncio.sleep(0))
+    reading = Reading(intake, "a", 1, place, lambda _: None, lambda: asyncio.sleep(0, 500))
     intake.on_delivery.append(lambda delivery: reading.take(delivery.batch))
     await reading.feed(text)
     if settles:

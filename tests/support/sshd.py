@@ -58,6 +58,11 @@ class Sshd(Server):
         pids = (self.folder / "pids").read_text().split() if (self.folder / "pids").exists() else []
         return [int(pid) for pid in pids if _is_running(pid, self.folder)]
 
+    def strays(self):
+        """Any other process that was started with our PATH, such as a watchdog."""
+        pids = (name for name in os.listdir("/proc") if name.isdecimal())
+        return [pid for pid in pids if _is_running(pid, self.folder / "near")]
+
     def stop(self):
         for pid in self.processes():
             with contextlib.suppress(ProcessLookupError):

@@ -99,7 +99,7 @@ class Ssh(Remote):
         wire = Wire(partial(ssh.stdout.read, CHUNK), ssh.stdin.write, messages.ToNear)
         listening, is_greeted = asyncio.create_task(self._keep_stderr(ssh)), False
         try:
-            with ended_with_us(ssh.pid):
+            with ended_with_us(ssh.pid, at_once=True):
                 try:
                     async with asyncio.timeout(_GREETING_SECONDS):
                         await self._await_banner(wire)

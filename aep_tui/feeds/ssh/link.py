@@ -19,7 +19,8 @@ from aep_tui.protocol.servers import server_of, source_on, with_source
 from aep_tui.text import one_line
 
 _QUIET_BEATS = 3
-_TOLD_EVERY = 2**16
+_TOLD_EVERY = 2**14
+"""In bytes. Less than the far end may ever be ahead by."""
 
 
 class FarLink:

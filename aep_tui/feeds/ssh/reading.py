@@ -14,7 +14,7 @@ import msgspec
 from aep_tui.feeds.intake import Intake
 from aep_tui.protocol.reader import Batch
 
-_PIECE = 2**17
+_QUIET_PIECE = 2**18
 _FINGERPRINT = 1024
 
 
@@ -41,8 +41,9 @@ class Reading:
         inode: int,
         had: Place,
         advanced: Callable[["Reading"], None],
-        room: Callable[[], Awaitable[None]],
+        room: Callable[[], Awaitable[int]],
     ) -> None:
+        """`room` waits until more may be read, and says how much."""
         self.stream, self.inode = intake.open(path), inode
         self.place = had
         self.ready = Batch()
@@ -58,8 +59,9 @@ class Reading:
     async def feed(self, chunk: bytes) -> None:
         """In pieces, so that a hook's request never has much to wait behind."""
         while chunk:
+            most = _QUIET_PIECE if self._offset < self._had.offset else await self._room()
             stops = (stop - self._offset for stop in (self._had.settled, self._had.offset))
-            size = min([_PIECE, *(distance for distance in stops if distance > 0)])
+            size = min([most, *(distance for distance in stops if distance > 0)])
             piece, chunk = chunk[:size], chunk[size:]
             self._offset += len(piece)
             self._head += piece[: _FINGERPRINT - len(self._head)]
@@ -70,7 +72,6 @@ class Reading:
             else:
                 self._mark()
             await self._intake.drained()
-            await self._room()
 
     def settle(self) -> None:
         self._settled = self._offset

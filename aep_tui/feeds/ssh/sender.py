@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import deque
 from itertools import count
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -17,8 +18,9 @@ from aep_tui.feeds.ssh.wire import Wire
 from aep_tui.protocol.reader import Batch
 from aep_tui.text import safe
 
-_WINDOW = 2**19
-"""How far files may run ahead of what has been taken in. A request waits behind no more."""
+_AHEAD_SECONDS = 0.5
+"""Files run ahead by what the link has carried in this long. A request waits behind no more."""
+_LEAST_AHEAD, _MOST_AHEAD = 2**15, 2**19
 _GATHER_SECONDS = 0.25
 _GATHER_LINES = 200
 
@@ -34,6 +36,8 @@ class Sender:
         self._due: dict[Reading, None] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._untaken = 0
+        self._takings: deque[tuple[float, int]] = deque()
+        self._window = _LEAST_AHEAD
         self._has_room = asyncio.Event()
         intake.on_delivery.append(self._deliver)
 
@@ -45,6 +49,11 @@ class Sender:
 
     def taken(self, size: int) -> None:
         self._untaken -= size
+        self._takings.append((now := time.monotonic(), size))
+        while self._takings[0][0] < now - _AHEAD_SECONDS:
+            self._takings.popleft()
+        lately = sum(size for _, size in self._takings)
+        self._window = min(max(lately, _LEAST_AHEAD), _MOST_AHEAD)
         self._has_room.set()
 
     def flush(self) -> None:
@@ -57,10 +66,11 @@ class Sender:
             message.is_backlog, reading.ready = self._intake.loading, Batch()
         self._wire.send(*messages)
 
-    async def _room(self) -> None:
-        while self._untaken > _WINDOW:
+    async def _room(self) -> int:
+        while self._untaken > self._window:
             self._has_room.clear()
             await self._has_room.wait()
+        return self._window // 4
 
     def _advanced(self, reading: Reading) -> None:
         """Waking for each event would cost a viewer of many machines more than reading it."""
