@@ -17,6 +17,7 @@ from aep_tui.control.keystrokes import Keystrokes
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.sight import Sight
 from aep_tui.errors import UserError
+from aep_tui.feeds.intake import Delivery
 from aep_tui.keys import ANSWERING
 from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
@@ -107,6 +108,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._intake.on_change.append(self._intake_changed)
+        self._intake.on_delivery.append(self._delivered)
         self.run_worker(self.frames.run(self._frame, self._tempo, self._has_news))
         self.run_worker(self._bookmarker.keep(self._intake.notice))
         self.run_worker(self._away.keep(self._intake.notice))
@@ -292,6 +294,11 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         milestones = bool(store.journal.end or store.listed), intake.starting, self._listed.is_busy
         (self.frames.request if milestones == self._milestones else self.frames.hurry)()
         self._milestones = milestones
+
+    def _delivered(self, delivery: Delivery) -> None:
+        is_news = not (delivery.is_past or delivery.stream.is_backlog or self._intake.loading)
+        if is_news and any(event.type == "attention.requested" for event in delivery.fresh.events):
+            self.frames.hurry_for_request()
 
     def _has_news(self) -> bool:
         """Whether who needs the person has changed since the last paint."""

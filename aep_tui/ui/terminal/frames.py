@@ -13,6 +13,7 @@ _BYTES_PER_SECOND = 8_000
 _SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
 _NEWS_SECONDS, _NEWS_IN_A_ROW = 5.0, 3
 """News gets an early frame so often, and at first so many times. Constant change is no news."""
+_ASKED_SECONDS = 0.25
 SLOW_TICK = 30.0
 """For how long each session has been quiet."""
 
@@ -32,7 +33,7 @@ class Frames:
         self.count = 0
         self.tempo = Tempo.STILL
         self._traffic = traffic
-        self._news_paid_until = 0.0
+        self._news_paid_until = self._asked_at = 0.0
         self._wanted = asyncio.Event()
         self._urgent = asyncio.Event()
 
@@ -43,6 +44,12 @@ class Frames:
         """For what the person did or must see, whatever it costs."""
         self._wanted.set()
         self._urgent.set()
+
+    def hurry_for_request(self) -> None:
+        """Somebody waits for the person. A flood of requests is not painted one by one."""
+        if monotonic() >= self._asked_at + _ASKED_SECONDS:
+            self._asked_at = monotonic()
+            self.hurry()
 
     async def run(
         self,
