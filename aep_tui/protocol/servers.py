@@ -16,7 +16,7 @@ _attributes = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def source_on(server: str, source: str) -> str:
-    """As in `ssh://build-1/aep://transcript/agent/codex`."""
+    """As in `ssh://build-1/aep://transcript/agent/bot`."""
     return f"{_SCHEME}{quote(server, safe='@:')}/{source}" if server else source
 
 

@@ -117,7 +117,7 @@ class Absence:
     def _happenings(self, session: Session) -> Iterator[tuple[float, str]]:
         states, moment = self._states, self._states.moment
         state = states.of(session).state
-        if state is State.IDLE and (session.brief or session.timeline.runs):
+        if state is State.IDLE and (session.brief or any(moment.rows(session).latest_runs())):
             state = states.about(session).work.outcome
         if news := {State.DONE: FINISHED, State.FAILED: FAILED, State.GONE: GONE}.get(state):
             yield states.stamp(session)[0], news
