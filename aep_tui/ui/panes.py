@@ -122,6 +122,8 @@ class Panes(Drawn, Horizontal, inherit_bindings=False):
             self.locate(self.selected_row())
 
     def action_raw(self) -> None:
+        if not self.inspector.display:
+            self.selected_row()  # it raises, rather than let an empty pane open
         self.inspector.is_raw = not (self.inspector.is_raw and self.inspector.display)
         self._inspect(True)
 

@@ -6,6 +6,7 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
 from support.events import Agent, jsonl
 from support.running import Person, Wire, make_app, on_screen, wait_until
 from support.shared import AEP_TUI
@@ -13,6 +14,10 @@ from support.terminal import Terminal
 
 from aep_tui.feeds.child import Restarting
 from aep_tui.feeds.intake import FeedState
+from aep_tui.model.standing import Section
+from aep_tui.model.state import State
+from aep_tui.query.tree.table import Entry
+from aep_tui.ui.drawing.table import Columns
 
 
 async def test_a_source_that_failed_for_good_is_tried_again_by_a_key():
@@ -28,6 +33,27 @@ async def test_a_source_that_failed_for_good_is_tried_again_by_a_key():
         await person.sees("Live since")
         await person.sees("Last error, at")
         assert person.intake.store.journal.end == 1
+
+
+async def test_the_key_for_raw_events_opens_no_empty_pane():
+    async with on_screen(Wire(), size=(80, 24)) as person:
+        await person.press("escape", "i", "r")
+        await person.sees("Nothing is selected.")
+        await person.sees("last error")
+
+
+@pytest.mark.parametrize(
+    ("project", "shown"), [("shop", "shop@build-1"), ("shop" * 9, "shopshopshopshops…@build-1")]
+)
+def test_a_servers_session_keeps_its_host_as_the_table_narrows(project, shown):
+    def row(width):
+        columns.fit([entry], width)
+        return "".join(words for words, _ in columns.row(entry, None))
+
+    columns, names = Columns(), ("a title", "codex", "build-1", project, "a-long-branch-name")
+    entry = Entry(State.RUNNING, Section.RUNNING, *names, "work " * 9, is_on_server=True)
+    assert shown in row(200)
+    assert all("@build-1" in row(width) for width in range(70, 200))
 
 
 def test_fifty_sources_at_80_columns(snap_compare, monkeypatch):

@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     failures: int = 0
     budget: Budget = Budget()
     is_news: bool = False
+    is_on_server: bool = False
 
 
 def entry_of(states: States, session: Session) -> Entry:
@@ -61,6 +62,7 @@ def entry_of(states: States, session: Session) -> Entry:
         _failures(brief),
         states.budget,
         bool(states.news_of(session)),
+        bool(server_of(session.source)),
     )
 
 

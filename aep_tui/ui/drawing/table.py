@@ -88,8 +88,8 @@ class Columns:
                 at = int(cell[0] is NEWS_SIGN)
                 room = width - cells.width_of(cell[:at] + cell[at + 1 :])
                 cell = [*cell[:at], (cells.cut(cell[at][0], room), cell[at][1]), *cell[at + 1 :]]
-            while name == "place" and cell[1:] and cells.width_of(cell) > width:
-                cell = cell[:-1]  # the branch goes first, and then the host
+            elif name == "place":
+                cell = _shortened(cell, width, keeps_host=entry.is_on_server)
             line += [*cells.fit(cell, width), (" " * _GAP, "")]
         if entry.state is State.UNKNOWN:
             return [(words, "dim @fold" if "@" in role else "dim") for words, role in line[:-1]]
@@ -133,6 +133,19 @@ def _cells(entry: Entry) -> dict[str, Line]:
         "cost": _figure(cost(entry.spending), "dim", entry.budget.is_overspent(entry.spending)),
         "context": _figure(context, "waiting" if is_full else "dim", is_too_full),
     }
+
+
+def _shortened(place: Line, width: int, *, keeps_host: bool) -> Line:
+    """The branch goes first, and then the host. But a server's session would then look like one
+    of this machine's, so there the project gives way."""
+    kept = 2 if keeps_host and place[1:] and place[1][0].startswith("@") else 1
+    while place[kept:] and cells.width_of(place) > width:
+        place = place[:-1]
+    if kept == 1 or cells.width_of(place) <= width:
+        return place
+    (project, role), host = place
+    room = width - cells.width_of([host])
+    return [(cells.cut(project, room), role), host] if room > 1 else [host]
 
 
 def _figure(words: str, role: str, is_over_budget: bool) -> Line:
