@@ -11,6 +11,7 @@ from aep_tui.control.sight import Surprise
 from aep_tui.control.states import Aim, Turn
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
+from aep_tui.model.session import Kind, Session
 from aep_tui.protocol.event import Record
 from aep_tui.query.attention.queue import Ask, Pending
 from aep_tui.query.viewer import Viewer
@@ -91,6 +92,8 @@ class Cards:
     def refresh(self, near: Row | None, *, is_starting: bool) -> list[Surprise]:
         """Return what has changed by itself."""
         pending = self._viewer.queue.pending(self._viewer.now)
+        for asker in self._viewer.queue.dismissed:  # perhaps by another viewer, or on another link
+            self._let_go(asker)
         if is_starting:  # most of a backlog's requests closed long ago
             known = {card.ask for card in self.pending}
             pending = [card for card in pending if card.ask in known]
@@ -184,9 +187,12 @@ class Cards:
             self._viewer.queue.dismiss(self.selected)
             self.pending = [card for card in self.pending if card.ask != self.selected.ask]
             self.marks.put(self.marks.asks - {self.selected.ask})
-            if isinstance(self._outbox, Outbox):
-                for channel in self._outbox.rules.carriers(self.selected.ask.session):
-                    channel.give_up()
+            self._let_go(self.selected.ask.session)
+
+    def _let_go(self, asker: Session) -> None:
+        if asker.kind is Kind.PROMPT and isinstance(self._outbox, Outbox):
+            for channel in self._outbox.rules.carriers(asker):
+                channel.give_up()
 
     def send(self, ask: Ask, answer: Record) -> None:
         """Raises UserError if it may not go."""

@@ -84,9 +84,13 @@ class Outbox:
         )
         await self._intake.drained()
         request = attempt.session.requests.get(request_id)
-        if attempt.phase is Phase.REFUSED and not (request and request.waits(NEVER)):
-            agent = one_line(attempt.session.agent, 40)  # its card, which would say so, has gone
+        if request and request.waits(NEVER):
+            return
+        agent = one_line(attempt.session.agent, 40)  # its card, which would say so, has gone
+        if attempt.phase is Phase.REFUSED:
             self._intake.notice(f"Your answer to {agent} came too late. {attempt.detail}")
+        elif attempt.phase is Phase.SILENT and request and request.answered == NEVER:
+            self._intake.notice(f"You answered {agent}. {attempt.detail}")
 
     async def steer(self, session: Session, command_type: str, run: str | None = None) -> Attempt:
         attempt = Attempt(session, commands.steer(command_type, session.name, run))

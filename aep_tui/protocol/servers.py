@@ -4,14 +4,19 @@ Ids and session names are unique only within a source, and every machine's trans
 one. With the name there, machines stay apart wherever their events go, a recording included.
 """
 
+import re
 from urllib.parse import quote
 
 import msgspec
 
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import host_of
+from aep_tui.protocol.event import PROMPT_MARK, host_of
+
+LINK_LOST = "link lost"
+"""Why a far hook's request was closed, when that was our doing."""
 
 _SCHEME = "ssh://"
+_HOOK = re.compile(rf".*{PROMPT_MARK}[0-9a-f]{{12}}")
 _attributes = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -30,6 +35,12 @@ def own_source(source: str) -> str:
     while source.startswith(_SCHEME):
         source = source.removeprefix(_SCHEME).partition("/")[2]
     return source
+
+
+def asker_of(source: str) -> str:
+    """A hook's name is random, so it is the same by whichever link it asks, or asks again."""
+    hook = _HOOK.match(source)
+    return own_source(hook[0]) if hook else source
 
 
 def with_source(line: bytes, source: str) -> bytes:

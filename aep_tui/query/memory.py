@@ -10,6 +10,7 @@ from aep_tui.errors import UserError
 from aep_tui.model.session import Session
 from aep_tui.notes import Notes, key_of
 from aep_tui.protocol.event import Event
+from aep_tui.protocol.servers import asker_of
 
 
 class Look(Struct, frozen=True):
@@ -59,7 +60,7 @@ def sent_notes(root: Path | None = None) -> Notes[Sent]:
 
 def request_key(request: Event, *more: object) -> str:
     """An id may be used again, by another emitter or by a later run of this one."""
-    return key_of(request.source, request.session, request.id, request.time, *more)
+    return key_of(asker_of(request.source), request.session, request.id, request.time, *more)
 
 
 def answers_to(sent: Notes[Sent], request: Event) -> list[Sent]:

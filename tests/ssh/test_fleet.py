@@ -14,9 +14,9 @@ from support.processes import Process
 from support.running import cli, summary, until, wait_until, watching
 from support.servers import Cable
 from support.shared import AEP_TUI
-from support.sshd import behaviour, script
+from support.sshd import at_work, attended, behaviour, prompts, script, states
 from support.terminal import Terminal
-from support.transcripts import ClaudeTranscript, write
+from support.transcripts import ClaudeTranscript
 
 from aep_tui.cli.inputs import Inputs
 from aep_tui.control.outbox import Phase
@@ -25,39 +25,12 @@ from aep_tui.control.rules import Blocked
 from aep_tui.errors import UsageError
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import FeedState
-from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.ssh import messages
 from aep_tui.feeds.ssh.client import Address
 from aep_tui.feeds.ssh.feed import Ssh
 from aep_tui.feeds.ssh.wire import Wire
 from aep_tui.model.session import Kind
-from aep_tui.model.standing import Thresholds
 from aep_tui.protocol.servers import server_of
-from aep_tui.query.viewer import Viewer
-
-
-def at_work(host):
-    transcript = ClaudeTranscript(ago=5)
-    transcript.prompt("Tidy up")
-    transcript.use("t", "Bash", {"command": "rm -rf build/"})
-    write(host.project, "s1", transcript.records)
-    return host
-
-
-def attended(host):
-    (feed := Ssh(host.url)).presence = Presence()
-    feed.presence.notice()
-    return feed
-
-
-def prompts(intake, host):
-    hooks = (s for s in intake.store.sessions if s.kind is Kind.PROMPT and not s.has_ended)
-    return [(s, r) for s in hooks if server_of(s.source) == host.names for r in s.requests]
-
-
-def states(intake):
-    (viewer := Viewer(intake.store, intake.signs, Thresholds())).catch_up()
-    return {server_of(s.source): viewer.states.of(s).state for s in intake.store.named("s1")}
 
 
 def test_twins_on_two_hosts_are_each_answered_and_nothing_is_left_after_q(sshd):

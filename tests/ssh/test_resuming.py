@@ -66,7 +66,7 @@ async def test_totals_are_exact_after_three_kills_in_a_flood(sshd):
         assert intake.store.duplicates == flood.count(b"junk")
 
 
-async def test_a_file_that_is_rotated_twice_and_then_truncated(sshd):
+async def test_a_file_that_is_rotated_twice_and_then_copied_and_truncated(sshd):
     host, events = sshd.host("build-1"), tidy_fleet(1, 20)
     path, text = host.logs / "a.jsonl", jsonl(events[:20])
     path.write_bytes(text[:1000])
@@ -79,7 +79,8 @@ async def test_a_file_that_is_rotated_twice_and_then_truncated(sshd):
             host.log(tidy_fleet(1, 1, first=7), "another.jsonl")
         assert intake.store.journal.end == 30
         async with away(sshd, host, feed):
-            path.write_bytes(jsonl(events[30:]))
+            path.with_name("a.jsonl.3").write_bytes(jsonl(events[25:33]))  # as by copytruncate
+            path.write_bytes(jsonl(events[33:]))
         assert totals(intake.store) == totals(events)
 
 

@@ -9,9 +9,16 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from aep_tui.feeds.listen.presence import Presence
+from aep_tui.feeds.ssh.feed import Ssh
+from aep_tui.model.session import Kind
+from aep_tui.model.standing import Thresholds
+from aep_tui.protocol.servers import server_of
+from aep_tui.query.viewer import Viewer
 from support.events import jsonl
 from support.servers import Server, free_port
 from support.shared import AEP_TUI
+from support.transcripts import ClaudeTranscript, write
 
 BASH = {"tool_name": "Bash", "tool_input": {"command": "rm -rf build/"}}
 
@@ -111,6 +118,30 @@ class Host:
             hook.stdin.write(json.dumps(prompt | BASH | changes).encode())
         hook.stdin = None
         return hook
+
+
+def at_work(host):
+    transcript = ClaudeTranscript(ago=5)
+    transcript.prompt("Tidy up")
+    transcript.use("t", "Bash", {"command": "rm -rf build/"})
+    write(host.project, "s1", transcript.records)
+    return host
+
+
+def attended(host):
+    (feed := Ssh(host.url)).presence = Presence()
+    feed.presence.notice()
+    return feed
+
+
+def prompts(intake, host):
+    hooks = (s for s in intake.store.sessions if s.kind is Kind.PROMPT and not s.has_ended)
+    return [(s, r) for s in hooks if server_of(s.source) == host.names for r in s.requests]
+
+
+def states(intake):
+    (viewer := Viewer(intake.store, intake.signs, Thresholds())).catch_up()
+    return {server_of(s.source): viewer.states.of(s).state for s in intake.store.named("s1")}
 
 
 def behaviour(hook):

@@ -57,7 +57,11 @@ class _Socket(UnixListener):
         if self._is_covered():
             return
         reading = asyncio.create_task(super().take_lines(first, reader, writer))
-        asked_at = time.monotonic()
+        asked_at, event = time.monotonic(), None
+        with contextlib.suppress(*codec.REFUSALS):
+            event = codec.decode_strictly(first.partition(b"\n")[0])
+        if event and event.timestamp:  # it may have waited for other viewers before we started
+            asked_at -= max(time.time() - event.timestamp, 0)
         try:
             # A viewer that has been suspended still accepts connections, but falls silent.
             while not (reading.done() or writer.is_closing()):
@@ -67,8 +71,7 @@ class _Socket(UnixListener):
         finally:
             reading.cancel()
         await self._intake.drained(settled=True)
-        with contextlib.suppress(*codec.REFUSALS):
-            event = codec.decode_strictly(first.partition(b"\n")[0])
+        if event:
             close_prompt(self._intake, event, "killed", time.time())
 
 
@@ -79,8 +82,9 @@ def close_prompt(intake: Intake, event: Event, reason: str, now: float) -> None:
         return
     writer, at = SessionWriter("", session.agent, session.name), format_time(now)
     writer.source, writer.seq = session.source, len(session.events)
+    resolved = {"resolution": "dismissed", "reason": reason}
     events = [
-        writer.event("attention.resolved", at, {"resolution": "dismissed"}, subject=request.id)
+        writer.event("attention.resolved", at, resolved, subject=request.id)
         for request in session.requests.values()
         if request.closed == NEVER
     ]

@@ -15,7 +15,7 @@ from aep_tui.feeds.listen.hooks import identity
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.network import Remote
 from aep_tui.feeds.ssh import client, messages
-from aep_tui.feeds.ssh.link import FarLink
+from aep_tui.feeds.ssh.link import FarLink, Name
 from aep_tui.feeds.ssh.wire import Wire
 from aep_tui.model.signs import Known, Sign, Signs
 from aep_tui.pacing import Pacer
@@ -58,14 +58,15 @@ class Ssh(Remote):
         self._began: float | None = None
         self._connections = 0
         self._far: FarLink | None = None
-        self._has_loaded = False
+        self._told: set[Name] = set()
+        self._has_loaded = self._takes_hooks = False
         self._stderr = b""
         self.link.known = Known(Sign.UNREACHABLE, time.time(), detail="it is still loading")
 
     @property
     def takes_our_hooks(self) -> bool:
         """Whether the far end is this very account, and is listening."""
-        return bool(self._far and self.presence) and self._identity == identity()
+        return self._takes_hooks and self._identity == identity()
 
     def reported(self, signs: Signs) -> None:
         """Until it has caught up again, what we have of its sessions is as old as the outage."""
@@ -86,7 +87,8 @@ class Ssh(Remote):
     async def read(self, intake: Intake, follow: bool) -> None:
         try:
             await self._connect(intake, follow)
-        except (OSError, UserError):
+        except Exception:
+            self._takes_hooks = False
             if far := self._far:
                 self._far = None
                 await far.close_prompts()
@@ -143,22 +145,30 @@ class Ssh(Remote):
     ) -> None:
         began = self._began
         self._meet(intake, welcome)
-        presence, path = self.presence, os.fsencode(self._address.path)
+        # A hook that came on two links would lose its card with one, and be held by the other.
+        taker = next((t for t in self._twins(intake, self._identity) if t._takes_hooks), None)
+        presence, path = None if taker else self.presence, os.fsencode(self._address.path)
+        self._takes_hooks = presence is not None
         asked = path, self._since, follow, self._replies, presence.patience if presence else None
         wire.send(messages.Hello(*asked, began, self._cursor))
 
         def beat() -> None:
+            if taker and taker.state is FeedState.FAILED:
+                raise ConnectionError(f"taking over the hooks from {taker.name}")
             wire.send(messages.Here(presence.seconds_here if presence else 0))
 
         async with wire.kept_alive(beat):
             await self._listen(intake, wire, follow)
 
+    def _twins(self, intake: Intake, account: str | None) -> list["Ssh"]:
+        others = (feed for feed in intake.feeds if isinstance(feed, Ssh) and feed is not self)
+        return [feed for feed in others if feed._identity == account]
+
     def _meet(self, intake: Intake, welcome: messages.ToNear) -> None:
         if not isinstance(welcome, messages.Welcome):
             raise ConnectionError("the other end did not greet us")
         if self._identity is None:
-            others = (feed for feed in intake.feeds if isinstance(feed, Ssh))
-            for twin in [feed for feed in others if feed._identity == welcome.identity]:
+            for twin in self._twins(intake, welcome.identity):
                 if twin._address.path == self._address.path:
                     raise _NamedTwice(f"the same as {twin.name}")
                 self._server = twin._server
@@ -195,7 +205,7 @@ class Ssh(Remote):
                 state = FeedState.LOADING if is_loading else FeedState.LIVE
                 intake.report(self, state, one_line(detail, 200))
             case messages.Processes():
-                far.tell(message, is_first_look=self._connections == 1)
+                far.tell(message, self._told, is_first_look=self._connections == 1)
             case messages.Refused(command) if refused := far.refusals.pop(command, None):
                 refused("no-route", "")
             case messages.Notice(sentence):

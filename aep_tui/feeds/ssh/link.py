@@ -15,8 +15,11 @@ from aep_tui.protocol.commands import Command
 from aep_tui.protocol.diagnosis import Reason
 from aep_tui.protocol.event import PROMPT_MARK, Event
 from aep_tui.protocol.reader import Batch, Skip
-from aep_tui.protocol.servers import server_of, source_on, with_source
+from aep_tui.protocol.servers import LINK_LOST, source_on, with_source
 from aep_tui.text import one_line
+
+Name = tuple[str, str]
+"""A session's source and its name."""
 
 _QUIET_BEATS = 3
 _TOLD_EVERY = 2**14
@@ -45,15 +48,18 @@ class FarLink:
         stream.is_past, stream.is_backlog = is_past, events.is_backlog
         self._intake.enqueue(stream, partial(self._read, events), events.size)
 
-    def tell(self, processes: Processes, *, is_first_look: bool) -> None:
+    def tell(self, processes: Processes, told: set[Name], *, is_first_look: bool) -> None:
+        """`told` is whom this source has spoken of. Another may read the same machine."""
         signs, skew = self._intake.signs, self._link.skew
         # Whatever has died since our first look did so while we were watching.
         dead = Known(Sign.DEAD, None if is_first_look else time.time())
-        news = {name: dead for name in signs.processes if server_of(name[0]) == self.server}
+        news = dict.fromkeys(told & signs.processes.keys(), dead)
         for source, session, sign, since, detail in processes.known:
             said = Known(sign, since and since - skew, detail=one_line(detail, 80))
             is_undated = sign is Sign.DEAD and since is None
             news[source_on(self.server, source), session] = dead if is_undated else said
+        told.clear()
+        told.update(news)
         for name in [name for name, known in news.items() if known is dead]:
             if signs.processes.get(name, NOTHING_KNOWN).sign is Sign.DEAD:
                 del news[name]
@@ -63,7 +69,7 @@ class FarLink:
         """Their hooks have lost us, and leave the decision to the agent's own prompt."""
         await self._intake.drained(settled=True)
         for event in self._prompts.values():
-            close_prompt(self._intake, event, "link lost", time.time() + self._link.skew)
+            close_prompt(self._intake, event, LINK_LOST, time.time() + self._link.skew)
 
     def _read(self, events: Events) -> Iterator[Batch]:
         """No translator sees these lines, since what it makes would be of this machine."""

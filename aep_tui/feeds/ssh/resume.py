@@ -11,6 +11,7 @@ import re
 import stat
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from operator import attrgetter
 
 import msgspec
 
@@ -34,16 +35,22 @@ class Resume:
         self._ranks = {inode: rank for rank, inode in enumerate(cursor)}
         self._signs, self._kin = signs, kin
         self._unchanged: set[tuple[int, ...]] = set()
+        self._copies: dict[str, Place] = {}
 
     def prepare(self, feed: Files, began: float) -> None:
         feed.listed = partial(self._asleep, feed)
         feed.rank = lambda inode: self._ranks.get(inode[1], len(self._ranks))
         feed.strays = list(self._rotated(feed, began))
+        for path in feed.strays:  # `copytruncate` leaves what we have read under a new inode
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                found = (place for place in self._places.values() if place.is_in(file.fileno()))
+                self._copies[path] = max(found, key=attrgetter("offset"), default=Place())
 
-    def place_in(self, descriptor: int) -> Place:
+    def place_in(self, path: str, descriptor: int) -> Place:
         """How much of this file the near end has. It is told only once."""
-        place = self._places.pop(os.fstat(descriptor).st_ino, None)
-        return place if place and place.is_in(descriptor) else Place()
+        own = self._places.pop(os.fstat(descriptor).st_ino, None)
+        places = filter(None, (own, self._copies.pop(path, None)))
+        return next((place for place in places if place.is_in(descriptor)), Place())
 
     def _rotated(self, feed: Files, began: float) -> Iterable[str]:
         """What a named file has been renamed to while we were away, once or several times."""
@@ -52,7 +59,8 @@ class Resume:
             for path in set(glob.iglob(f"{glob.escape(folder)}/*")) - named:
                 is_numbered = any(path[: mark.start()] in named for mark in _NUMBER.finditer(path))
                 with contextlib.suppress(OSError):
-                    status = os.stat(path)
+                    if not stat.S_ISREG((status := os.stat(path)).st_mode):
+                        continue
                     if (is_numbered and status.st_mtime >= began) or self._is_known(path, status):
                         yield path
 

@@ -42,7 +42,7 @@ class Sender:
         intake.on_delivery.append(self._deliver)
 
     def open(self, path: str, descriptor: int) -> Reading:
-        inode, had = os.fstat(descriptor).st_ino, self._resume.place_in(descriptor)
+        inode, had = os.fstat(descriptor).st_ino, self._resume.place_in(path, descriptor)
         reading = Reading(self._intake, path, inode, had, self._advanced, self._room)
         self._readings[reading.stream] = reading
         return reading

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from aep_tui.feeds.lines import Read
+from aep_tui.pacing import task_group
 
 _SILENCE_SECONDS = 10
 _LENGTH = 4
@@ -53,13 +54,10 @@ class Wire:
     @asynccontextmanager
     async def kept_alive(self, beat: Callable[[], None]) -> AsyncIterator[asyncio.TaskGroup]:
         """Calls `beat` each second, and raises ConnectionError if the other end falls silent."""
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                beating = tasks.create_task(self._beat(beat))
-                yield tasks
-                beating.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        async with task_group() as tasks:
+            beating = tasks.create_task(self._beat(beat))
+            yield tasks
+            beating.cancel()
 
     async def _beat(self, beat: Callable[[], None]) -> NoReturn:
         """Any byte is a sign of life, so a long message on a slow link is not silence."""

@@ -109,7 +109,7 @@ class Hierarchy:
 
     def target(self, command: Event) -> Session | None:
         if verb_of(command.type) == INSTRUCT:  # it names no event, but a reply names it
-            named = self._named(command.session)
+            named = self._named(command.session, command.source)
             named = [s for s in named if len(named) == 1 or self._replies(s, command.id)]
             return named[0] if len(named) == 1 else None
         hooks = self._store.named_beside(command.session or "", command.source, Kind.PROMPT)

@@ -8,6 +8,7 @@ from aep_tui.model.reading.prompts import DECIDING
 from aep_tui.model.reading.rows import Call, Request
 from aep_tui.model.state import State
 from aep_tui.protocol.event import RESPOND, dig
+from aep_tui.protocol.servers import LINK_LOST
 from aep_tui.text import one_line
 
 IN_TERMINAL = {
@@ -34,7 +35,7 @@ class Verdict(NamedTuple):
     """The one that the agent acted on, if it says so."""
     late: tuple[str, ...] = ()
     is_inferred: bool = False
-    """Whether it is known from what became of the call, since the hook's answer did not count."""
+    """Whether it is not the hook's own word, as when it is known from what became of the call."""
 
 
 def decision(request: Request) -> Decision:
@@ -58,6 +59,10 @@ def verdict(request: Request) -> Verdict:
     by = str(dig(answer, "data", "by") or (winner.event.agent if winner else ""))
     late = [one.summary.partition(":")[0] for one in sent if answer and _lost(one, winner, said)]
     outcome, is_inferred = "timed out" if state is State.TIMEOUT else said or closing, False
+    if request.is_prompt and sent and not answer and _was_cut_off(request):
+        option = one_line(sent[-1].summary.partition(":")[0], 30)
+        outcome = f"{option} may have been applied"
+        return Verdict(State.CUT_SHORT, outcome, sent[-1].event.agent, is_inferred=True)
     if request.is_prompt:
         option, shown = dig(answer, "data", "answer", "option"), _shown_by(request.call)
         heeded = (None, State.DENIED) if option == "deny" else (None, State.DONE, State.CANCELLED)
@@ -70,6 +75,11 @@ def verdict(request: Request) -> Verdict:
                 state = State.CUT_SHORT
             outcome, by, winner = IN_TERMINAL.get(state, "not answered here"), "", None
     return Verdict(state, outcome, by, winner, tuple(dict.fromkeys(late)), is_inferred)
+
+
+def _was_cut_off(request: Request) -> bool:
+    """Whether its link was lost, so that what its hook said last is not known."""
+    return bool(dig(request.history.record(request.replies[1]), "data", "reason") == LINK_LOST)
 
 
 def _lost(command: Headline, winner: Headline | None, said: str) -> bool:

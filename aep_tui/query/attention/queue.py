@@ -56,6 +56,8 @@ class Queue:
         self._moment = moment
         self._questions: dict[int, tuple[Question, str]] = {}
         """Of the open requests, each with the key that it is dismissed under."""
+        self.dismissed: list[Session] = []
+        """Whose open requests were last left out for that."""
 
     def dismiss(self, card: Pending) -> None:
         self._memory.dismissed.put(self._read(card.request.asked)[1], True)
@@ -77,7 +79,7 @@ class Queue:
 
     def pending(self, now: float) -> list[Pending]:
         moment, known, self._questions = self._moment, self._questions, {}
-        listed = []
+        listed, self.dismissed = [], []
         for request in moment.open_requests():
             index, ask = request.asked, Ask(request.key.session, request.id)
             question, key = self._questions[index] = known.get(index) or self._read(index)
@@ -85,8 +87,9 @@ class Queue:
             if stands_in(request, question) and (call := request.call) and call.end:
                 continue
             gone = self._gone(ask.session)
-            is_dismissed = self._memory.dismissed.get(key)
-            if not (is_dismissed or request.is_spare_copy or gone is Section.EARLIER):
+            if self._memory.dismissed.get(key):
+                self.dismissed.append(ask.session)
+            elif not (request.is_spare_copy or gone is Section.EARLIER):
                 has_expired = question.has_expired(ask.session.clock(now))
                 is_dead = has_expired or request.is_cut_off or gone is not None
                 call = None if request.is_prompt else request.call  # a prompt says it all itself

@@ -189,7 +189,7 @@ class _Reader:
                 if self._done % _AT_ONCE == 0:
                     yield min(self._done / (self._calls or 1), 1)
             elif isinstance(row, Span) and (child := row.head.event.data.child):
-                named = self._moment.store.named(child.session or "")
+                named = self._moment.store.named_beside(child.session or "", row.head.event.source)
                 if not any(map(self._moment.exists, named)):
                     self._side.missing.add(child.session or "")
         return steps
