@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from aep_tui import config
+from aep_tui.cli.common.screen import screen_options, show
 from aep_tui.cli.replay import replay
-from aep_tui.cli.screen import screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.session_alerts import SessionAlerts

@@ -7,9 +7,9 @@ from os.path import basename
 import click
 
 from aep_tui import config as configuration
-from aep_tui.cli import choosing
+from aep_tui.cli.common import choosing
+from aep_tui.cli.common.printing import page_width, print_lines
 from aep_tui.cli.inputs import Inputs
-from aep_tui.cli.printing import page_width, print_lines
 from aep_tui.errors import UsageError, UserError
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.reading.rows import Row

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from aep_tui import private
-from aep_tui.cli import choosing
+from aep_tui.cli.common import choosing
 from aep_tui.cli.inputs import Inputs
 from aep_tui.cli.inputs.options import source_options
 from aep_tui.errors import UsageError, UserError

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from aep_tui.cli.common.screen import screen_options, show
 from aep_tui.cli.inputs import Inputs
 from aep_tui.cli.inputs.options import source_options
-from aep_tui.cli.screen import screen_options, show
 from aep_tui.errors import UsageError
 from aep_tui.feeds.intake import Intake
 from aep_tui.model.store import Store

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from aep_tui.cli.glance import Depth, glance
+from aep_tui.cli.common.glance import Depth, glance
+from aep_tui.cli.common.printing import page_width, print_lines
+from aep_tui.cli.common.remembering import memory_for
 from aep_tui.cli.inputs import Inputs
 from aep_tui.cli.inputs.options import filter_option, source_options
-from aep_tui.cli.printing import page_width, print_lines
-from aep_tui.cli.remembering import memory_for
 from aep_tui.pacing import finish
 from aep_tui.protocol import codec
 from aep_tui.query.finding.filter import Filter

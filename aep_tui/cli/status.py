@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
-from aep_tui.cli.glance import Depth, glance
+from aep_tui.cli.common.glance import Depth, glance
+from aep_tui.cli.common.remembering import memory_for
 from aep_tui.cli.inputs import Inputs, is_piped
 from aep_tui.cli.inputs.options import source_options
-from aep_tui.cli.remembering import memory_for
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.state import State
 from aep_tui.query.absence import Absence

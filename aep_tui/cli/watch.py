@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
+from aep_tui.cli.common.remembering import memory_for
+from aep_tui.cli.common.screen import has_screen, screen_options, show
 from aep_tui.cli.inputs import Inputs, is_piped
 from aep_tui.cli.inputs.options import source_options
-from aep_tui.cli.remembering import memory_for
-from aep_tui.cli.screen import has_screen, screen_options, show
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.session_alerts import SessionAlerts

@@ -125,7 +125,7 @@ def _remote(source: Source, replies: bool) -> Feed:
             f"{source.scheme}:// is not a source: use ssh, http, ws, tcp, unix or nats."
         )
     with _needing_nats():
-        from aep_tui.feeds.nats import Nats
+        from aep_tui.feeds.nats.feed import Nats
     return Nats(source.address, source.token, source.label)
 
 
@@ -133,7 +133,7 @@ def reply_subject(source: Source, intake: Intake) -> Channel:
     """It connects once the intake runs."""
     _check_address(source.address)
     with _needing_nats():
-        from aep_tui.feeds.nats_reply import NatsReply
+        from aep_tui.feeds.nats.reply import NatsReply
     intake.background.append(reply := NatsReply(source.address, source.token))
     return reply
 

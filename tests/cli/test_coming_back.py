@@ -9,8 +9,8 @@ from support.running import cli, wait_until
 from support.shared import AEP_TUI
 from support.terminal import Terminal
 
+from aep_tui.cli.common.remembering import _sources_key
 from aep_tui.cli.inputs import Inputs
-from aep_tui.cli.remembering import _sources_key
 from aep_tui.query.memory import Memory, Visit
 
 

@@ -9,7 +9,7 @@ from support.comparing import session
 from support.events import jsonl, view
 from support.running import cli
 
-from aep_tui.cli.choosing import choose, split
+from aep_tui.cli.common.choosing import choose, split
 from aep_tui.errors import UsageError
 
 

@@ -16,7 +16,7 @@ from aep_tui.feeds.child import Child
 from aep_tui.feeds.intake import FeedState
 from aep_tui.feeds.listen.port import PortListener
 from aep_tui.feeds.listen.unix import UnixListener
-from aep_tui.feeds.nats import Nats
+from aep_tui.feeds.nats.feed import Nats
 from aep_tui.feeds.pipes import Fifo
 from aep_tui.feeds.relay import channel, feed
 from aep_tui.feeds.sockets import Socket

@@ -17,8 +17,8 @@ from aep_tui.control.outbox import Phase
 from aep_tui.control.rules import AnsweredElsewhere, Blocked
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState, Intake
-from aep_tui.feeds.nats import Nats
-from aep_tui.feeds.nats_reply import NatsReply
+from aep_tui.feeds.nats.feed import Nats
+from aep_tui.feeds.nats.reply import NatsReply
 from aep_tui.formats.cloudevents import unwrapped, wrapped
 from aep_tui.model.store import Store
 from aep_tui.protocol import commands

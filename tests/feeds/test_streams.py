@@ -17,7 +17,7 @@ from aep_tui.control.rules import Blocked
 from aep_tui.errors import UserError
 from aep_tui.feeds.child import Child
 from aep_tui.feeds.intake import FeedState
-from aep_tui.feeds.nats import Nats
+from aep_tui.feeds.nats.feed import Nats
 from aep_tui.feeds.sockets import Socket
 
 EVENTS = tidy_fleet(1, 10)
@@ -172,7 +172,7 @@ async def test_a_nats_wildcard_reads_every_stream_that_it_spans(nats_server, wil
 
 
 async def test_nats_streams_that_are_made_later_or_made_anew_are_read(nats_server, monkeypatch):
-    monkeypatch.setattr("aep_tui.feeds.nats._POLL_SECONDS", 0.05)
+    monkeypatch.setattr("aep_tui.feeds.nats.feed._POLL_SECONDS", 0.05)
     async with watching(feed := Nats(f"{nats_server.url}/aep.>", None)) as intake:
         await until(lambda: "no JetStream stream" in feed.detail)
         await nats_server.publish(EVENTS[:5], "A", "aep.a", "aep.a")

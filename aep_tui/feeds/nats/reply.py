@@ -14,7 +14,7 @@ from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.intake import Feed, FeedState, Intake
 from aep_tui.feeds.message import Message
-from aep_tui.feeds.nats import Broker, Nats, plain_errors, streams_holding
+from aep_tui.feeds.nats.feed import Broker, Nats, plain_errors, streams_holding
 from aep_tui.feeds.network import is_loopback
 from aep_tui.formats import cloudevents
 from aep_tui.protocol import codec

@@ -8,7 +8,7 @@ from functools import cache
 import click
 from rich.style import Style
 
-from aep_tui.cli.screen import has_screen
+from aep_tui.cli.common.screen import has_screen
 from aep_tui.config import Config
 from aep_tui.theme import Themes
 from aep_tui.ui.drawing.cells import Line

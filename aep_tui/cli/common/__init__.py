@@ -1,0 +1,1 @@
+"""What several commands share. Each module beside this package is a command."""

@@ -1,0 +1,1 @@
+"""A NATS broker: events from its subjects, and answers on one."""
