@@ -1,5 +1,6 @@
-"""The emitting half of AEP-0003 over HTTP: discovery, POST, and emitters' WebSockets."""
+"""The emitting half of AEP-0003 over HTTP: discovery, POST and WebSockets. OTLP comes here too."""
 
+import asyncio
 import contextlib
 import hmac
 import re
@@ -11,6 +12,8 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from aep_tui.feeds.channel import Channel
 from aep_tui.feeds.connection import Connection
 from aep_tui.feeds.intake import Intake
+from aep_tui.feeds.listen import receiver
+from aep_tui.feeds.listen.bodies import Refused, read_body
 from aep_tui.feeds.message import Message
 from aep_tui.feeds.network import CONNECTION_LIMIT, is_loopback
 from aep_tui.formats import cloudevents
@@ -29,6 +32,7 @@ BODY_LIMIT = LINE_LIMIT
 
 _HELLO_SECONDS = 10
 _HEARTBEAT_SECONDS = 30
+_HTTP_2 = b"PRI * HTTP/2.0"
 _BEARER = re.compile(r"^bearer +", re.IGNORECASE)
 _CONTENT_TYPES = {"application/json", "application/x-ndjson", "application/cloudevents+json"}
 _CAPABILITIES = {"capture": ["none", "metadata", "redacted", "full"], "control": {"accepts": []}}
@@ -47,6 +51,30 @@ class _Emitter:
     sessions: set[str] = field(default_factory=set)
 
 
+class _Handler(web.RequestHandler):
+    """One connection. A gRPC client's never gets as far as a request, so it is known here."""
+
+    def __init__(self, server: web.Server, on_grpc: Callable[[], None]) -> None:
+        loop = asyncio.get_running_loop()
+        super().__init__(server, loop=loop, access_log=None, auto_decompress=False)  # type: ignore[arg-type]
+        self._on_grpc, self._is_new = on_grpc, True
+
+    def data_received(self, data: bytes) -> None:
+        is_new, self._is_new = self._is_new, False
+        if is_new and data.startswith(_HTTP_2):
+            self._on_grpc()
+            self.force_close()
+        else:
+            super().data_received(data)
+
+
+class _Server(web.Server):
+    on_grpc: Callable[[], None]
+
+    def __call__(self) -> web.RequestHandler:
+        return _Handler(self, self.on_grpc)
+
+
 class Collector(Channel):
     """Takes events in and routes commands back. It serves events to nobody."""
 
@@ -57,7 +85,9 @@ class Collector(Channel):
         self._intake = intake
         self._stream = intake.open(name, self)
         self._emitters: set[_Emitter] = set()
-        self.server = web.Server(self._handle, access_log=None)
+        self._receiver = receiver.Receiver(name, intake)
+        self.server = _Server(self._handle)
+        self.server.on_grpc = self._receiver.refuse_grpc
 
     def claims(self, session: str) -> list[Claim]:
         return [emitter.claim for emitter in self._emitters if session in emitter.sessions]
@@ -75,12 +105,24 @@ class Collector(Channel):
         await self.server.shutdown(0.1)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            return await self._route(request)
+        except Refused as why:
+            if request.path in receiver.PATHS:
+                response = self._receiver.refuse(request, why)
+            else:
+                body = {"error": why.error, "detail": why.detail}
+                response = web.json_response(body, status=why.status)
+            response.force_close()
+            return response
+
+    async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
         if self._may_be_a_web_page(request):
-            return _refusal(403, "forbidden", "requests from a browser are refused")
+            raise Refused(403, "forbidden", "requests from a browser are refused")
         if not self._is_authorized(request):
-            return _refusal(401, "unauthorized", "a bearer token is required")
+            raise Refused(401, "unauthorized", "a bearer token is required")
         if len(self.server.connections) > CONNECTION_LIMIT:
-            return _refusal(503, "limit-exceeded", f"at most {CONNECTION_LIMIT} connections")
+            raise Refused(503, "limit-exceeded", f"at most {CONNECTION_LIMIT} connections")
         match request.method, request.path:
             case "GET", "/events" | "/.well-known/aep":
                 return web.json_response(_DISCOVERY)
@@ -88,7 +130,9 @@ class Collector(Channel):
                 return await self._post(request)
             case "GET", "/socket":
                 return await self._socket(request)
-        return _refusal(404, "not-found", "this viewer takes events in and serves none")
+            case "POST", path if path in receiver.PATHS:
+                return await self._receiver.take(request, BODY_LIMIT)
+        raise Refused(404, "not-found", "this viewer takes events in and serves none")
 
     def _may_be_a_web_page(self, request: web.BaseRequest) -> bool:
         """Any page can reach loopback, but its browser names it. Some libraries name us instead.
@@ -113,13 +157,8 @@ class Collector(Channel):
         if request.headers.get("AEP-Version", "").partition(".")[0] != "0":
             return web.json_response({"versions": [VERSION]}, status=426)
         if request.content_type not in _CONTENT_TYPES:
-            return _refusal(415, "unsupported-media-type", "send JSON or NDJSON")
-        body = bytearray()
-        while (request.content_length or len(body)) <= BODY_LIMIT:
-            if not (chunk := await request.content.readany()):
-                return await self._take_body(bytes(body))
-            body += chunk
-        return _refusal(413, "payload-too-large", f"at most {BODY_LIMIT} bytes")
+            raise Refused(415, "unsupported-media-type", "send JSON or NDJSON")
+        return await self._take_body(await read_body(request, BODY_LIMIT))
 
     async def _take_body(self, body: bytes) -> web.Response:
         """A batch is taken whole or refused whole, so that its sender can try it again."""
@@ -131,11 +170,11 @@ class Collector(Channel):
             if faults:
                 for fault in dict.fromkeys(faults):
                     self._intake.problem(self.name, f"refused a POST: {fault}")
-                return _refusal(400, "invalid-event", faults[0])
+                raise Refused(400, "invalid-event", faults[0])
             lines += batch.lines
             await pacer.breathe()
         if not lines:
-            return _refusal(400, "invalid-event", "the body is empty")
+            raise Refused(400, "invalid-event", "the body is empty")
         await self._stream.feed(b"\n".join([*lines, b""]))
         return web.Response(status=202)
 
@@ -204,9 +243,3 @@ async def _close(
 ) -> None:
     await socket.send_json({"type": "error"} | error)
     await socket.close(code=code)
-
-
-def _refusal(status: int, error: str, detail: str) -> web.Response:
-    response = web.json_response({"error": error, "detail": detail}, status=status)
-    response.force_close()
-    return response
