@@ -9,7 +9,7 @@ ANSWERING = "Answering"
 YIELDING = {
     *("mark", "mark_all", "conversation", "changes", "results", "instruct"),
     *("compare", "share", "bookmark", "remove_bookmark", "bookmarks"),
-    *("retry", "mouse", "see_all"),
+    *("retry", "mouse", "see_all", "output"),
 }
 """Actions whose keys were once free, and so give way to a config that has taken them."""
 

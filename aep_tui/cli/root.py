@@ -16,7 +16,7 @@ from aep_tui.errors import UserError, give_up_writing
 from aep_tui.text import safe
 
 _COMMANDS = (
-    *("demo", "replay", "sessions", "status", "summary", "tail"),
+    *("run", "demo", "replay", "sessions", "status", "summary", "tail"),
     *("diff", "export", "respond", "serve", "hook", "completion"),
 )
 _DEFAULT = "watch"

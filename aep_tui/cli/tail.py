@@ -39,7 +39,16 @@ def tail(filter_text: str, as_json: bool, no_follow: bool, utc: bool, **given: A
     print_events(intake, chosen, inputs, as_json=as_json, follow=not no_follow, utc=utc)
 
 
-def print_events(
+def print_events(intake: Intake, chosen: Filter | None, inputs: Inputs, **how: Any) -> None:
+    """And fail if a source has, or if what was read held no events."""
+    if print_each(intake, chosen, inputs, **how):
+        if any(feed.state is FeedState.FAILED for feed in intake.feeds):
+            sys.exit(1)  # why has been said
+        if intake.store.skipped.count:
+            intake.require_events()
+
+
+def print_each(
     intake: Intake,
     chosen: Filter | None,
     inputs: Inputs,
@@ -48,7 +57,8 @@ def print_events(
     follow: bool = True,
     utc: bool = False,
     alerts: Alerts | None = None,
-) -> None:
+) -> bool:
+    """False if nobody read to the end."""
     # For a pipe, the very bytes; for a terminal, the same JSON with nothing unescaped.
     to_json = safe_json if os.isatty(1) else valid_json
 
@@ -62,13 +72,7 @@ def print_events(
             return b""
 
     def write(fresh: Batch) -> None:
-        try:
-            sys.stdout.buffer.write(b"".join(map(spelled, fresh.lines, fresh.events)))
-            sys.stdout.buffer.flush()
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise give_up_writing(error) from None
+        write_out(b"".join(map(spelled, fresh.lines, fresh.events)))
 
     async def run() -> None:
         telling = alerts and asyncio.create_task(alerts.run(lambda sentence: None))
@@ -90,11 +94,18 @@ def print_events(
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:  # as when piped to `head`
         discard_output()
-        return
-    if any(feed.state is FeedState.FAILED for feed in intake.feeds):
-        sys.exit(1)  # why has been said
-    if intake.store.skipped.count:
-        intake.require_events()
+        return False
+    return True
+
+
+def write_out(text: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(text)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise give_up_writing(error) from None
 
 
 def _asks_state(chosen: Filter | None) -> bool:

@@ -12,7 +12,7 @@ import click
 from aep_tui.cli.common.remembering import memory_for
 from aep_tui.cli.common.screen import has_screen, screen_options, show
 from aep_tui.cli.inputs import Inputs, is_piped
-from aep_tui.cli.inputs.options import source_options
+from aep_tui.cli.inputs.options import options, source_options
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.session_alerts import SessionAlerts
@@ -37,6 +37,31 @@ stream of lines (tcp://, unix://), nats://HOST/SUBJECT, a source, command or gro
 names, or local: ~/.aep/logs and the transcripts of {_WATCHED}. With none, it is the config's
 default, or else local.
 """
+READ_ONLY = "This viewer is read-only: start it without --read-only to answer."
+
+viewer_options = options(
+    click.option("--read-only", is_flag=True, help="Never send anything."),
+    click.option(
+        "--record", type=click.Path(dir_okay=False), help="Append every event to this file."
+    ),
+    click.option(
+        "--on-attention",
+        metavar="COMMAND",
+        help="Run for each new request, with the event on stdin.",
+    ),
+    click.option(
+        "--on-alert",
+        metavar="COMMAND",
+        help="Run for each alert, with the session as JSON on stdin.",
+    ),
+    click.option(
+        "--keep",
+        multiple=True,
+        metavar="LIMIT",
+        help="Bound history by events (500k) or size (4GiB).  [default: 2m, 2GiB]",
+    ),
+    click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts."),
+)
 
 
 @click.command(help=_HELP)
@@ -47,21 +72,7 @@ default, or else local.
     metavar="PATH|URL|source",
     help="Send answers to a file, a FIFO or nats://HOST/SUBJECT, or back on their source.",
 )
-@click.option("--read-only", is_flag=True, help="Never send anything.")
-@click.option("--record", type=click.Path(dir_okay=False), help="Append every event to this file.")
-@click.option(
-    "--on-attention", metavar="COMMAND", help="Run for each new request, with the event on stdin."
-)
-@click.option(
-    "--on-alert", metavar="COMMAND", help="Run for each alert, with the session as JSON on stdin."
-)
-@click.option(
-    "--keep",
-    multiple=True,
-    metavar="LIMIT",
-    help="Bound history by events (500k) or size (4GiB).  [default: 2m, 2GiB]",
-)
-@click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts.")
+@viewer_options
 @screen_options
 def watch(
     read_only: bool,
@@ -93,7 +104,7 @@ def watch(
         chosen = inputs.config.filter(given["filter_text"])
         print_events(intake, chosen, inputs, utc=given["utc"], alerts=alerts)
         return
-    outbox: Outbox | str = "This viewer is read-only: start it without --read-only to answer."
+    outbox: Outbox | str = READ_ONLY
     presence = Presence(inputs.config.unattended_seconds)
     if not read_only:
         outbox = Outbox(intake, inputs.way_back(intake))

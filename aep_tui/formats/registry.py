@@ -96,6 +96,8 @@ class Format(Forgetful, ABC):
     """To be found in the line that begins a turn, if the turn cannot be read without that."""
     prompt: ClassVar[type[Prompt] | None] = None
     """The way back, through `aep-tui hook NAME`."""
+    printed_by: ClassVar[str] = ""
+    """The command and flags that print it, for `aep-tui run` to suggest."""
     planning: ClassVar[Planning | None] = None
     handles: ClassVar[tuple[tuple[str, str], ...]] = ()
     """Tools that ask after a process or a task, each with the argument that names it."""

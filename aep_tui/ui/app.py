@@ -13,6 +13,7 @@ from textual.screen import Screen
 from aep_tui.control.outbox import Outbox
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import FeedState
+from aep_tui.feeds.run.feed import program_among
 from aep_tui.model.merge import merge_by_time
 from aep_tui.pacing import drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
@@ -61,8 +62,7 @@ class AepApp(DrawingApp, inherit_bindings=False):
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
-                ending = partial(self.exit, return_code=128 + number)
-                asyncio.get_running_loop().add_signal_handler(number, ending)
+                asyncio.get_running_loop().add_signal_handler(number, self._quit, 128 + number)
         setup.intake.on_notice.append(self.tell)
         setup.intake.on_change.append(self._check_sources)
         if setup.alerts:
@@ -89,6 +89,19 @@ class AepApp(DrawingApp, inherit_bindings=False):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         return screen.commands() if isinstance(screen, MainScreen) else ()
+
+    async def action_quit(self) -> None:
+        self._quit(0)
+
+    def _quit(self, status: int) -> None:
+        """A command is ended first, while what it sends as it goes can still be taken in."""
+        intake, program = self.setup.intake, program_among(self.setup.intake.feeds)
+        if not program or program.state is not FeedState.LIVE:
+            self.exit(return_code=status)
+        elif not program.was_stopped:
+            program.stop()
+            self._say(f"Ending {program.label}…")
+            intake.on_change.append(lambda: self._quit(status))
 
     def action_mouse(self) -> None:
         if isinstance(self.terminal, Driver):

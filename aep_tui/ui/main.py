@@ -18,6 +18,7 @@ from aep_tui.control.outbox import Outbox
 from aep_tui.control.sight import Sight
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery
+from aep_tui.feeds.run.feed import program_among
 from aep_tui.keys import ANSWERING
 from aep_tui.pacing import Job, drive, spare_the_collector
 from aep_tui.query.viewer import Viewer
@@ -93,6 +94,8 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         self._top = TopLine(viewer, setup)
         self._away = AwayLine(panes)
         self._rule = ViewRule(viewer)
+        self._program = program_among(intake.feeds)
+        self._has_shown_crash = False
         self._computed_for: object = None
         self._milestones = False, False, False
         self._waiting: int | None = None
@@ -105,6 +108,10 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
     @property
     def _is_instructing(self) -> bool:
         return bool(self.instructing and self.instructing.letter)
+
+    @property
+    def _is_typing(self) -> bool:
+        return bool(self.footer.is_asking or self.cards.selected or self._is_instructing)
 
     def on_mount(self) -> None:
         self._intake.on_change.append(self._intake_changed)
@@ -239,6 +246,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
         if not panes.is_attached:  # on quitting, the parts go before the frames stop
             return
         with guard(str(panes.view.id)):
+            self._show_crash()
             panes.view.is_awaiting_history = self._listed.is_busy
             panes.redraw()
             self._listed.update()
@@ -262,10 +270,22 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
             self._rule.redraw(panes.view, panes.cycled, self._listed.status)
         with guard("footer"):
             keys = hints.suggest(panes, cards, self._steering, is_replay=self._is_replay)
+            has_output = self._program and self._program.output.end and not cards.selected
+            if has_output and panes.view is panes.tree_view and self._keymap.key_for("output"):
+                keys.insert(1, ("output", "output"))
             self.footer.redraw([] if self._is_instructing else keys)
         if self.viewer.is_present and cards.waiting != self._waiting:
             self._waiting = cards.waiting
             self.app.write(escapes.title(cards.waiting))
+
+    def _show_crash(self) -> None:
+        """Once, and not until the keys are free."""
+        is_due = self._program and self._program.has_crashed and not self._has_shown_crash
+        if is_due and self.is_active and not self._is_typing:
+            self._has_shown_crash = True
+            self.panes.show_view("output")
+            self.panes.view.action_bottom()
+            self.frames.hurry()
 
     def painted(self) -> None:
         self._panel.painted()
@@ -307,8 +327,7 @@ class MainScreen(Drawn, Screen[None], inherit_bindings=False):
 
     def _is_unsettled(self) -> bool:
         is_busy = self.panes.view.progress is not None or self.viewer.is_refiltering
-        is_typing = self.footer.is_asking or self.cards.selected or self._is_instructing
-        return bool(is_busy or self._finder.jump) and not is_typing
+        return bool(is_busy or self._finder.jump) and not self._is_typing
 
     def _tempo(self) -> Tempo:
         if self.viewer.playhead.is_playing:

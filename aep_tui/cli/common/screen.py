@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -29,9 +29,14 @@ def has_screen() -> bool:
     return os.isatty(1) and os.environ.get("TERM") != "dumb"
 
 
-def show(
+def show(setup: Setup, **given: Any) -> NoReturn:
+    sys.exit(run_screen(setup, **given))
+
+
+def run_screen(
     setup: Setup, *, filter_text: str, theme: str | None, utc: bool, ascii: bool, no_mouse: bool
-) -> NoReturn:
+) -> int | None:
+    """Returns the status to exit with."""
     config = replace(setup.config, theme=theme or setup.config.theme)
     setup = replace(setup, config=config, filter=config.filter(filter_text), utc=utc, ascii=ascii)
     _take_keyboard()
@@ -51,7 +56,7 @@ def show(
             notes.save()
     if app.failure:
         raise app.failure
-    sys.exit(app.return_code)
+    return app.return_code
 
 
 def _take_keyboard() -> None:

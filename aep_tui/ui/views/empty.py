@@ -7,6 +7,8 @@ from pathlib import Path
 
 from aep_tui.feeds.files.feed import Files
 from aep_tui.feeds.intake import Feed, FeedState
+from aep_tui.feeds.run.advice import advice
+from aep_tui.feeds.run.feed import Program, program_among
 from aep_tui.model.skipped import Skipped
 from aep_tui.text import count, one_line
 from aep_tui.ui.drawing import cells
@@ -21,6 +23,8 @@ _WAYS_IN = [
 
 
 def nothing_found(feeds: Sequence[Feed], skipped: Skipped) -> list[Line]:
+    if program := program_among(feeds):
+        return _nothing_sent(program, skipped)
     older = [changed for feed in feeds if isinstance(feed, Files) for changed in feed.older]
     lines: list[Line] = [[("No recent sessions." if older else "No events yet.", "bold")], []]
     lines += [[("Watching ", "dim"), (_place(f), "text"), (f"  {_state(f)}", "dim")] for f in feeds]
@@ -29,6 +33,18 @@ def nothing_found(feeds: Sequence[Feed], skipped: Skipped) -> list[Line]:
     ways = [*_further_back(older), *_WAYS_IN]
     width = max(len(command) for command, _ in ways) + 2
     return [*lines, [], *([(cells.left(c, width), "accent"), (what, "dim")] for c, what in ways)]
+
+
+def _nothing_sent(program: Program, skipped: Skipped) -> list[Line]:
+    if program.status is None:
+        running: Line = [("Running ", "dim"), (one_line(program.name, 200), "text")]
+        return [[("No events yet.", "bold")], [], running]
+    lines: list[Line] = [[(f"{program.label} {program.ending}, and sent no events.", "bold")]]
+    if skipped.count:
+        return [*lines, [], [(skipped.likely_cause(), "waiting")]]
+    for sentence, examples in advice(program.words):
+        lines += [[], [(sentence, "text")], *([(f"  {one}", "accent")] for one in examples)]
+    return lines
 
 
 def _place(feed: Feed) -> str:

@@ -1,0 +1,37 @@
+"""What to install or switch on, when a command has ended and sent nothing."""
+
+import os
+from collections.abc import Sequence
+
+from aep_tui.formats import formats
+
+Advice = list[tuple[str, list[str]]]
+"""Sentences, each with the lines to type."""
+
+_PYTHON = (
+    "In Python, switch on your framework's OpenTelemetry tracing, and export it:",
+    [
+        "pip install opentelemetry-distro opentelemetry-exporter-otlp-proto-http",
+        "aep-tui run -- opentelemetry-instrument python agent.py",
+    ],
+)
+_NODE = (
+    "In Node, switch on your framework's telemetry, and start the SDK first:",
+    ["npm install @opentelemetry/sdk-node", "new NodeSDK().start()"],
+)
+_AEP = "Or print AEP events, one a line, or send them to $AEP_RELAY with $AEP_TOKEN."
+_PYTHONS = ("python", "uv", "poetry", "pytest", "opentelemetry-instrument")
+_NODES = ("node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "deno")
+
+
+def advice(words: Sequence[str]) -> Advice:
+    program = os.path.basename(words[0])
+    streams = sorted({format.printed_by for format in formats()} - {""})
+    if own := [f"aep-tui run -- {line} …" for line in streams if line.split()[0] == program]:
+        return [(f"{program} prints its events only when it is asked to:", own)]
+    if program.startswith(_PYTHONS) or program.endswith(".py"):
+        return [_PYTHON, (_AEP, [])]
+    if program in _NODES or program.endswith((".js", ".mjs", ".ts")):
+        return [_NODE, (_AEP, [])]
+    agents = [("A coding agent must be asked for its stream:", streams)] if streams else []
+    return [_PYTHON, *agents, (_AEP, [])]
