@@ -16,6 +16,7 @@ from benchmarks import (
     inspector,
     peers,
     reading,
+    receiving,
     scaling,
     wide,
 )
@@ -25,6 +26,7 @@ suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "
 suites += ["inspector", "finding"]
 suites += ["conversation", "export"]
 suites += ["fleet"]
+suites += ["receiver"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--toolong", default=shutil.which("tl"), help="the path of toolong's tl")
@@ -56,6 +58,8 @@ elif options.suite == "conversation":
     reading.main()
 elif options.suite == "export":
     exporting.main()
+elif options.suite == "receiver":
+    receiving.main()
 elif options.suite == "scaling":
     scaling.main()
 elif options.suite == "others":

@@ -4,7 +4,7 @@ import asyncio
 import gzip
 import json
 import zlib
-from base64 import b64encode
+from base64 import urlsafe_b64encode
 
 import aiohttp
 import pytest
@@ -16,7 +16,7 @@ from support.running import holding, until, watching
 from support.servers import TOKEN, bearer, free_port
 
 from aep_tui.feeds.intake import FeedState, Stream
-from aep_tui.feeds.listen import collector
+from aep_tui.feeds.listen import collector, density
 from aep_tui.feeds.sources import listener_for
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -56,7 +56,7 @@ def export(*spans):
 def encoded(request, type):
     def with_base64_ids(record):
         ids = {key: bytes.fromhex(record[key]) for key in record if key.endswith("Id")}
-        return record | {key: b64encode(id).decode() for key, id in ids.items()}
+        return record | {key: urlsafe_b64encode(id).decode() for key, id in ids.items()}
 
     if type == JSON:
         return json.dumps(request, indent=1).encode()
@@ -155,6 +155,20 @@ async def test_a_bomb_is_refused_however_it_is_packed(listener, monkeypatch, pat
         reply = await post(listener, body, JSON, path, **{"Content-Encoding": encoding})
         assert reply[0] == status
     assert listener.fed == []
+
+
+@pytest.mark.parametrize("type", [JSON, PROTOBUF])
+async def test_a_swarm_of_empty_records_is_refused_at_any_depth(listener, monkeypatch, type):
+    monkeypatch.setattr(density, "MOST_FIELDS", 2000)
+    monkeypatch.setattr(density, "MOST_COMMAS", 2000)
+    swarm = [{}] * 2100
+    nested = {"key": "k", "value": {"arrayValue": {"values": swarm}}}
+    for request in export(*swarm), export({"links": swarm}), export({"attributes": [nested]}):
+        assert (await post(listener, encoded(request, type), type))[0] == 413
+    assert listener.fed == []
+    sound = encoded(export(SPAN | {"name": "x" * 5000}), type)
+    assert (await post(listener, sound[:-5100], type))[0] == 400
+    assert (await post(listener, sound, type))[0] == 200
 
 
 async def test_events_may_be_compressed_too(listener):

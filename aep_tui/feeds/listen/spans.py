@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from aep_tui.feeds.listen import density
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record
 
@@ -55,6 +56,7 @@ def _line(part: list[_Resource]) -> bytes:
 
 def from_json(body: bytes) -> Export:
     """Raises ValueError, which quotes nothing of the body."""
+    density.check_json(body)
     try:
         return msgspec.json.decode(body, type=Export)
     except codec.REFUSALS:
@@ -67,8 +69,9 @@ def from_protobuf(body: bytes) -> Generator[float, None, Export]:
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
     try:
+        yield from density.check_protobuf(body, ExportTraceServiceRequest.DESCRIPTOR)
         request = ExportTraceServiceRequest.FromString(body)
-    except DecodeError:
+    except (DecodeError, LookupError):
         raise ValueError("the body is not an OTLP request in protobuf") from None
     resources = []
     for sent in request.resource_spans:
