@@ -119,6 +119,9 @@ class Format(Forgetful, ABC):
     def translate(self, record: Any) -> None:
         """Add to `shared.out`, as a `Thread` does, the events of what was recognised or decoded."""
 
+    def close(self) -> None:
+        """The stream has ended: add whatever was waiting to see if more would come."""
+
 
 F = TypeVar("F", bound=type[Format])
 

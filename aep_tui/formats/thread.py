@@ -42,7 +42,7 @@ _AFTER_THOUGHT = {REPLIED, "tool.requested", *RUN_ENDS}
 Tokens = tuple[int, ...]
 """Input (cached or not), output, and how much input was read from and written to cache."""
 
-_SEVERITIES = {
+SEVERITIES = {
     "run.failed": "error",
     "tool.failed": "error",
     "tool.denied": "warning",
@@ -155,7 +155,7 @@ class Thread:
                 data[THOUGHT], self._thought = self._thought, ""
             event = self._writer.next(event_id, event_type, self._active_stamp)
             event.run, event.subject, event.cause = self.run if run == "" else run, subject, cause
-            self.shared.out.append(Draft(event, data, _SEVERITIES.get(event_type)))
+            self.shared.out.append(Draft(event, data, SEVERITIES.get(event_type)))
             self._is_retrying = event_type == "progress.status"
 
     def start(
@@ -270,7 +270,7 @@ class Thread:
         for end in self.shared.unsure:
             if end.event.session == self.name and dig(end.data, "tool", "call_id") == call_id:
                 kind, data = verdict(end.data)
-                end.event.type, end.severity = kind, _SEVERITIES[kind]
+                end.event.type, end.severity = kind, SEVERITIES[kind]
                 end.data = {"tool": end.data["tool"]} | data
 
     def spend(
@@ -278,14 +278,7 @@ class Thread:
     ) -> None:
         """`request` is as in `ModelRequest`."""
         if any(tokens):
-            data = {
-                INPUT_TOKENS: tokens[0],
-                OUTPUT_TOKENS: tokens[1],
-                CACHE_READ_TOKENS: tokens[2],
-                CACHE_WRITE_TOKENS: tokens[3],
-                MODEL: model,
-                REQUEST: request or None,
-            }
+            data = usage_data(tokens, model, request)
             self.emit(event_id, USAGE_REPORTED, data, run=self.last_run)
 
     def measure(self, event_id: str, size: int) -> None:
@@ -318,6 +311,17 @@ class Thread:
                 self.emit(f"{call.key}/answered", "attention.answered", answered, **about)
             resolved = {"resolution": "dismissed" if answer is None else "answered"}
             self.emit(f"{call.key}/resolved", "attention.resolved", resolved, **about)
+
+
+def usage_data(tokens: Tokens, model: str | None, request: Record | None = None) -> Record:
+    return {
+        INPUT_TOKENS: tokens[0],
+        OUTPUT_TOKENS: tokens[1],
+        CACHE_READ_TOKENS: tokens[2],
+        CACHE_WRITE_TOKENS: tokens[3],
+        MODEL: model,
+        REQUEST: request or None,
+    }
 
 
 def is_transcript(source: str) -> bool:

@@ -43,6 +43,12 @@ class Translator:
         events, self._out, self._unsure = self._out, [], []
         return _records(events)
 
+    def close(self) -> list[Record]:
+        self._shared.out, self._shared.unsure = self._out, self._unsure
+        for format in self._formats:
+            format.close()
+        return self.release()
+
     def _translate(self, format: Format, record: Any) -> list[Draft | Record]:
         shared, out = self._shared, self._out
         shared.out, shared.unsure = out, self._unsure

@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable
 
+from aep_tui.formats.emitters import is_traced
 from aep_tui.model.journal import NEVER
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.state import State
@@ -51,7 +52,7 @@ class Evicted:
         self._unnumbered: dict[int, None] = {}
 
     def __contains__(self, event: Event) -> bool:
-        if event.seq is None:
+        if event.seq is None or is_traced(event.source):
             return hash((event.source, event.id)) in self._unnumbered
         latest, spans = self._recall(hash((event.source, event.session)))
         # A later event on an old position is new: an emitter has restarted in the same epoch.
@@ -80,7 +81,7 @@ class Evicted:
         spans = list(known)
         for event in events:
             self.events, latest = self.events + 1, max(latest, event.timestamp or 0)
-            if event.seq is None:
+            if event.seq is None or is_traced(event.source):  # its positions would never merge
                 self._unnumbered[hash((event.source, event.id))] = None
             else:
                 spans.append((event.epoch, event.seq, event.seq))

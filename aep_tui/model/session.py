@@ -156,6 +156,13 @@ class Session:
         for each in fields(self):
             setattr(self, each.name, getattr(blank, each.name))
 
+    def absorb(self, other: "Session") -> None:
+        """Take over all its events. The next `rebuild` places them."""
+        self.events = array("q", sorted(self.events + other.events))
+        self.late, self._order, self._past = list(self.events), (), None
+        self.born, self.is_consecutive = min(self.born, other.born), False
+        other.events, other.late, other.brief = array("q"), [], None
+
     def _put_off(self, event: Event, index: int) -> None:
         self.late.append(index)
         if self._doubts is _ALL_IN_DOUBT:
@@ -172,10 +179,12 @@ class Session:
 
     def rebuild(self, journal: Journal, report: Report) -> Job:
         """Build the timeline again from the journal, now that events have come late."""
-        arrived = self.events[:]
+        events, arrived = self.events, self.events[:]
         read: dict[int, Event] = {}
         order = yield from self._ordered(journal, arrived, read)
         timeline = yield from build(journal, order, arrived[0], report, read)
+        if self.events is not events:  # one session has absorbed another meanwhile
+            return
         since = self.events[len(arrived) :]
         self.adopt(timeline, arrived, order, journal, read)
         for index in since:

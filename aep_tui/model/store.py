@@ -1,5 +1,6 @@
 """Everything taken in: each event once, in the journal and in its session."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from functools import partial
 from operator import attrgetter
 from weakref import WeakSet
 
+from aep_tui.formats.emitters import is_traced
 from aep_tui.model.evicted import Evicted
 from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.session import Kind, Session
@@ -14,7 +16,7 @@ from aep_tui.model.skipped import Skipped
 from aep_tui.model.storage.run import StoredRun
 from aep_tui.model.storage.timeline import Timeline, Unpaired
 from aep_tui.pacing import Job, spare_the_collector
-from aep_tui.protocol.event import PROMPT_MARK, Event, is_foreign
+from aep_tui.protocol.event import JOINED, PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch
 from aep_tui.protocol.servers import server_of
 
@@ -44,6 +46,8 @@ class Emitter:
     """Empty while it rests."""
     sessions: dict[Hashable, Session] = field(default_factory=dict)
     rested: bool = False
+    aliases: dict[Session, list[str]] = field(default_factory=dict)
+    """The names of those that have joined each, which it is under in `sessions` too."""
 
 
 class Store:
@@ -99,6 +103,8 @@ class Store:
                 session.take(event, index)
             except Exception as error:  # the event is kept, though it may have no row
                 self.skipped.mishap(origin, error)
+            if event.type == JOINED:
+                self._join(emitter, session, event)
             touched.add(session)
             index += 1
         fresh = batch.without(repeats)
@@ -162,11 +168,10 @@ class Store:
         self.touch([session])
         if session.events:
             return
-        del emitter.sessions[_key(session.kind, session.name)]
+        for key in (_key(session.kind, session.name), *emitter.aliases.pop(session, ())):
+            del emitter.sessions[key]
         self.commands_and_prompts.discard(session)
-        self.by_name[session.name].remove(session)
-        if not self.by_name[session.name]:
-            del self.by_name[session.name]
+        self._unname(session)
         if not emitter.sessions:
             del self._emitters[session.source]
 
@@ -185,6 +190,34 @@ class Store:
         """Tell every reader that these have changed."""
         for cursor in self._cursors:
             cursor.sessions.update(sessions)
+
+    def _unname(self, session: Session) -> None:
+        self.by_name[session.name].remove(session)
+        if not self.by_name[session.name]:
+            del self.by_name[session.name]
+
+    def _place(self, session: Session) -> int:
+        return bisect_left(self.sessions, session.born, key=attrgetter("born"))
+
+    def _join(self, emitter: Emitter, session: Session, event: Event) -> None:
+        name = event.data.child and event.data.child.session
+        part = emitter.sessions.get(name)
+        if not name or not is_traced(event.source) or part is session:
+            return
+        if part:
+            # What has been evicted is counted under its own name for good.
+            if part.name != name or part in emitter.aliases or self.evicted.knows(part):
+                return
+            # They are in order of birth, and it takes the elder's place.
+            first, second = sorted(map(self._place, (part, session)))
+            self.sessions[first] = session
+            del self.sessions[second]
+            session.absorb(part)
+            self._unname(part)
+            self.listed.pop((part.source, name), None)
+            self.touch([part])
+        emitter.sessions[name] = session
+        emitter.aliases.setdefault(session, []).append(name)
 
     def _rest(self, session: Session) -> None:
         """Drop the lookup tables of an emitter whose only session has ended.

@@ -38,6 +38,8 @@ USAGE_REPORTED = "x.aep-tui.usage.reported"
 CONTEXT_MEASURED = "x.aep-tui.context.measured"
 BRANCH_CHANGED = "x.aep-tui.branch.changed"
 TITLED = "x.aep-tui.session.titled"
+JOINED = "x.aep-tui.session.joined"
+"""The session that `data.child` names has turned out to be a part of this one."""
 ALLOWED_BY = "x.aep-tui.allowed_by"
 """In the end of a transcript's call: a person allowed it at the agent's own terminal."""
 _FOREIGN = frozenset({RESPOND, CANCEL, PAUSE, RESUME, "attention.routed"})

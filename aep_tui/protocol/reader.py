@@ -37,6 +37,9 @@ class Translator(Protocol):
     def release(self) -> list[Record]:
         """Those that were waiting for a next record."""
 
+    def close(self) -> list[Record]:
+        """Those too that were waiting for the end."""
+
 
 class Skip(NamedTuple):
     """Input that was passed over."""
@@ -104,9 +107,7 @@ class Reader:
         lines = []
         if self._lacks_only_line_feed():
             lines, self._partial, self._peeler = [bytes(self._partial)], bytearray(), None
-        return self._release(self._read_slowly(lines, self._line))
-
-    def _release(self, batch: Batch) -> Batch:
+        batch = self._read_slowly(lines, self._line)
         self._add(self._translate.release() if self._translate else [], self._line, batch)
         return batch
 
@@ -129,7 +130,8 @@ class Reader:
             self._read_piece(piece, batch)
         if self._inflater.cut_short:
             batch.skips.append(Skip(self._line, Reason.DAMAGED, b""))
-        return self._release(batch)
+        self._add(self._translate.close() if self._translate else [], self._line, batch)
+        return batch
 
     def _split(self, text: bytes) -> Iterator[Batch]:
         # A file finds line feeds three times as fast as `split`, which goes byte by byte.

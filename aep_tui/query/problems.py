@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from aep_tui.errors import UserError
+from aep_tui.formats.emitters import is_traced
 from aep_tui.model.reading.agent_state import AgentState
 from aep_tui.model.reading.moment import Moment
 from aep_tui.model.session import Kind, Session
@@ -102,7 +103,8 @@ class Problems:
         if session.kind is not Kind.SESSION:
             return
         moment, places = self._moment, []
-        for read, index in enumerate(() if session.is_consecutive else moment.indices(session)):
+        is_plain = session.is_consecutive or is_traced(session.source)
+        for read, index in enumerate(() if is_plain else moment.indices(session)):
             if read % _STEP == 0:
                 yield read
             if (event := moment.journal.event(index)).seq is not None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, field
 
-from aep_tui.formats.emitters import ITEMS, VERDICTS
+from aep_tui.formats.emitters import ITEMS, VERDICTS, is_traced
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
@@ -25,13 +25,13 @@ from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, Stor
 from aep_tui.model.storage.spans import Spans, Stop
 from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import CALL_FOUND, RUN_ENDS, USAGE_REPORTED, Event, Relative
+from aep_tui.protocol.event import CALL_FOUND, JOINED, RUN_ENDS, USAGE_REPORTED, Event, Relative
 
 _CALL_ENDS = {"tool.completed": COMPLETED, "tool.failed": FAILED, "tool.denied": DENIED}
 _SESSION_OUTCOMES = {"error": State.FAILED, "timeout": State.TIMEOUT, "killed": State.CANCELLED}
 ENDS_WITH_TOTALS = {*RUN_ENDS, "session.ended"}
 _REPLIES = ("attention.answered", "attention.resolved", "attention.timeout")
-_ROWLESS = ("control.accepted", "agent.heartbeat", USAGE_REPORTED, CALL_FOUND)
+_ROWLESS = ("control.accepted", "agent.heartbeat", USAGE_REPORTED, CALL_FOUND, JOINED)
 _NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
 _CALLS = {"tool.requested", *_CALL_ENDS}
 _NEARBY = 64
@@ -235,7 +235,9 @@ class Timeline(Struct, eq=False, gc=False):
             run.start = index
 
     def _run_ended(self, event: Event, index: int, run: StoredRun) -> None:
-        if run is not self.own:
+        if run.end != NEVER and is_traced(event.source):
+            self.rowless.append(index)
+        elif run is not self.own:
             self._end(run, event, index, DECLARED[event.type])
         elif event.type == "run.failed":
             self._error(event, index, run)
