@@ -58,14 +58,39 @@ def ends_mid_line(path: Path) -> bool:
 
 
 def runtime_folder() -> Path:
-    """Where sockets and generated tokens live. It is short, as a socket's path has to be."""
-    base, home = os.environ.get("XDG_RUNTIME_DIR"), zlib.crc32(bytes(Path.home()))
-    folder = Path(base, "aep-tui") if base else Path(f"/tmp/aep-tui-{os.getuid()}-{home:08x}")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    status = folder.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise UserError(f"{folder} must be a folder that only you can use (mode 0700).")
-    return folder
+    """Where generated tokens and other things of one login live."""
+    return runtime_folders()[0]
+
+
+def runtime_folders(*, make: bool = True) -> list[Path]:
+    """This login's, and last the one that depends on HOME alone, which a cron job knows too.
+
+    One that is missing or somebody else's is left out. They are short, as a socket's path must be.
+    """
+    base, home = os.environ.get("XDG_RUNTIME_DIR", ""), zlib.crc32(bytes(Path.home()))
+    wanted = [Path(base, "aep-tui")] if os.path.isabs(base) else []
+    wanted.append(Path(f"/tmp/aep-tui-{os.getuid()}-{home:08x}"))
+    folders = [folder for folder in wanted if _is_ours(folder, make=make)]
+    if make and not folders:
+        raise _not_private(wanted[0])
+    return folders
+
+
+def _is_ours(folder: Path, *, make: bool) -> bool:
+    try:
+        if make:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.lstat()
+    except OSError:
+        return False
+    is_ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
+    if is_ours and status.st_mode & 0o077:
+        raise _not_private(folder)
+    return is_ours
+
+
+def _not_private(folder: Path) -> UserError:
+    return UserError(f"{folder} must be a folder that only you can use (mode 0700).")
 
 
 def _opener(path: str, flags: int) -> int:

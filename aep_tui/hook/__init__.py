@@ -1,1 +1,1 @@
-"""The permission hook of each format that has one. It never imports Textual."""
+"""Asking the running viewers, for a permission hook or a script. It never imports Textual."""

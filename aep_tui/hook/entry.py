@@ -1,7 +1,7 @@
 """`aep-tui hook AGENT`.
 
 Whatever goes wrong, it prints nothing and exits 0, which leaves the decision to the agent's own
-prompt. With no viewer it gets no further than this file, which imports almost nothing.
+prompt. With no viewer it gets no further than the finder, and imports almost nothing.
 """
 
 import contextlib
@@ -10,12 +10,10 @@ import os
 import select
 import shlex
 import signal
-import socket
 import sys
 import time
-from pathlib import Path
 
-from aep_tui import private
+from aep_tui.hook.finder import Finder
 
 _AGENT_TIMEOUT = 600
 _WAIT_SECONDS = _AGENT_TIMEOUT - 10
@@ -46,32 +44,16 @@ def main(arguments: list[str]) -> int:
 def _run(agent: str, timeout: str | int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(BaseException):
-        known: set[Path] = set()
-        seconds, viewers = float(timeout), _viewers(known)
+        finder = Finder()
+        seconds, viewers = float(timeout), finder.connect()
         # Read even with no viewer, so that the agent does not write to a closed pipe.
         text = _read_input(_INPUT_SECONDS if viewers else _COURTESY_SECONDS)
         if viewers:
             from aep_tui.hook.conversation import Conversation
+            from aep_tui.hook.viewers import Viewers
 
-            if decision := Conversation(agent, text, viewers, lambda: _viewers(known)).hold(
-                seconds
-            ):
+            if decision := Conversation(agent, text, Viewers(viewers, finder)).hold(seconds):
                 print(json.dumps(decision), flush=True)
-
-
-def _viewers(known: set[Path]) -> list[socket.socket]:
-    """Connect to those that we have not been connected to."""
-    connections = []
-    for path in set(private.runtime_folder().glob("viewer-*.sock")) - known:
-        connection = socket.socket(socket.AF_UNIX)
-        connection.settimeout(1)
-        try:
-            connection.connect(str(path))
-            connections.append(connection)
-            known.add(path)
-        except OSError:  # left behind by a viewer that was killed
-            connection.close()
-    return connections
 
 
 def _read_input(seconds: float) -> bytes:

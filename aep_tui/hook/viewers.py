@@ -1,21 +1,18 @@
-"""The hook's connections to the viewers that are running."""
+"""An asker's connections to the viewers that are running."""
 
 import contextlib
 import json
-import math
 import select
 import socket
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from aep_tui.hook.finder import Finder
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
 _SILENCE_SECONDS = 4
 _LOOK_SECONDS = 0.25
-
-Finder = Callable[[], list[socket.socket]]
 
 
 @dataclass
@@ -26,9 +23,14 @@ class _Viewer:
 
 
 class Viewers:
-    def __init__(self, connections: list[socket.socket], find_more: Finder) -> None:
+    def __init__(
+        self, connections: list[socket.socket], finder: Finder, *, is_patient: bool = False
+    ) -> None:
+        """`is_patient` keeps a viewer that has fallen silent, as a suspended one does."""
+        self.was_dismissed = False
+        self._is_patient = is_patient
         self._viewers = {connection: _Viewer() for connection in connections}
-        self._find_more, self._looked_at = find_more, time.monotonic()
+        self._finder, self._looked_at = finder, time.monotonic()
         self._said = b""
 
     def __bool__(self) -> bool:
@@ -53,14 +55,18 @@ class Viewers:
             with contextlib.suppress(OSError):
                 chunk = connection.recv(2**16)
             *lines, viewer.partial = (viewer.partial + chunk).split(b"\n")
-            viewer.heard = time.monotonic() if chunk else -math.inf
+            viewer.heard = time.monotonic()
+            if not chunk:
+                self._drop(connection)
             for message in map(json.loads, lines):
                 if dig(message, "type") == "ping":
                     viewer.is_attended = message.get("attended", True)
+                elif dig(message, "type") == "dismissed":
+                    self.was_dismissed = True
                 else:
                     messages.append(message)
         for connection, viewer in list(self._viewers.items()):
-            if time.monotonic() - viewer.heard > _SILENCE_SECONDS:
+            if time.monotonic() - viewer.heard > _SILENCE_SECONDS and not self._is_patient:
                 self._drop(connection)
         return messages
 
@@ -68,7 +74,7 @@ class Viewers:
         """Such as a viewer whose link has come back, or `respond`. They are told all so far."""
         if time.monotonic() > self._looked_at + _LOOK_SECONDS:
             self._looked_at = time.monotonic()
-            for connection in self._find_more():
+            for connection in self._finder.connect():
                 self._viewers[connection] = _Viewer()
                 self._write(connection, self._said)
 

@@ -1,4 +1,4 @@
-"""Where a coding agent's permission hook finds this viewer."""
+"""Where a coding agent's permission hook, or a script that asks, finds this viewer."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ _PING_SECONDS = 0.5
 
 
 class HookListener(Feed):
-    """Each viewer has a socket of its own, and a hook asks all of them."""
+    """Each viewer has a socket of its own in each runtime folder, and a hook asks all of them."""
 
     def __init__(self, presence: Presence, is_covered: Callable[[], bool] = lambda: False) -> None:
         """`is_covered` says that they reach this viewer another way just now."""
@@ -31,11 +31,13 @@ class HookListener(Feed):
         self._presence, self._is_covered = presence, is_covered
 
     async def run(self, intake: Intake, *, follow: bool) -> None:
-        try:
-            path = private.runtime_folder() / f"viewer-{os.getpid()}.sock"
-        except OSError as error:
-            raise UserError(f"Permission hooks cannot reach this viewer: {error}.") from None
-        await _Socket(str(path), self._presence, self._is_covered).run(intake, follow=follow)
+        paths = [folder / f"viewer-{os.getpid()}.sock" for folder in private.runtime_folders()]
+        sockets = [_Socket(str(path), self._presence, self._is_covered) for path in paths]
+        # One is enough: the other's path may be too long, or its disk full.
+        runs = (one.run(intake, follow=follow) for one in sockets)
+        for failure in await asyncio.gather(*runs, return_exceptions=True):
+            if failure:
+                raise failure
 
 
 class _HookChannel(LineChannel):
@@ -43,6 +45,8 @@ class _HookChannel(LineChannel):
 
     def give_up(self) -> None:
         """Or the agent would go on waiting for a card that nobody can see."""
+        if not self._writer.is_closing():
+            self._writer.write(b'{"type":"dismissed"}\n')
         self._writer.close()
 
 
@@ -95,7 +99,7 @@ def close_prompt(intake: Intake, event: Event, reason: str, now: float) -> None:
 def identity() -> str:
     """The same for every viewer that the same hooks can reach, and not to be guessed elsewhere."""
     try:
-        link = private.runtime_folder() / "identity"
+        link = private.runtime_folders()[-1] / "identity"
         with contextlib.suppress(FileExistsError):
             link.symlink_to(os.urandom(16).hex())  # made whole or not at all
         # Machines that were cloned from one image may have the same link.
