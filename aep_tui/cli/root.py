@@ -17,7 +17,7 @@ from aep_tui.text import safe
 
 _COMMANDS = (
     *("run", "demo", "replay", "sessions", "status", "summary", "tail"),
-    *("diff", "export", "respond", "serve", "hook", "completion"),
+    *("diff", "export", "respond", "ask", "serve", "hook", "completion"),
 )
 _DEFAULT = "watch"
 _NAMES = (*_COMMANDS, _DEFAULT)
