@@ -6,6 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 import click
@@ -17,17 +18,18 @@ from aep_tui.cli.tail import print_each, write_out
 from aep_tui.cli.watch import READ_ONLY, parse_keep, viewer_options
 from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
-from aep_tui.control.reply_file import ReplyFile
 from aep_tui.control.session_alerts import SessionAlerts
-from aep_tui.errors import UserError
+from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.feeds.run.advice import advice
 from aep_tui.feeds.run.feed import Program
 from aep_tui.feeds.run.token import CensoredIntake
+from aep_tui.model.skipped import Skipped
 from aep_tui.model.store import Store
 from aep_tui.query.memory import Memory
+from aep_tui.text import count
 from aep_tui.ui.setup import Setup
 
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
@@ -37,7 +39,11 @@ _HELD_BYTES = 2**16
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, required=True, metavar="-- COMMAND [ARGS]...")
-@click.option("--reply-to", type=click.Path(dir_okay=False), help="Send answers to a file or FIFO.")
+@click.option(
+    "--reply-to",
+    metavar="PATH|source",
+    help="Answer requests that it prints in a file or a FIFO, or on its stdin.",
+)
 @viewer_options
 @screen_options
 def run(
@@ -57,9 +63,12 @@ def run(
     The exit status is the command's.
     """
     _require(words[0])
-    inputs = Inputs()
+    if reply_to == "source" and is_piped():
+        raise UsageError("The command's stdin cannot take both piped input and answers.")
+    inputs = Inputs(reply_to=reply_to)
     Tokens(inputs.config, None, [], None)  # those of the person's sources are not the command's
-    program = Program(words, os.dup(0) if is_piped() else None)
+    stdin = os.dup(0) if is_piped() else PIPE if reply_to == "source" else DEVNULL
+    program = Program(words, stdin)
     intake = CensoredIntake(Store(), [program], parse_keep(keep), program.token)
     recorder = Recorder(Path(record), intake) if record else None
     sessions = SessionAlerts(intake, inputs.config, on_alert) if on_alert or has_screen() else None
@@ -69,7 +78,7 @@ def run(
             outbox: Outbox | str = READ_ONLY
             presence = Presence(inputs.config.unattended_seconds)
             if not read_only:
-                outbox = Outbox(intake, ReplyFile(Path(reply_to)) if reply_to else None)
+                outbox = Outbox(intake, inputs.way_back(intake))
                 intake.background += [] if no_hooks else [HookListener(presence)]
             setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
             setup.memory = Memory.opened(None, ())
@@ -85,7 +94,7 @@ def run(
     finally:
         status = program.finish()
     with suppress(OSError):  # the terminal may have gone
-        for line in _last_words(program):
+        for line in _last_words(program, intake.store.skipped):
             click.echo(line, err=True)
     sys.exit(ours or status)
 
@@ -98,9 +107,12 @@ def _require(name: str) -> None:
         raise error
 
 
-def _last_words(program: Program) -> list[str]:
-    """What would otherwise go with the screen."""
+def _last_words(program: Program, skipped: Skipped) -> list[str]:
+    """What would go with the screen, or had no screen to be shown on."""
     lines, output = [], program.output
+    if first := next(((where, skip) for where, skip in skipped.latest if skip.lines), None):
+        why = f"{first[0]}:{first[1].line} is {first[1].reason.cause}"
+        lines.append(f"aep-tui: Skipped {count(skipped.count, 'line')}: {why}.")
     if program.has_crashed:
         lines += [line.text for line in output.since(output.end - _LAST_LINES)]
         lines.append(f"aep-tui: {program.label} {program.ending}.")

@@ -19,7 +19,7 @@ _NODE = (
     "In Node, switch on your framework's telemetry, and start the SDK first:",
     ["npm install @opentelemetry/sdk-node", "new NodeSDK().start()"],
 )
-_AEP = "Or print AEP events, one a line, or send them to $AEP_RELAY with $AEP_TOKEN."
+_AEP = "Or print AEP events, or send them to $AEP_RELAY with $AEP_TOKEN."
 _PYTHONS = ("python", "uv", "poetry", "pytest", "opentelemetry-instrument")
 _NODES = ("node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "deno")
 
@@ -27,8 +27,14 @@ _NODES = ("node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "deno")
 def advice(words: Sequence[str]) -> Advice:
     program = os.path.basename(words[0])
     streams = sorted({format.printed_by for format in formats()} - {""})
-    if own := [f"aep-tui run -- {line} …" for line in streams if line.split()[0] == program]:
-        return [(f"{program} prints its events only when it is asked to:", own)]
+    for line in streams:
+        name, *flags = line.split()
+        if name == program:
+            ask = (
+                f"{name} prints its events only when it is asked to:",
+                [f"aep-tui run -- {line} …"],
+            )
+            return [] if set(flags) <= set(words) else [ask]
     if program.startswith(_PYTHONS) or program.endswith(".py"):
         return [_PYTHON, (_AEP, [])]
     if program in _NODES or program.endswith((".js", ".mjs", ".ts")):

@@ -12,10 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import IO
 
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Delivery, Feed, FeedState, Intake, Stream
+from aep_tui.feeds.lines import LineChannel
 from aep_tui.feeds.pipes import read_from
 from aep_tui.feeds.run.environment import HOST, environment
 from aep_tui.feeds.run.output import Output
@@ -34,8 +36,8 @@ _Sort = Callable[[bytes, bool], Iterator[Batch]]
 
 
 class Program(Feed):
-    def __init__(self, words: Sequence[str], stdin: int | None = None) -> None:
-        """`stdin` is a descriptor, which is given away."""
+    def __init__(self, words: Sequence[str], stdin: int = DEVNULL) -> None:
+        """`stdin` is a descriptor, which is given away, or PIPE to write answers there."""
         super().__init__(one_line(shlex.join(words)), one_line(os.path.basename(words[0]), 24))
         self.words, self.token = words, new_token()
         self.output = Output()
@@ -111,14 +113,14 @@ class Program(Feed):
             end.set_inheritable(True)
             self._keeper = subprocess.Popen(
                 [sys.executable, "-IS", _KEEPER, str(end.fileno()), *self.words],
-                stdin=subprocess.DEVNULL if self._stdin is None else self._stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdin=self._stdin,
+                stdout=PIPE,
+                stderr=PIPE,
                 env=variables,
                 close_fds=False,
                 start_new_session=True,
             )
-        if self._stdin is not None:
+        if self._stdin not in (DEVNULL, PIPE):
             os.close(self._stdin)
         return self._keeper
 
@@ -132,7 +134,7 @@ class Program(Feed):
                 write(chunk, True)
             yield from ()
 
-        stream = intake.open("stdout")
+        stream = intake.open("stdout", await self._way_back(keeper.stdin) if keeper.stdin else None)
         sorter = Sorter(Reader(Translator("stdout", intake.shared)), write)
         pipes = (keeper.stdout, sorter.take), (keeper.stderr, complain)
         readers = [asyncio.create_task(self._pour(intake, stream, *pipe)) for pipe in pipes]
@@ -148,6 +150,11 @@ class Program(Feed):
             for reader in readers:
                 reader.cancel()
         return self._status(said)
+
+    async def _way_back(self, pipe: IO[bytes]) -> LineChannel:
+        loop, protocol = asyncio.get_running_loop(), asyncio.streams.FlowControlMixin
+        ends = await loop.connect_write_pipe(protocol, pipe)
+        return LineChannel(self.label, asyncio.StreamWriter(*ends, None, loop))
 
     async def _pour(
         self, intake: Intake, stream: Stream, pipe: IO[bytes] | None, sort: _Sort
@@ -168,7 +175,7 @@ class Program(Feed):
         return int(said or -signal.SIGKILL)
 
     def _forward(self, number: int) -> None:
-        self.was_stopped = True
+        self.was_stopped |= number not in (signal.SIGUSR1, signal.SIGUSR2)
         with suppress(OSError):
             self._line.send(bytes([number]))
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from aep_tui.protocol import codec
 from aep_tui.protocol.diagnosis import Reason
 from aep_tui.protocol.framing import LINE_LIMIT
 from aep_tui.protocol.reader import Batch, Reader
@@ -51,8 +53,8 @@ class Sorter:
                 lines = lines or re.findall(rb".*\n|.+", text)
                 line = lines[place := skip.line - first]
                 if skip.reason is Reason.PREFIX:
-                    others.append(skip.excerpt + b"\n")
-                elif skip.reason is Reason.OUR_FAULT or _AEP.search(line):
+                    others += [skip.excerpt + b"\n"] if skip.excerpt else []
+                elif _is_problem(skip.reason, line):
                     batch.skips.append(skip._replace(line=self._line + place))
                 elif place not in passed:
                     passed.add(place)
@@ -62,3 +64,10 @@ class Sorter:
                 self._other(b"".join(others))
         self._line += (count := ended.count(b"\n"))
         self._readers_line += count
+
+
+def _is_problem(reason: Reason, line: bytes) -> bool:
+    if reason is Reason.WRAPPED:
+        with suppress(ValueError):
+            return "aep" in codec.parse(line)
+    return reason is Reason.OUR_FAULT or bool(_AEP.search(line))

@@ -1,6 +1,6 @@
 """A run's token, which the command may print or report, and which is never kept or shown."""
 
-import secrets
+import os
 from collections.abc import Callable, Iterable, Sequence
 
 from aep_tui.feeds.intake import Feed, Intake, Stream
@@ -15,7 +15,7 @@ _MASK = MASK.encode()
 
 def new_token() -> str:
     """No URL or JSON spells it another way, and few texts end as it begins."""
-    return "Z" + secrets.token_hex(24)
+    return "Z" + os.urandom(24).hex()
 
 
 class Censor:
