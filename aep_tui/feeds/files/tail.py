@@ -10,7 +10,9 @@ import aiofiles.base
 
 _CHUNK = 2**20
 _FINGERPRINT = 1024
-_LOOKS_RIGHT = re.compile(rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"aep', re.DOTALL)
+_LOOKS_RIGHT = re.compile(
+    rb'[\xef\xbb\xbf\s]*([{\[:]|data:|event:).*"(aep|resourceSpans")', re.DOTALL
+)
 
 
 class Sink(Protocol):

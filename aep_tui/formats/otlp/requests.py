@@ -33,6 +33,9 @@ class Traces(Forgetful):
         """With no agent's work so far. They give no events, so nothing else would limit them."""
         self._forgotten: Ids = set()
 
+    def __len__(self) -> int:
+        return len(self.working) + len(self._others)
+
     def take(self, key: Key, scope: str, raw: RawSpan) -> None:
         span_id = raw.span_id.lower()
         trace = self.working.get(key) or self._others.get(key)
