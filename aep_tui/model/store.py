@@ -14,7 +14,8 @@ from aep_tui.model.journal import NEVER, Journal
 from aep_tui.model.session import Kind, Session
 from aep_tui.model.skipped import Skipped
 from aep_tui.model.storage.run import StoredRun
-from aep_tui.model.storage.timeline import Timeline, Unpaired
+from aep_tui.model.storage.timeline import Timeline
+from aep_tui.model.storage.unpaired import Unpaired
 from aep_tui.pacing import Job, spare_the_collector
 from aep_tui.protocol.event import JOINED, PROMPT_MARK, Event, is_foreign
 from aep_tui.protocol.reader import Batch

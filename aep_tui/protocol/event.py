@@ -20,6 +20,8 @@ BRANCH = "vcs.ref.head.name"
 REQUEST = "x.aep-tui.request"
 
 RUN_ENDS = ("run.finished", "run.failed", "run.cancelled")
+PRESUMED, CONTINUED = "presumed", "x.aep-tui.run.continued"
+"""The `reason` of an end that a transcript only seems to show, and what takes such an end back."""
 RESPOND = "control.attention.respond"
 CANCEL = "control.cancel"
 PAUSE = "control.pause"

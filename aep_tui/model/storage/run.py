@@ -32,6 +32,7 @@ class StoredRun(Struct, eq=False, gc=False):
     abandoned: int = NEVER
     """The end of the period that its session was in, once that session has been resumed."""
     outcome: State = State.RUNNING
+    is_end_presumed: bool = False
     end_usage: Usage = NOTHING
     carried: Usage = NOTHING
     """What events spent that have since been evicted."""
@@ -69,6 +70,14 @@ class StoredRun(Struct, eq=False, gc=False):
         self._before = self.usage(NEVER)
         self.spend(index, self._before.beyond(self.spent(NEVER)))
         self.end, self.abandoned, self.outcome = NEVER, NEVER, State.RUNNING
+
+    def take_back_end(self, rowless: "array[int]") -> bool:
+        """Only one that was presumed, which then joins `rowless`. Whether there was one."""
+        if not self.is_end_presumed or self.end == NEVER:
+            return False
+        rowless.append(self.end)
+        self.end, self.outcome, self.is_end_presumed = NEVER, State.RUNNING, False
+        return True
 
     def spend(self, index: int, usage: Usage) -> None:
         """Keep a running total, so that any past total is one lookup."""

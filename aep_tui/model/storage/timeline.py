@@ -13,19 +13,22 @@ from aep_tui.formats.emitters import ITEMS, VERDICTS, is_traced
 from aep_tui.model.journal import NEVER
 from aep_tui.model.state import DECLARED, Oddity, State, outcome_of
 from aep_tui.model.storage import run as marks
-from aep_tui.model.storage.circumstances import (
-    BOOKKEEPING,
-    STATES,
-    TELLING,
-    Circumstances,
-    Unbilled,
-)
+from aep_tui.model.storage.circumstances import BOOKKEEPING, STATES, TELLING, Circumstances
 from aep_tui.model.storage.pairing import Pairing, StoredCall
 from aep_tui.model.storage.run import COMPLETED, DENIED, FAILED, OPEN_CALL, StoredRequest, StoredRun
 from aep_tui.model.storage.spans import Spans, Stop
 from aep_tui.model.storage.spending import Spending
 from aep_tui.model.usage import NOTHING, Usage
-from aep_tui.protocol.event import CALL_FOUND, JOINED, RUN_ENDS, USAGE_REPORTED, Event, Relative
+from aep_tui.protocol.event import (
+    CALL_FOUND,
+    CONTINUED,
+    JOINED,
+    PRESUMED,
+    RUN_ENDS,
+    USAGE_REPORTED,
+    Event,
+    Relative,
+)
 
 _CALL_ENDS = {"tool.completed": COMPLETED, "tool.failed": FAILED, "tool.denied": DENIED}
 _SESSION_OUTCOMES = {"error": State.FAILED, "timeout": State.TIMEOUT, "killed": State.CANCELLED}
@@ -33,7 +36,6 @@ ENDS_WITH_TOTALS = {*RUN_ENDS, "session.ended"}
 _REPLIES = ("attention.answered", "attention.resolved", "attention.timeout")
 _ROWLESS = ("control.accepted", "agent.heartbeat", USAGE_REPORTED, CALL_FOUND, JOINED)
 _NEW_WORK = {"run.started", "tool.requested", "attention.requested"}
-_CALLS = {"tool.requested", *_CALL_ENDS}
 _NEARBY = 64
 _UNUSED = Pairing(), Spans(), Spending()
 
@@ -235,14 +237,22 @@ class Timeline(Struct, eq=False, gc=False):
             run.start = index
 
     def _run_ended(self, event: Event, index: int, run: StoredRun) -> None:
-        if run.end != NEVER and is_traced(event.source):
+        is_presumed = event.data.reason == PRESUMED
+        is_second = run.end != NEVER and (is_presumed or is_traced(event.source))
+        if is_second or (is_presumed and OPEN_CALL in run.marks):
             self.rowless.append(index)
         elif run is not self.own:
+            self.rewritten |= run.take_back_end(self.rowless)
             self._end(run, event, index, DECLARED[event.type])
+            run.is_end_presumed = is_presumed
         elif event.type == "run.failed":
             self._error(event, index, run)
         else:
             self._note(event, index, run)
+
+    def _continued(self, event: Event, index: int, run: StoredRun) -> None:
+        self.rewritten |= run.take_back_end(self.rowless)
+        self.rowless.append(index)
 
     def _end(self, run: StoredRun, event: Event, index: int, outcome: State) -> None:
         if run.end != NEVER:
@@ -364,23 +374,12 @@ class Timeline(Struct, eq=False, gc=False):
             request.closed, request.outcome = index, DECLARED[event.type]
 
 
-class Unpaired(Timeline):
-    """For where nobody reads rows: a call's events are only listed, so that they can be evicted."""
-
-    circumstances: Circumstances = field(default_factory=Unbilled)
-
-    def take(self, event: Event, index: int) -> None:
-        if event.type in _CALLS:
-            self.rowless.append(index)
-        else:
-            super().take(event, index)
-
-
 _NOTE = Timeline._note
 _HANDLERS: dict[str, Callable[[Timeline, Event, int, StoredRun], None]] = {
     "session.started": Timeline._session_started,
     "session.ended": Timeline._session_ended,
     "run.started": Timeline._run_started,
+    CONTINUED: Timeline._continued,
     "tool.requested": Timeline._tool_requested,
     "attention.requested": Timeline._attention_requested,
     "error.raised": Timeline._error,
