@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 
 _PRIVATE = [
     *("AEP_TOKEN", "AEP_LOG_DIR", "AEP_TUI_CONFIG", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
-    *("NO_COLOR", "TMUX", "COLORTERM", "VTE_VERSION", "CLAUDE_PID"),
+    *("NO_COLOR", "TMUX", "COLORTERM", "VTE_VERSION", "CLAUDE_PID", "GEMINI_CLI_HOME"),
     *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"),
 ]
 _REAL_ENVIRONMENT = dict(os.environ)

@@ -28,7 +28,8 @@ from aep_tui.query.memory import Memory
 from aep_tui.ui.setup import Setup
 
 _KEEP = re.compile(r"(\d[\d_,]*)(?:([km])?|([kmg])i?b)", re.IGNORECASE)
-_WATCHED = " and ".join(format.title for format in formats() if format.home)
+*_OTHERS, _LAST = (format.title for format in formats() if format.home)
+_WATCHED = f"{', '.join(_OTHERS)} and {_LAST}"
 _HOOKED = " and ".join(f"{format.title}'s" for format in formats() if format.prompt)
 _HELP = f"""Watch agents that speak the Agent Event Protocol, and answer them.
 

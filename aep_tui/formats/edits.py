@@ -3,6 +3,7 @@
 A format or an emitter lists it in the `data` of the call's `tool.completed`, under `EDITS`.
 """
 
+import zlib
 from collections.abc import Callable
 
 from msgspec import Struct, to_builtins
@@ -69,6 +70,14 @@ def reads(*tools: str) -> Callable[[Reader], Reader]:
 
 def with_edits(outcome: Outcome, edits: list[Edit]) -> Outcome:
     return Outcome(outcome.type, outcome.data | {EDITS: to_builtins(edits)}) if edits else outcome
+
+
+def digest(content: str | None) -> str | None:
+    """A file that is read has its CRLF made LF, and one that is written does not."""
+    if content is None:
+        return None
+    plain = content.replace("\r\n", "\n") if "\r" in content else content
+    return f"{zlib.crc32(plain.encode(errors='replace')):08x}"
 
 
 def with_spaces(line: str, tabs: int) -> str:

@@ -1,5 +1,6 @@
 """What a format is, and all that there are."""
 
+import glob
 import os
 import pkgutil
 import re
@@ -25,14 +26,18 @@ class Home(NamedTuple):
     """Of the environment. It moves the folder."""
     default: str
     below: tuple[str, ...] = ("",)
+    """Each may be a glob."""
+    inside: str = ""
+    """The folder's own name, if the variable and the default give the one that holds it."""
 
     @property
     def root(self) -> Path:
-        return Path(os.environ.get(self.variable) or self.default).expanduser()
+        return Path(os.environ.get(self.variable) or self.default, self.inside).expanduser()
 
     @property
     def folders(self) -> list[str]:
-        return [str(self.root / folder) for folder in self.below]
+        escaped = Path(glob.escape(str(self.root)))
+        return [str((escaped if "*" in folder else self.root) / folder) for folder in self.below]
 
 
 class Layout(Protocol):

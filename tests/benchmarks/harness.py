@@ -26,7 +26,7 @@ def isolate():
     os.environ["HOME"] = tempfile.mkdtemp(prefix="aep-tui-home-")
     for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "AEP_TOKEN", "NO_COLOR"):
         os.environ.pop(name, None)
-    for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME"):
+    for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME", "GEMINI_CLI_HOME"):
         os.environ.pop(name, None)
 
 

@@ -38,16 +38,16 @@ def python(*arguments):
 def test_a_format_from_outside_is_read_and_named_in_the_help(toys):
     report = json.loads(python(TOY, "summary", "--json", "--strict", toys))
     assert (report["sessions"], report["tools"]["completed"]) == (1, 2)
-    assert "Codex and Toy." in " ".join(python(TOY, "--help").split())
+    assert "Codex, Gemini CLI and Toy." in " ".join(python(TOY, "--help").split())
 
 
 def test_no_agent_is_named_outside_its_format_and_the_demo():
     naming = {
         path.parent.relative_to(PACKAGE).as_posix()
         for path in PACKAGE.rglob("*.py")
-        if re.search("claude|codex", path.read_text(), re.IGNORECASE)
+        if re.search("claude|codex|gemini", path.read_text(), re.IGNORECASE)
     }
-    assert naming == {"formats/claude_code", "formats/codex", "feeds/demo"}
+    assert naming == {"formats/claude_code", "formats/codex", "formats/gemini_cli", "feeds/demo"}
 
 
 def conversation():

@@ -1,9 +1,7 @@
 """What its tools did to files. A result has the hunks, and the whole file if that is small."""
 
-import zlib
-
 from aep_tui.formats.claude_code.records import Details
-from aep_tui.formats.edits import Edit, reads, with_spaces
+from aep_tui.formats.edits import Edit, digest, reads, with_spaces
 from aep_tui.formats.values import objects, text, whole
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
@@ -22,8 +20,8 @@ def of_result(arguments: object, result: Details) -> list[Edit]:
     written = codec.parse(bytes(result.content))
     if result.type == "create" and isinstance(written, str):
         if written == dig(arguments, "content"):
-            return [Edit(path, "add", new_in="content", after=_digest(written))]
-        return [Edit(path, "add", new=written, after=_digest(written))]  # the person changed it
+            return [Edit(path, "add", new_in="content", after=digest(written))]
+        return [Edit(path, "add", new=written, after=digest(written))]  # the person changed it
     before = result.original_file_contents or result.original_file
     hunks = objects(result.structured_patch)
     if not isinstance(before, str) or (not before and any(hunk.get("oldLines") for hunk in hunks)):
@@ -38,20 +36,12 @@ def of_result(arguments: object, result: Details) -> list[Edit]:
             path,
             "add" if before == "" and not is_whole else "update",
             diff=_unified(hunks) if diff is None else diff,
-            before=_digest(before),
-            after=_digest(after),
+            before=digest(before),
+            after=digest(after),
             tabs=_TABS if diff is None else 0,
             hides_cr=not is_whole,
         )
     ]
-
-
-def _digest(content: str | None) -> str | None:
-    """A file that is read has its CRLF made LF, and one that is written does not."""
-    if content is None:
-        return None
-    plain = content.replace("\r\n", "\n") if "\r" in content else content
-    return f"{zlib.crc32(plain.encode(errors='replace')):08x}"
 
 
 def _replaced(content: str, result: Details) -> str:
