@@ -1,4 +1,4 @@
-"""OTLP over HTTP, as far as the intake's door. What spans mean is tested with their format."""
+"""OTLP over HTTP. What spans mean is tested with their format."""
 
 import asyncio
 import gzip
@@ -11,8 +11,8 @@ import pytest
 from google.protobuf.json_format import ParseDict
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from support.events import Agent, jsonl
-from support.running import holding, until, watching
+from support.events import Agent, jsonl, totals
+from support.running import holding, picked, until, watching
 from support.servers import TOKEN, bearer, free_port
 
 from aep_tui.feeds.intake import FeedState, Stream
@@ -107,6 +107,18 @@ async def test_every_way_to_send_a_request_gives_the_same_line_on_one_stream(lis
     assert [json.loads(line) for line in lines] == [export(SPAN)] * 5
     assert [line.count(b"\n") for line in lines] == [1] * 5
     assert len(set(streams)) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["pydantic-ai", "openai-agents-openinference", "langgraph-openllmetry"]
+)
+async def test_a_real_exporters_bodies_give_the_true_totals(listener, shared, name):
+    for path in sorted((folder := shared / "otlp" / name).glob("raw/*.pb")):
+        assert (await post(listener, path.read_bytes(), PROTOBUF))[0] == 200
+    await listener.drained(settled=True)
+    seen = totals(listener.store)
+    for key, counts in json.loads((folder / "truth.json").read_text())["summary"].items():
+        assert picked(seen[key], counts) == counts
 
 
 @pytest.mark.parametrize("type", [JSON, PROTOBUF])
