@@ -20,6 +20,7 @@ from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.pipes import Fifo, Stdin
 
 _RELAY_SCHEMES = ("http", "https", "ws", "wss")
+_OPENCODE_SCHEMES = ("opencode", "opencode+https")
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")
 _CREDENTIALS = re.compile(r"(?<=//).*@|\?.*")
 _SEPARATE_PATHS = 6
@@ -41,7 +42,7 @@ class Source:
 
     @property
     def takes_token(self) -> bool:
-        return self.scheme in (*_RELAY_SCHEMES, "nats")
+        return self.scheme in (*_RELAY_SCHEMES, *_OPENCODE_SCHEMES, "nats")
 
 
 class Unready(Feed):
@@ -120,9 +121,13 @@ def _remote(source: Source, replies: bool) -> Feed:
         from aep_tui.feeds.relay.feed import Relay
 
         return Relay(source.address, source.token, source.label)
+    if source.scheme in _OPENCODE_SCHEMES:
+        from aep_tui.feeds.opencode.feed import OpenCodeServer
+
+        return OpenCodeServer(source.address, source.token, source.label)
     if source.scheme != "nats":
         raise UserError(
-            f"{source.scheme}:// is not a source: use ssh, http, ws, tcp, unix or nats."
+            f"{source.scheme}:// is not a source: use ssh, http, ws, tcp, unix, nats or opencode."
         )
     with _needing_nats():
         from aep_tui.feeds.nats.feed import Nats

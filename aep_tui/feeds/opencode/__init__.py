@@ -1,0 +1,1 @@
+"""An OpenCode server: its sessions, past and live, and the way back to them."""

@@ -1,0 +1,69 @@
+"""The rules that translate OpenCode, on a captured stream and on what a server would tell."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from support.events import load, totals
+from support.strategies import damaged
+
+from aep_tui.formats.opencode import asking
+from aep_tui.formats.opencode.stream import passed_on
+
+RUN = list(map(json.loads, Path(__file__).with_name("run.jsonl").read_text().splitlines()))
+SESSION, NOW = RUN[0]["sessionID"], RUN[-1]["timestamp"]
+
+
+def permission(number, *patterns, always=("git *",)):
+    about = {"permission": "bash", "patterns": list(patterns), "always": list(always)}
+    return {"id": f"per_2e1b6960{number}001", **about}
+
+
+def events(records, kind):
+    journal = load(records).journal
+    return [one for one in map(journal.record, range(journal.end)) if one["type"] == kind]
+
+
+def test_a_stream_read_twice_counts_once_and_another_run_apart():
+    once, twice = load(RUN), load([*RUN, *RUN])
+    assert (twice.journal.end, twice.collisions) == (once.journal.end, set())
+    other = json.loads(json.dumps(RUN).replace("_2e1b6", "_2e1b7"))
+    assert totals([*RUN, *other])["runs"]["finished"] == 2
+
+
+def test_an_error_fails_its_run_even_before_any_reply():
+    error = {"name": "APIError", "data": {"message": "overloaded"}}
+    line = {"type": "error", "timestamp": NOW, "sessionID": SESSION, "error": error}
+    for before in [], RUN[:3]:
+        (failed,) = events([*before, line], "run.failed")
+        assert failed["data"]["error"]["message"] == "overloaded"
+
+
+@given(damaged(RUN))
+def test_a_field_of_the_wrong_type_is_no_fault_of_ours(records):
+    assert not [skip for _, skip in load(records).skipped.latest if skip.reason.name == "OUR_FAULT"]
+
+
+@pytest.mark.parametrize(
+    ("option", "ours"), [("reject", [True, True, True]), ("always_allow", [True, True, False])]
+)
+def test_what_our_answer_settles_too_is_recorded_as_ours(option, ours):
+    asked = [permission(0, "git log"), permission(1, "git"), permission(2, "git log", "gitk")]
+    said = {"command": "c", "request": asked[0]["id"], "answer": {"option": option}}
+    replies = [{"requestID": one["id"], "reply": asking.REPLIES[option]} for one in asked]
+    records = [
+        *RUN[:1],
+        *(passed_on("asked", SESSION, NOW, request=one) for one in asked),
+        passed_on("commanded", SESSION, NOW, **said),
+        *(passed_on("replied", SESSION, NOW, reply=one) for one in replies),
+    ]
+    assert [one["cause"] == "c" for one in events(records, "attention.answered")] == ours
+
+
+def test_always_is_offered_only_where_its_patterns_can_be_read_whole():
+    def labels(*always):
+        return [one["label"] for one in asking.card(permission(0, "a", always=always))["options"]]
+
+    assert labels() == labels("x" * 300) == ["Allow", "Reject"]
+    assert '"a\\", \\"b", "*" (anything),' in labels('a", "b', "*")[2]
