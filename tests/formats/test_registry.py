@@ -91,3 +91,9 @@ def test_decoding_a_line_gives_the_events_that_parsing_it_does(records):
     assert [journal.line(index) for index in range(journal.end)] == [
         codec.encode(event) for event in events + translate.release()
     ]
+
+
+def test_opencode_is_named_only_in_its_format_its_feed_and_where_those_are_chosen():
+    paths = (path for path in PACKAGE.rglob("*.py") if path.parent.name != "opencode")
+    naming = {path.name for path in paths if "opencode" in path.read_text().lower()}
+    assert naming == {"sources.py", "emitters.py"}
