@@ -11,6 +11,8 @@ from support.processes import Process
 from support.shared import SHARED
 from support.sshd import Sshd
 
+from aep_tui import private
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -75,6 +77,10 @@ def home(tmp_path, monkeypatch):
     time.tzset()
     yield tmp_path / "home"
     shutil.rmtree(runtime)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+    for folder in private.runtime_folders(make=False):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ viewer_options = options(
         metavar="LIMIT",
         help="Bound history by events (500k) or size (4GiB).  [default: 2m, 2GiB]",
     ),
-    click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts."),
+    click.option("--no-hooks", is_flag=True, help=f"Do not take {_HOOKED} prompts, or ask's."),
 )
 
 

@@ -11,8 +11,8 @@ from aep_tui.control.sight import Surprise
 from aep_tui.control.states import Aim, Turn
 from aep_tui.errors import UserError
 from aep_tui.model.reading.rows import Row
-from aep_tui.model.session import Kind, Session
-from aep_tui.protocol.event import Record
+from aep_tui.model.session import Session
+from aep_tui.protocol.event import Record, waits_for_viewers
 from aep_tui.query.attention.queue import Ask, Pending
 from aep_tui.query.viewer import Viewer
 
@@ -190,7 +190,7 @@ class Cards:
             self._let_go(self.selected.ask.session)
 
     def _let_go(self, asker: Session) -> None:
-        if asker.kind is Kind.PROMPT and isinstance(self._outbox, Outbox):
+        if waits_for_viewers(asker.source) and isinstance(self._outbox, Outbox):
             for channel in self._outbox.rules.carriers(asker):
                 channel.give_up()
 

@@ -12,7 +12,7 @@ from aep_tui.errors import UsageError, UserError
 from aep_tui.hook.asker import Asker
 from aep_tui.hook.finder import Finder
 from aep_tui.hook.viewers import Viewers
-from aep_tui.protocol.event import Record, dig
+from aep_tui.protocol.event import SCRIPT_MARK, Record, dig
 from aep_tui.protocol.question import Question
 from aep_tui.text import age
 
@@ -30,6 +30,7 @@ class Script(Asker):
         """`waits` goes on while there is no viewer, for one that may come."""
         finder = Finder()
         super().__init__(Viewers(finder.connect(), finder, is_patient=waits), "ask")
+        self._writer.source += SCRIPT_MARK + self._name
         self._first, self._waits = options[0], waits
         self._data = {
             "kind": "input",

@@ -32,6 +32,8 @@ DROPPED = "instruction.dropped"
 """These three are verbs: each vendor has them under its own `x.VENDOR.`."""
 NOT_CARRIED = "x.aep-tui.control.refused"
 """Our note that a relay would not pass a command on, which leaves no event of its own."""
+SCRIPT_MARK = "/aep-tui-script/"
+"""In the source of `aep-tui ask`."""
 PROMPT_MARK = "/aep-tui-prompt/"
 """What sets apart the `source` of our own permission hook."""
 CALL_FOUND = "x.aep-tui.call.found"
@@ -204,3 +206,8 @@ def dig(value: object, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def waits_for_viewers(source: str) -> bool:
+    """Whether it is our hook's or `ask`'s, which live only while a viewer has their question."""
+    return PROMPT_MARK in source or SCRIPT_MARK in source

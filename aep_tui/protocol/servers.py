@@ -10,13 +10,13 @@ from urllib.parse import quote
 import msgspec
 
 from aep_tui.protocol import codec
-from aep_tui.protocol.event import PROMPT_MARK, host_of
+from aep_tui.protocol.event import PROMPT_MARK, SCRIPT_MARK, host_of
 
 LINK_LOST = "link lost"
 """Why a far hook's request was closed, when that was our doing."""
 
 _SCHEME = "ssh://"
-_HOOK = re.compile(rf".*{PROMPT_MARK}[0-9a-f]{{12}}")
+_HOOK = re.compile(rf".*(?:{PROMPT_MARK}|{SCRIPT_MARK})[0-9a-f]{{12}}")
 _attributes = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 

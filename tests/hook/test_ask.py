@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 from support.events import jsonl
@@ -17,6 +18,7 @@ from support.sshd import attended
 from support.terminal import Terminal
 
 from aep_tui import private
+from aep_tui.control.sight import REACTION_SECONDS
 from aep_tui.errors import UserError
 from aep_tui.feeds.intake import Intake
 from aep_tui.feeds.listen.hooks import HookListener, identity
@@ -91,6 +93,12 @@ def test_a_cron_job_is_named_answered_once_and_remembered(start, tmp_path):
         interrupted.send_signal(signal.SIGINT)
         assert outcome(interrupted) == (-signal.SIGINT, "")
         first.wait_for("nobody needs you")
+        second.type("q")
+        dismissed = start(*ASK, "--wait")
+        first.wait_for("1 needs you")
+        time.sleep(REACTION_SECONDS)
+        first.type("a", "x")
+        assert outcome(dismissed) == (4, "")
 
 
 def test_it_waits_for_a_viewer_only_when_told_to(start):
@@ -175,7 +183,13 @@ async def test_a_job_on_a_server_is_answered_by_respond_and_not_by_a_dead_link(s
         (request,) = await until(requests)
         done = await asyncio.to_thread(cli, "respond", host.url, request, "--option", "yes")
         assert (done.out, outcome(ask)) == ("accepted\n", (0, "yes\n"))
-        ask = start(*ASK, home=host.home)
-        await until(lambda: len(requests()) == 2)
+        hasty, patient = start(*ASK, home=host.home), start(*ASK, "--wait", home=host.home)
+        await until(lambda: len(requests()) == 3)
         os.kill(far, signal.SIGKILL)
-        assert await asyncio.to_thread(outcome, ask) == (4, "")
+        assert await asyncio.to_thread(outcome, hasty) == (4, "")
+        await until(lambda: len(requests()) == 4)
+        (again,) = [session for session in intake.store.sessions if not session.has_ended]
+        (request,) = again.requests
+        attempt = intake.outbox.prepare(again, request, {"option": "no"})
+        await intake.outbox.deliver_answer(attempt, request)
+        assert outcome(patient) == (1, "no\n")

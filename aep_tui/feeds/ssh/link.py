@@ -13,7 +13,7 @@ from aep_tui.model.signs import NOTHING_KNOWN, Known, Link, Sign
 from aep_tui.protocol import codec
 from aep_tui.protocol.commands import Command
 from aep_tui.protocol.diagnosis import Reason
-from aep_tui.protocol.event import PROMPT_MARK, Event
+from aep_tui.protocol.event import Event, waits_for_viewers
 from aep_tui.protocol.reader import Batch, Skip
 from aep_tui.protocol.servers import LINK_LOST, source_on, with_source
 from aep_tui.text import one_line
@@ -82,7 +82,7 @@ class FarLink:
                 batch.skips.append(Skip(0, Reason.NOT_AN_EVENT, b""))
                 continue
             event.source = source_on(self.server, event.source)
-            if events.place is None and PROMPT_MARK in event.source:
+            if events.place is None and waits_for_viewers(event.source):
                 event.source += self._again
                 self._prompts[event.source] = event
                 if event.type == "session.ended":
