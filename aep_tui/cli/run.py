@@ -20,6 +20,7 @@ from aep_tui.control.alerts import Alerts
 from aep_tui.control.outbox import Outbox
 from aep_tui.control.session_alerts import SessionAlerts
 from aep_tui.errors import UsageError, UserError
+from aep_tui.feeds.child import CANNOT_RUN
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
@@ -116,7 +117,7 @@ def _last_words(program: Program, skipped: Skipped) -> list[str]:
     if program.has_crashed:
         lines += [line.text for line in output.since(output.end - _LAST_LINES)]
         lines.append(f"aep-tui: {program.label} {program.ending}.")
-    if not (program.has_events or program.was_stopped):
+    if not (program.has_events or program.was_stopped or program.status in CANNOT_RUN):
         lines.append(f"aep-tui: No events came from {program.label}.")
         for sentence, examples in advice(program.words):
             lines += [f"  {sentence}", *(f"    {example}" for example in examples)]

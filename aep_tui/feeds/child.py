@@ -19,7 +19,7 @@ _KILLER = 'read -r _; kill -KILL "-$0"'
 _DYING_SECONDS = 2.5
 _STDERR_KEPT = 2000
 _SSH_FAILED = 255
-_CANNOT_RUN = (126, 127)
+CANNOT_RUN = (126, 127)
 
 
 class Child(Feed):
@@ -72,7 +72,7 @@ class Restarting(Remote):
             status = await child.wait()
         # Its own words come first, as a table has room for only a few.
         ending = f"{self._said} ({_ending(status)})" if self._said else f"it {_ending(status)}"
-        if status in _CANNOT_RUN:
+        if status in CANNOT_RUN:
             raise UserError(f"{self.label}: {ending}")
         if status or follow:
             raise ConnectionError(ending)

@@ -17,7 +17,10 @@ _PYTHON = (
 )
 _NODE = (
     "In Node, switch on your framework's telemetry, and start the SDK first:",
-    ["npm install @opentelemetry/sdk-node", "new NodeSDK().start()"],
+    [
+        "npm install @opentelemetry/sdk-node",
+        "const sdk = new NodeSDK(); sdk.start(); …; await sdk.shutdown()",
+    ],
 )
 _AEP = "Or print AEP events, or send them to $AEP_RELAY with $AEP_TOKEN."
 _PYTHONS = ("python", "uv", "poetry", "pytest", "opentelemetry-instrument")
