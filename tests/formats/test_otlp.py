@@ -47,6 +47,8 @@ TRUTHS = {
     "vercel-ai": expect("OOF", "OOOF", (6845, 138), sessions=3),
     "openai-agents-openinference": expect("OOF", "OOOF", (6775, 128)),
     "langgraph-openllmetry": expect("OOF", "OOOF", (6810, 133)),
+    "pydantic-ai-nested": expect("OO", "OO", (215, 32), sessions=2),
+    "strands": expect("O", "O", (200, 10)),
 }
 SHAPES = {
     "only the roots name the conversation": (
@@ -89,8 +91,8 @@ SHAPES = {
     ),
     "a handoff to an agent that fails": (
         [
-            *(*work("a"), span("a", "all", 1, 3, AGENT)),
-            *(*work("b", 4), span("b", "all", 4, 7, AGENT, error="no")),
+            *(*work("a"), span("a", "all", 1, 3, AGENT | {"gen_ai.agent.name": "a"})),
+            *(*work("b", 4), span("b", "all", 4, 7, AGENT | {"agent.name": "b"}, error="no")),
             span("all", "", 0, 9, AGENT),
         ],
         expect("F", "OO", [200]),
@@ -124,6 +126,14 @@ SHAPES = {
             *(span("wrap", "ask", 1, 4), span("ask", "", 0, 5, chat(5))),
         ],
         expect("O", "", [5]),
+    ),
+    "like calls side by side, each seen twice": (
+        [
+            *(span(f"{one}2", one, 2, 3, chat(5), scope="client") for one in "xy"),
+            *(span(one, "a", 1, 4, chat(5)) for one in "xy"),
+            span("a", "", 0, 9, AGENT),
+        ],
+        expect("O", "", [10]),
     ),
     "a call that sums up two": (
         [

@@ -71,6 +71,19 @@ def test_older_names(name):
     assert (*said, totals(told)["tokens"]["input"]) == ("Hi", "Hello", 7)
 
 
+def test_a_tools_arguments_and_result_may_be_events():
+    told = captured("strands")
+    assert data(told, "tool.requested")[0]["args"] == {"p": "x"}
+    assert data(told, "tool.completed")[0]["result"] == "a b"
+    assert [d["text"] for d in data(told, REPLIED)] == ["Done"]
+
+
+def test_a_handoff_has_a_row():
+    agents = [span(name, "all", 1, 2, AGENT | {"agent.name": name}) for name in ("a", "billing")]
+    told = [request(*agents, span("all", "", 0, 3, AGENT))]
+    assert data(told, "delegation.subagent.started") == [{"agent_type": "billing"}]
+
+
 def test_thinking_comes_with_its_reply():
     parts = [{"type": "reasoning", "content": "Hm"}, {"type": "text", "content": "Yes"}]
     said = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
@@ -115,6 +128,12 @@ def test_a_field_of_the_wrong_type_costs_only_that_field():
     first = told[0]["resourceSpans"][0]["scopeSpans"][0]["spans"][0]
     first |= {"name": 3, "events": {}, "status": "fine", "attributes": [7, *first["attributes"]]}
     assert totals(told) == totals(captured("vercel-ai"))
+
+
+@pytest.mark.parametrize("written", [str, float])
+def test_numbers_may_be_written_otherwise(written):
+    told = captured("vercel-ai")
+    assert totals(json.loads(json.dumps(told), parse_int=written)) == totals(told)
 
 
 @given(damaged([request(one) for one in OLDER.values()] + captured("vercel-ai")[:1], most=2))

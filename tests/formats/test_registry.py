@@ -50,6 +50,15 @@ def test_no_agent_is_named_outside_its_format_and_the_demo():
     assert naming == {"formats/claude_code", "formats/codex", "formats/gemini_cli", "feeds/demo"}
 
 
+def test_no_convention_of_spans_is_named_outside_its_format():
+    naming = {
+        path.parent.name
+        for path in PACKAGE.rglob("*.py")
+        if re.search(r"(openinference|traceloop)\.span|ai\.toolCall", path.read_text())
+    }
+    assert naming == {"otlp"}
+
+
 def conversation():
     transcript = ClaudeTranscript()
     transcript.prompt("Go")

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans: our own captures of four frameworks, and made-up ones."""
+"""OpenTelemetry spans: our own captures of real frameworks, and made-up ones."""
 
 import gzip
 import json

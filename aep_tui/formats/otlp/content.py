@@ -57,8 +57,10 @@ def reply_of(raw: RawSpan, given: Attributes) -> tuple[str, str]:
     return "\n".join(said), "\n".join(thought)
 
 
-def arguments_of(given: Attributes) -> Record:
+def arguments_of(raw: RawSpan, given: Attributes) -> Record:
     value = given.json(*_ARGUMENTS)
+    if value is None and raw.events:
+        value = unpacked(_last(_told(raw, is_reply=False)).get("content"))
     if isinstance(value, dict) and "input_str" in value:  # LangChain's wrapping
         value = value.get("inputs") or value["input_str"]
     elif isinstance(value, dict) and value.keys() == {"args", "kwargs"} and not value["args"]:
@@ -68,8 +70,9 @@ def arguments_of(given: Attributes) -> Record:
     return value if isinstance(value, dict) else {} if value is None else {"input": value}
 
 
-def result_of(given: Attributes) -> str | None:
-    stated = given.value(*_RESULT)
+def result_of(raw: RawSpan, given: Attributes) -> str | None:
+    if (stated := given.value(*_RESULT)) is None:
+        return _said(_last(_told(raw, is_reply=True)), _WORDS) or None
     value = unpacked(stated)
     if isinstance(value, dict) and "output" in value and "kwargs" in value:  # LangChain's again
         value = stated = dig(value, "output", "kwargs", "content") or value["output"]
@@ -86,9 +89,8 @@ def _last(messages: object) -> Record:
 def _said(message: Record, kinds: tuple[str, ...]) -> str:
     content: Any = message.get("parts") or message.get("content")
     if isinstance(content, str):
-        if not (content.startswith("[{") and (parts := objects(unpacked(content)))):
-            return content if kinds is _WORDS else ""
-        if not all("type" in part or "text" in part for part in parts):
+        parts = objects(unpacked(content)) if content.startswith("[{") else []
+        if not (parts and all(map(_is_part, parts))):
             return content if kinds is _WORDS else ""
         content = parts
     said = ""
@@ -97,6 +99,12 @@ def _said(message: Record, kinds: tuple[str, ...]) -> str:
         if part.get("type", "text") in kinds and isinstance(words, str):
             said = f"{said}\n{words}" if said else words
     return said
+
+
+def _is_part(part: Record) -> bool:
+    """Of a message that was written as JSON, rather than of a model's own JSON."""
+    is_alone = len(part) == 1 and part.keys() <= {"text", "toolUse", "toolResult"}
+    return is_alone or part.get("type") in (*_WORDS, *_THINKING, "image_url", "tool_result")
 
 
 def _length(given: Attributes, pattern: str) -> int:

@@ -99,8 +99,8 @@ COST = ("operation.cost", "gen_ai.usage.cost", "llm.cost.total")
 """In dollars."""
 
 _KNOWS_PARENT, _REMOTE_PARENT = 0x100, 0x200
-_SERVING = (2, 5, "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER")
-_FAILED = (2, "STATUS_CODE_ERROR")
+_SERVING = (2, 5, "2", "5", "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER")
+_FAILED = (2, "2", "STATUS_CODE_ERROR")
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -132,8 +132,9 @@ class Span(Struct, gc=False):
 def span_of(raw: RawSpan, given: Attributes, scope: str) -> Span:
     role, parent = _role(raw, given), raw.parent_span_id.lower()
     start, end = natural(raw.start) // 1000, natural(raw.end) // 1000
-    is_local = raw.flags & (_KNOWS_PARENT | _REMOTE_PARENT) == _KNOWS_PARENT
-    is_remote = raw.flags & _REMOTE_PARENT or (raw.kind in _SERVING and role is Role.OTHER)
+    flags = natural(raw.flags)
+    is_local = flags & (_KNOWS_PARENT | _REMOTE_PARENT) == _KNOWS_PARENT
+    is_remote = flags & _REMOTE_PARENT or (raw.kind in _SERVING and role is Role.OTHER)
     span = Span(
         raw.span_id.lower(),
         parent,

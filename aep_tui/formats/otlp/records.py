@@ -1,24 +1,48 @@
-"""The parts of an export request that are read. An attribute is decoded only if it is asked for."""
+"""The parts of an export request that are read."""
 
-import re
 from typing import Any
 
-import orjson
-from msgspec import Raw, Struct, field
+from msgspec import Struct, field
 
-from aep_tui.formats.values import objects
 from aep_tui.protocol import codec
 
-_INTEGER = re.compile(r"-?[0-9]{1,19}")
+
+class Value(Struct, frozen=True, gc=False):
+    string: str | None = field(default=None, name="stringValue")
+    integer: int | float | str | None = field(default=None, name="intValue")
+    double: float | str | None = field(default=None, name="doubleValue")
+    boolean: bool | None = field(default=None, name="boolValue")
+    array: "Array | None" = field(default=None, name="arrayValue")
+    pairs: "Pairs | None" = field(default=None, name="kvlistValue")
+
+    def plain(self) -> Any:
+        """As ordinary JSON."""
+        if self.string is not None:
+            return self.string
+        if self.integer is not None:
+            return natural(self.integer) or (0 if self.integer == "0" else self.integer)
+        if self.array:
+            return [value.plain() for value in self.array.values]
+        if self.pairs:
+            return {each.key: each.value.plain() for each in self.pairs.values}
+        return self.boolean if self.double is None else self.double
 
 
 class Attribute(Struct, gc=False):
     key: str = ""
-    value: Raw = Raw(b"null")
+    value: Value = Value()
+
+
+class Array(Struct, gc=False):
+    values: list[Value] = []
+
+
+class Pairs(Struct, gc=False):
+    values: list[Attribute] = []
 
 
 class Status(Struct, frozen=True, gc=False):
-    code: int | str = 0
+    code: int | float | str = 0
     message: str = ""
 
 
@@ -32,8 +56,8 @@ class RawSpan(Struct, gc=False, rename="camel"):
     span_id: str = ""
     parent_span_id: str = ""
     name: str = ""
-    kind: int | str = 0
-    flags: int = 0
+    kind: int | float | str = 0
+    flags: int | float | str = 0
     start: int | float | str = field(default=0, name="startTimeUnixNano")
     end: int | float | str = field(default=0, name="endTimeUnixNano")
     attributes: list[Attribute] = []
@@ -73,17 +97,14 @@ class Attributes:
 
     def value(self, *names: str) -> Any:
         for name in names:
-            if name in self.raw and (value := _plain(_parse(self.raw[name]))) is not None:
+            if name in self.raw and (value := self.raw[name].plain()) is not None:
                 return value
         return None
 
     def text(self, *names: str) -> str:
         for name in names:
-            if name in self.raw and (value := _plain(_parse(self.raw[name]))) != "":
-                if type(value) is str:
-                    return value
-                if type(value) is int:
-                    return str(value)
+            if name in self.raw and (words := self.raw[name].string or self.raw[name].integer):
+                return str(words)
         return ""
 
     def count(self, *names: str) -> int:
@@ -110,27 +131,3 @@ def natural(value: Any) -> int:
     except (TypeError, ValueError, OverflowError):
         return 0
     return number if 0 < number < 2**63 and value is not True else 0
-
-
-def _parse(raw: Raw) -> Any:
-    try:
-        return orjson.loads(memoryview(raw))
-    except ValueError:
-        return codec.parse(bytes(raw))
-
-
-def _plain(value: object) -> Any:
-    """An `AnyValue` as ordinary JSON."""
-    if type(value) is not dict:
-        return None
-    for kind, held in value.items():
-        if kind in ("stringValue", "doubleValue", "boolValue"):
-            return held
-        if kind == "intValue":
-            return int(held) if type(held) is str and _INTEGER.fullmatch(held) else held
-        if kind in ("arrayValue", "kvlistValue") and type(held) is dict:
-            items = objects(held.get("values"))
-            if kind == "arrayValue":
-                return [_plain(item) for item in items]
-            return {str(item.get("key")): _plain(item.get("value")) for item in items}
-    return None

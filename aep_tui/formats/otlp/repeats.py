@@ -7,6 +7,7 @@ from aep_tui.formats.thread import Tokens
 
 SLACK = 1000
 """Microseconds: some clocks start a span on a whole millisecond."""
+_MOST_ALIKE = 500
 
 
 class Repeats:
@@ -20,33 +21,35 @@ class Repeats:
 
     def take(self, span: Span) -> tuple[list[Span], Tokens]:
         """The earlier spans of the same call, and the tokens that this one adds to theirs."""
-        inner = [one for one in self._children.get(span.id, ()) if one.role is span.role]
+        related = [one for one in self._children.get(span.id, ()) if one.role is span.role]
+        tokens = _less(span.tokens, [one.tokens for one in related if not _are_twins(one, span)])
         siblings, outer = self._children[span.parent], self._spans.get(span.parent)
-        tokens = _beyond(span.tokens, inner)
         if outer and outer.role is span.role and outer is not span:
-            # It has been counted for all that it holds, which may be several calls.
-            left = _beyond(outer.tokens, [one for one in siblings if one.role is span.role])
-            tokens = tuple(max(a - b, 0) for a, b in zip(tokens, left, strict=True))
-            inner.append(outer)
+            related.append(outer)
+            if not _are_twins(outer, span):  # it was counted for all that it holds
+                held = [one.tokens for one in siblings if one.role is span.role]
+                tokens = _less(tokens, [_less(outer.tokens, held)])
         siblings.append(span)
-        if span.tokens is NO_TOKENS:
-            return inner, NO_TOKENS
-        # The spans between two of a call may not have come yet.
-        calls = self._alike[span.tokens[:2]]
-        for call in reversed(calls):
-            if all(one.scope != span.scope and _are_nested(one, span) for one in call):
-                call.append(span)
-                return call[:-1], NO_TOKENS
-        calls.append([span])
-        return inner, tokens
+        if span.tokens is not NO_TOKENS:
+            calls = self._alike[span.tokens[:2]]
+            for call in calls:
+                if all(_are_twins(one, span) for one in call):
+                    call.append(span)
+                    return related + call[:-1], NO_TOKENS
+            calls.append([span])
+            del calls[:-_MOST_ALIKE]
+        return related, tokens
 
 
-def _beyond(tokens: Tokens, spans: list[Span]) -> Tokens:
-    for span in spans:
-        tokens = tuple(max(a - b, 0) for a, b in zip(tokens, span.tokens, strict=True))
+def _less(tokens: Tokens, counted: list[Tokens]) -> Tokens:
+    for each in counted:
+        tokens = tuple(max(a - b, 0) for a, b in zip(tokens, each, strict=True))
     return tokens
 
 
-def _are_nested(one: Span, other: Span) -> bool:
+def _are_twins(one: Span, other: Span) -> bool:
+    """This needs no link between them, since the spans that would make it may not have come."""
+    if one.scope == other.scope or one.tokens[:2] != other.tokens[:2]:
+        return False
     outer, inner = (one, other) if one.end - one.start > other.end - other.start else (other, one)
     return outer.start - SLACK <= inner.start < outer.end and inner.end <= outer.end + SLACK

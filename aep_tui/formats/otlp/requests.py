@@ -17,7 +17,7 @@ from aep_tui.protocol.event import Record
 _SIGNALS = ("resourceSpans", "resourceMetrics", "resourceLogs")
 _LATEST = 1000
 _decode = Decoder(Request).decode
-_seq = attrgetter("event.seq")
+_position = attrgetter("event.seq", "event.id")
 
 Key = tuple[str, str]
 """A service's name, and a trace's id."""
@@ -89,7 +89,7 @@ class OpenTelemetry(Format):
             if trace := traces.working.get(key):
                 trace.conclude()
                 (self._unended.discard if trace.has_root else self._unended.add)(key)
-        out[known:] = sorted(out[known:], key=_seq)  # or the timeline would be built twice
+        out[known:] = sorted(out[known:], key=_position)  # or it would be built twice
 
     def close(self) -> None:
         for key in sorted(self._unended):

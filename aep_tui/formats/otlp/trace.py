@@ -36,7 +36,8 @@ class Run:
 
 class Trace:
     def __init__(self, service: str, name: str, shared: Shared) -> None:
-        self.name, self._service, self._shared = name, service, shared
+        self.name, self._shared = name, shared
+        self._agent = service.removeprefix("unknown_service:") or service
         self._source = f"aep://{TRACE_HOST}/agent/{quote(service, safe='')}"
         self.spans: dict[str, Span] = {}
         self.runs: dict[str, Run] = {}
@@ -53,7 +54,7 @@ class Trace:
             return
         run = self._run(span.conversation)
         if span.role is Role.TOOL:
-            self._call(run, span, given)
+            self._call(run, span, raw, given)
         elif span.role is Role.AGENT:
             self._may_be_whole |= not span.has_local_parent
             run.model = run.model or (model_of(given) if any(span.tokens) else "")
@@ -84,8 +85,7 @@ class Trace:
             self._end(self.runs[name], own)
             above = ending.ancestors(own[0], self.spans)
             if name != main and any(span.role is Role.TOOL for span in above):
-                about = {"child": {"session": name}, "agent_type": own[0].name or None}
-                self._pair(self.runs[main], own[0], "delegation.subagent", "stopped", about)
+                self._delegate(self.runs[main], own[0], {"session": name})
 
     def _run(self, conversation: str) -> Run:
         runs = self.runs
@@ -102,7 +102,7 @@ class Trace:
     def _emit(
         self, run: Run, key: str, kind: str, time: int, data: Record, seq: int | None = None
     ) -> Event:
-        names = f"{self.name}/{key}", kind, format_time(time / 1e6), self._source, self._service
+        names = f"{self.name}/{key}", kind, format_time(time / 1e6), self._source, self._agent
         event = Event("0.1", *names, run.session)
         event.run, event.seq = self.name, time if seq is None else seq
         self._shared.out.append(Draft(event, data, SEVERITIES.get(kind)))
@@ -113,13 +113,13 @@ class Trace:
         started = {"trigger": "user", "prompt": prompt or None, MODEL: model or None}
         self._emit(run, f"{run.session}/start", "run.started", time, started, max(time - 1, 0))
 
-    def _call(self, run: Run, span: Span, given: Attributes) -> None:
+    def _call(self, run: Run, span: Span, raw: RawSpan, given: Attributes) -> None:
         if any(other.name == span.name for other in self._repeats.take(span)[0]):
             return
         tool = {"name": span.name, "call_id": given.text(*CALL_ID) or span.id}
-        asked = {"tool": tool, "args": content.arguments_of(given)}
+        asked = {"tool": tool, "args": content.arguments_of(raw, given)}
         request = self._emit(run, f"{span.id}/request", "tool.requested", span.start, asked)
-        kind, ended = "tool.completed", {"tool": tool, "result": content.result_of(given)}
+        kind, ended = "tool.completed", {"tool": tool, "result": content.result_of(raw, given)}
         if span.failure:
             kind, ended["error"] = "tool.failed", {"message": span.failure.message}
         end = self._emit(run, f"{span.id}/end", kind, span.end, ended, span.end + 1)
@@ -144,13 +144,15 @@ class Trace:
         elif is_chat and any(said := content.reply_of(raw, given)):
             self._replied.add(span.id)
             reply = {"text": said[0], THOUGHT: said[1] or None}
-            self._emit(run, f"{span.id}/reply", REPLIED, span.end, reply)
+            self._emit(run, f"{span.id}/reply", REPLIED, span.end, reply, span.end + 1)
 
-    def _pair(self, run: Run, span: Span, kind: str, ends: str, data: Record) -> None:
-        if (key := f"{span.id}/{kind}") not in self._shown:
-            self._shown.add(key)
-            start = self._emit(run, f"{key}.started", f"{kind}.started", span.start, data)
-            end = self._emit(run, f"{key}.{ends}", f"{kind}.{ends}", span.end, data, span.end + 1)
+    def _delegate(self, run: Run, span: Span, child: Record | None) -> None:
+        """Without a `child` session, the other agent's calls are this run's own."""
+        if span.id not in self._shown:
+            self._shown.add(span.id)
+            data, key = {"child": child, "agent_type": span.name or None}, f"{span.id}/subagent"
+            start = self._emit(run, f"{key}/start", "delegation.subagent.started", span.start, data)
+            end = self._emit(run, f"{key}/end", "delegation.subagent.stopped", span.end, data)
             end.cause = start.id
 
     def _end(self, run: Run, own: list[Span]) -> None:
@@ -159,6 +161,10 @@ class Trace:
         work = [span for span in own if span.role is not Role.OTHER] or own
         if not run.has_started:
             self._start(run, work[0].start, run.prompt, "")
+        agents = [span for span in work if span.role is Role.AGENT and span.name]
+        for span in agents:
+            if span.name != agents[0].name:
+                self._delegate(run, span, None)
         failure = ending.failure_of(own, self.spans)
         kind, time = ending.type_of(failure), max(span.end for span in work)
         data: Record = {}

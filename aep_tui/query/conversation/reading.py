@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from operator import itemgetter
 
+from aep_tui.formats.emitters import is_traced
 from aep_tui.formats.thread import THOUGHT, is_transcript
 from aep_tui.formats.values import whole
 from aep_tui.model.journal import NEVER
@@ -257,7 +258,7 @@ class Conversation:
 
     def _enter(self, found: list[_Found]) -> None:
         script, journal = self._script, self.moment.journal
-        may_think = is_transcript(self.session.source)
+        may_think = is_transcript(self.session.source) or is_traced(self.session.source)
         for index, row, what in found:
             if what is Call:
                 if may_think and _THOUGHT in journal.line(index):
