@@ -11,6 +11,7 @@ from benchmarks import (
     exporting,
     finding,
     fleet,
+    formats,
     harness,
     history,
     inspector,
@@ -26,6 +27,7 @@ suites = ["peers", "history", "budgets", "sources", "views", "others", "diff", "
 suites += ["inspector", "finding"]
 suites += ["conversation", "export"]
 suites += ["fleet"]
+suites += ["formats"]
 suites += ["receiver"]
 parser.add_argument("suite", choices=suites)
 parser.add_argument("--seed", type=int, default=1)
@@ -46,6 +48,8 @@ elif options.suite == "budgets":
     budgets.main(options.seed, options.quick)
 elif options.suite == "fleet":
     fleet.main(options.history)
+elif options.suite == "formats":
+    formats.main()
 elif options.suite == "diff":
     comparing.main(options.seed)
 elif options.suite == "inspector":

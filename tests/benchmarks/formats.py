@@ -1,0 +1,52 @@
+"""Each foreign format, small and large, beside a bare decoding loop. Start-up is included."""
+
+import re
+import tempfile
+
+import orjson
+from support.shared import AEP_TUI
+from support.traces import captured
+
+from benchmarks import harness
+
+SIZES = {"small": 100_000, "large": 200_000_000}
+
+
+def otlp(number):
+    """Three runs of each framework that we have captured."""
+    names = "pydantic-ai", "vercel-ai", "openai-agents-openinference", "langgraph-openllmetry"
+    lines = b"".join(orjson.dumps(request) + b"\n" for request in captured(names[number % 4]))
+    lines = lines.replace(b"conv-42", b"conv-%d" % number)
+    return re.sub(rb'(?<="traceId":")\w{8}', b"%08x" % number, lines)
+
+
+GENERATORS = {"OpenTelemetry": otlp}
+"""Each gives the lines of one more conversation, which is unlike those of any other number."""
+
+
+def written(generate, size):
+    harness.DATA.mkdir(exist_ok=True)
+    if not (path := harness.DATA / f"{generate.__name__}-{size}.jsonl").exists():
+        with path.open("wb") as file:
+            number = 0
+            while file.tell() < size:
+                file.write(generate(number := number + 1))
+    return path
+
+
+def summary(path):
+    with tempfile.TemporaryDirectory() as cache:  # so that nothing is remembered
+        return harness.timed("env", f"XDG_CACHE_HOME={cache}", AEP_TUI, "summary", path)
+
+
+def main():
+    rows = []
+    for name, generate in GENERATORS.items():
+        for label, size in SIZES.items():
+            path = written(generate, size)
+            ours, bare = (min(map(time, [path] * 3)) for time in (summary, harness.orjson_loop))
+            megabytes = f"{path.stat().st_size / 1e6:.1f}"
+            rows.append(
+                (f"{name}, {label}", megabytes, f"{ours:.2f}", f"{bare:.2f}", f"{ours / bare:.1f}×")
+            )
+    harness.print_table(["", "MB", "`summary`, seconds", "`orjson.loads`", "Ratio"], rows)
