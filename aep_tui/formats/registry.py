@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
+from aep_tui.formats.clock import Clock
 from aep_tui.formats.plans import Planning
 from aep_tui.formats.prompt import Prompt
 from aep_tui.formats.shared import Forgetful, Shared
@@ -109,6 +110,8 @@ class Format(Forgetful, ABC):
 
     def __init__(self, path: str, shared: Shared) -> None:
         self.shared = shared
+        self.clock = Clock(path)
+        """Call it for the time of a record that has none."""
         shared.forgetful.add(self)
 
     @abstractmethod

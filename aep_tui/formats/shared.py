@@ -26,6 +26,8 @@ class Shared:
         """Where events go. It belongs to the stream being read, whosever session they are in."""
         self.unsure: list[Draft] = []
         """Likewise, the ends among them that a following record may yet correct."""
+        self.holding: set[Callable[[], None]] = set()
+        """Likewise, what to call for the events that are held back, once no more is coming."""
         self.forgetful: WeakSet[Forgetful] = WeakSet()
         self._owners: Table = {}
         self._states: dict[object, Any] = {}

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive, Ids
+from aep_tui.formats.tellers import PROMPTED as PROMPTED
+from aep_tui.formats.tellers import Teller
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.emit import Draft, SessionWriter
 from aep_tui.protocol.event import (
@@ -33,7 +35,7 @@ from aep_tui.protocol.event import (
 from aep_tui.protocol.servers import own_source
 
 TRANSCRIPT_HOST = "transcript"
-PROMPTED, REPLIED = "x.aep-tui.message.prompted", "x.aep-tui.message.replied"
+REPLIED = "x.aep-tui.message.replied"
 THOUGHT = "x.aep-tui.thinking"
 """In the data of a reply, a call or a run's end: what the model thought before it. As an event of
 its own it would move the `seq` of all that follow, which recordings already hold."""
@@ -90,9 +92,18 @@ class Call:
 
 
 class Thread:
-    def __init__(self, agent: str, name: str, time: float, shared: Shared) -> None:
+    def __init__(
+        self, agent: str, name: str, time: float, shared: Shared, *, is_stream: bool = False
+    ) -> None:
+        """`is_stream` says that a transcript may tell of the same session: see `tellers.py`. The
+        two must agree on `agent`, `name`, the words of replies and the marks of calls."""
         # A file that continues a session begins later, and so sorts after it.
         self._writer = SessionWriter(TRANSCRIPT_HOST, agent, name, epoch=int(time))
+        self._teller = Teller(self._writer, shared, is_stream=is_stream)
+        self._telling = self._teller.telling
+        self._is_stream = is_stream
+        self._totals: Record = {}
+        """A stream's tokens go on its run's end, which overrules a transcript's sum of the same."""
         self.name = name
         self.identity = identity(name, time)
         self.time = time
@@ -116,7 +127,7 @@ class Thread:
         """When the last event was, and that in writing."""
         self._stamped, self._stamp = -1.0, ""
         """Likewise for the last record, whose events share it."""
-        self.event_ids: Ids = set()
+        self.event_ids = self._teller.event_ids
         self._forgotten_calls: Ids = set()
         self._forgot_at = 0
 
@@ -126,7 +137,7 @@ class Thread:
             self._forgotten_calls.update(key for key, c in self.calls.items() if not c.is_open)
             self.calls = {key: call for key, call in self.calls.items() if call.is_open}
             self._forgotten_calls = archive.shelve(self._forgotten_calls)
-            self.event_ids = archive.shelve(self.event_ids)
+            self.event_ids = self._teller.event_ids = archive.shelve(self.event_ids)
 
     def move_to(self, time: float | None, written: object) -> None:
         """`written` gave `time`. It is usually just as we would write it, which is slow."""
@@ -155,7 +166,11 @@ class Thread:
                 data[THOUGHT], self._thought = self._thought, ""
             event = self._writer.next(event_id, event_type, self._active_stamp)
             event.run, event.subject, event.cause = self.run if run == "" else run, subject, cause
-            self.shared.out.append(Draft(event, data, SEVERITIES.get(event_type)))
+            draft = Draft(event, data, SEVERITIES.get(event_type))
+            if self._telling.has_stream:
+                self._teller.take(draft)
+            else:
+                self.shared.out.append(draft)
             self._is_retrying = event_type == "progress.status"
 
     def start(
@@ -177,6 +192,9 @@ class Thread:
             # Not every version marks the end of a turn.
             self.leave_run(is_finished=not (self.open_calls or self._is_retrying))
             self.run, self.last_run, self.open_calls = name, name, []
+            self._teller.begin(name, self.time)
+            if prompt and trigger == "agent":  # it may be all that a stream tells of a subagent
+                self._teller.turn.deeds.append((hash(prompt), (f"{name}/start",)))
             started = {"trigger": trigger, "prompt": prompt, MODEL: self.model}
             self.emit(f"{name}/start", "run.started", started)
 
@@ -196,11 +214,16 @@ class Thread:
         for call in self.open_calls:
             self._resolve(call, None)
         if self.run:
+            self._teller.turn.is_open = False
+            if self._totals:
+                data, self._totals = data | self._totals, {}
             self.emit(f"{self.run}/end", event_type, data, cause=f"{self.run}/start")
             self.run = None
 
     def say(self, event_id: str, words: str, *, is_reply: bool) -> None:
-        if words.strip():
+        if said := words.strip():
+            if is_reply:
+                self._teller.turn.deeds.append((hash(said), (event_id,)))
             self.emit(event_id, REPLIED if is_reply else PROMPTED, {"text": words})
 
     def think(self, words: str) -> None:
@@ -210,8 +233,10 @@ class Thread:
     def retry(self, event_id: str, why: str) -> None:
         self.emit(event_id, "progress.status", {"phase": "retrying", "message": why})
 
-    def request(self, key: str, call_id: str, name: str, arguments: object) -> Call:
+    def request(self, key: str, call_id: str, name: str, arguments: object, mark: str = "") -> Call:
+        """`mark` is what a stream and a transcript both know it by, if not by its id."""
         name, run = name or "tool", self.last_run
+        self._teller.turn.deeds.append((mark or call_id, (key, call_id, name)))
         self.call_count += call_id not in self.calls and call_id not in self._forgotten_calls
         call = self.calls[call_id] = Call(key, call_id, name, run, self.time, arguments)
         self.open_calls.append(call)
@@ -267,7 +292,8 @@ class Thread:
 
     def correct(self, call_id: str, verdict: Callable[[Record], Outcome]) -> None:
         """`verdict` is given what the call's end has said so far."""
-        for end in self.shared.unsure:
+        held = (end for end in self._teller.held.values() if end.event.id.endswith("/end"))
+        for end in (*self.shared.unsure, *held):
             if end.event.session == self.name and dig(end.data, "tool", "call_id") == call_id:
                 kind, data = verdict(end.data)
                 end.event.type, end.severity = kind, SEVERITIES[kind]
@@ -276,10 +302,23 @@ class Thread:
     def spend(
         self, event_id: str, tokens: Tokens, model: str | None = None, request: Record | None = None
     ) -> None:
-        """`request` is as in `ModelRequest`."""
-        if any(tokens):
+        """`request` is as in `ModelRequest`. A stream must spend before it ends the run."""
+        turn = self._teller.turn
+        turn.tokens = tuple(map(int.__add__, turn.tokens, tokens))
+        if self._is_stream:
+            self._totals = usage_data(turn.tokens, model) if any(turn.tokens) else {}
+        elif any(tokens):
             data = usage_data(tokens, model, request)
             self.emit(event_id, USAGE_REPORTED, data, run=self.last_run)
+
+    def spend_up_to(self, total: Tokens) -> None:
+        """For a stream that ends a run with the whole session's count."""
+        self.spend("", self._teller.share_of(total), self.model)
+
+    def pay(self, event_id: str, dollars: float) -> None:
+        """What the agent says that the last run cost, in place of any estimate."""
+        cost = {"total": dollars, "currency": "USD"}
+        self.emit(event_id, USAGE_REPORTED, {"cost": cost}, run=self.last_run)
 
     def measure(self, event_id: str, size: int) -> None:
         self._record(event_id, CONTEXT_MEASURED, {REQUEST: {"size": size}})

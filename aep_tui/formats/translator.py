@@ -1,5 +1,6 @@
 """One stream's foreign records, each given to its format."""
 
+from collections.abc import Callable
 from typing import Any
 
 from aep_tui.formats.registry import Format, formats
@@ -18,6 +19,7 @@ class Translator:
         self._is_transcript = False
         self._out: list[Draft | Record] = []
         self._unsure: list[Draft] = []
+        self._holding: set[Callable[[], None]] = set()
 
     def follow(self, line: bytes) -> list[Draft | Record] | None:
         try:
@@ -40,6 +42,9 @@ class Translator:
         return [] if self._is_transcript and isinstance(kind, str) and "." not in kind else None
 
     def release(self) -> list[Record]:
+        self._shared.out = self._out
+        while self._holding:
+            self._holding.pop()()
         events, self._out, self._unsure = self._out, [], []
         return _records(events)
 
@@ -51,7 +56,7 @@ class Translator:
 
     def _translate(self, format: Format, record: Any) -> list[Draft | Record]:
         shared, out = self._shared, self._out
-        shared.out, shared.unsure = out, self._unsure
+        shared.out, shared.unsure, shared.holding = out, self._unsure, self._holding
         format.translate(record)
         if len(out) <= len(self._unsure):
             return []
