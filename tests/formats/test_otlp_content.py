@@ -12,8 +12,12 @@ from support.traces import AGENT, captured, chat, request, span, tool
 
 from aep_tui.formats.otlp import requests
 from aep_tui.formats.thread import REPLIED, THOUGHT
+from aep_tui.formats.translator import Translator
 from aep_tui.model.eviction import Keep
+from aep_tui.model.store import Store
+from aep_tui.pacing import finish
 from aep_tui.protocol.diagnosis import Reason
+from aep_tui.protocol.reader import Reader
 
 ASKED = json.dumps([{"role": "user", "content": [{"type": "text", "text": "Hi"}]}])
 OLDER = {
@@ -89,6 +93,31 @@ def test_thinking_comes_with_its_reply():
     said = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
     told = [request(span("ask", "", 0, 1, chat(1) | said))]
     assert data(told, REPLIED) == [{"text": "Yes", THOUGHT: "Hm"}]
+
+
+def test_a_reply_comes_before_the_call_that_begins_as_it_ends():
+    said = {"ai.response.text": "Looking"}
+    told = request(span("use", "a", 1, 2, tool("ls")), span("ask", "a", 0, 1, chat(0) | said))
+    journal = load([told]).journal
+    first = min(map(journal.event, range(journal.end)), key=lambda event: event.order)
+    assert first.type == REPLIED
+
+
+def test_a_session_may_be_joined_while_it_is_being_put_in_order():
+    talk, other = {"session.id": "talk"}, {"traceId": "1" * 32}
+    store, reader = Store(), Reader(Translator())
+
+    def take(*spans):
+        for batch in reader.feed(jsonl(map(request, spans))):
+            store.take(batch)
+
+    take(span("x", "b", 1, 2, tool("ls"), **other))
+    take(*(span(f"t{n}", "a", n, n, tool("ls") | talk) for n in (5, 4, 3)))
+    next(settling := store.settle())
+    take(span("b", "", 0, 3, AGENT | talk, **other))
+    finish(settling)
+    finish(store.settle())
+    assert (totals(store)["sessions"], totals(store)["tools"]["completed"]) == (1, 4)
 
 
 async def test_work_shows_at_once_and_moves_into_the_conversation_that_its_root_names():

@@ -12,7 +12,7 @@ from aep_tui.formats.emitters import TRACE_HOST
 from aep_tui.formats.otlp import content, ending
 from aep_tui.formats.otlp.conventions import CALL_ID, COST, Role, Span, model_of
 from aep_tui.formats.otlp.records import Attributes, RawSpan
-from aep_tui.formats.otlp.repeats import Repeats
+from aep_tui.formats.otlp.repeats import SLACK, Repeats
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.thread import REPLIED, SEVERITIES, THOUGHT, Tokens, usage_data
 from aep_tui.protocol.emit import Draft
@@ -128,6 +128,7 @@ class Trace:
     def _response(self, run: Run, span: Span, raw: RawSpan, given: Attributes) -> None:
         others, tokens = self._repeats.take(span)
         is_chat = span.role is Role.MODEL
+        position = max(span.start, span.end - SLACK)  # before the calls that it asks for
         if is_chat and not run.has_started and (prompt := content.prompt_of(raw, given)):
             self._start(run, span.start, prompt, span.name)
         if tokens[0] or tokens[1]:
@@ -135,7 +136,7 @@ class Trace:
             spent = usage_data(tokens, span.name or None, None if is_chat else {"is_aside": True})
             if tokens == span.tokens and type(cost := given.value(*COST)) in (int, float):
                 spent["cost"] = {"currency": "USD", "total": cost}
-            self._emit(run, f"{span.id}/usage", USAGE_REPORTED, span.end, spent)
+            self._emit(run, f"{span.id}/usage", USAGE_REPORTED, span.end, spent, position)
         if span.failure and not any(other.failure for other in others):
             status = {"phase": "model call failed", "message": span.failure.message}
             self._emit(run, f"{span.id}/failure", "progress.status", span.end, status)
@@ -144,7 +145,7 @@ class Trace:
         elif is_chat and any(said := content.reply_of(raw, given)):
             self._replied.add(span.id)
             reply = {"text": said[0], THOUGHT: said[1] or None}
-            self._emit(run, f"{span.id}/reply", REPLIED, span.end, reply, span.end + 1)
+            self._emit(run, f"{span.id}/reply", REPLIED, span.end, reply, position + 1)
 
     def _delegate(self, run: Run, span: Span, child: Record | None) -> None:
         """Without a `child` session, the other agent's calls are this run's own."""
@@ -169,7 +170,7 @@ class Trace:
         kind, time = ending.type_of(failure), max(span.end for span in work)
         data: Record = {}
         if failure:
-            data["reason"] = failure.type or "error"
+            data["reason"] = failure.type.rpartition(".")[2] or "error"
             data |= {"error": {"message": failure.message}} if kind == "run.failed" else {}
         tokens: Tokens = () if self._has_tokens else ending.agents_tokens(own, self.spans)
         if tokens:
