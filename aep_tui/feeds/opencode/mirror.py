@@ -17,8 +17,8 @@ from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
 _MOST_SESSIONS = 200
-_TIDYING_SECONDS = 1.0
-"""A session says that it is idle before it has written down how its run ended."""
+_WRITING_SECONDS = 1.0
+"""A session may ask, or say that it is idle, before it has written down what led to that."""
 
 
 def now() -> int:
@@ -81,7 +81,8 @@ class Mirror:
         elif kind == "session.status":
             await self._change(name, told.get("status"), at, tasks)
         elif kind in ("permission.asked", "question.asked"):
-            self._ask(told)
+            self._ask(told, can_wait=True)
+            tasks.create_task(self._insist(told))
         elif name not in self.directories:
             return
         elif kind in ("permission.replied", "question.replied", "question.rejected"):
@@ -110,7 +111,7 @@ class Mirror:
             self.tell("retry", name, at, message=dig(status, "message"))
 
     async def _settle(self, name: str) -> None:
-        await asyncio.sleep(_TIDYING_SECONDS)
+        await asyncio.sleep(_WRITING_SECONDS)
         async with self.turn:
             if name in self._ours - self.busy:
                 self._stop(name)
@@ -121,10 +122,16 @@ class Mirror:
         self.tell("stopped", name)
         self._sign({name}, NOTHING_KNOWN)
 
-    def _ask(self, request: Record) -> None:
+    async def _insist(self, request: Record) -> None:
+        """It is shown even if its call never comes."""
+        await asyncio.sleep(_WRITING_SECONDS)
+        if request.get("id") in self.waiting:
+            self._ask(request)
+
+    def _ask(self, request: Record, *, can_wait: bool = False) -> None:
         if (name := text(request.get("sessionID"))) in self.directories:
             self.waiting[text(request.get("id"))] = request
-            self.tell("asked", name, request=request)
+            self.tell("asked", name, request=request, can_wait=can_wait)
 
     def _describe(self, info: object) -> str:
         if name := text(dig(info, "id")):

@@ -23,6 +23,8 @@ from aep_tui.protocol.event import (
 )
 
 _GOES_ON = ("tool-calls", "unknown")
+_ECHO_MILLISECONDS = 1000
+"""A stream may tell of one error twice."""
 _UNTITLED = ("New session - ", "Child session - ")
 
 
@@ -35,6 +37,7 @@ class Conversation:
         self._reply = self._replies_to = ""
         """The latest message of the model's, and the prompt that it follows."""
         self._is_replying = self._has_called = self._was_rejected = False
+        self._failed_at = 0
         parent = text(dig(info, "parentID"))
         relative = {"session": parent} if parent else None
         thread.start(dig(info, "version"), dig(info, "directory"), relative)
@@ -98,8 +101,9 @@ class Conversation:
         """As a stream tells it. One that comes before any reply is all that is seen of its run."""
         thread = self.thread
         thread.at(thread.near)
-        if not thread.last_run:
+        if not thread.run and thread.near > self._failed_at + _ECHO_MILLISECONDS:
             thread.start_run(f"{thread.name}/{thread.near}", None)
+        self._failed_at = thread.near
         self._fail(error)
 
     def stop(self) -> None:
@@ -142,6 +146,7 @@ class Conversation:
         if (call := thread.calls.get(call_id)) is None or call.key != key:
             thread.at_id(name)
             call = thread.request(key, call_id, text(part.get("tool")), state.get("input"))
+            self.requests.called()
         child = call.name == "task" and text(dig(state, "metadata", "sessionId"))
         if child:
             thread.at_id(name)

@@ -6,6 +6,7 @@ from aep_tui.formats.opencode import asking
 from aep_tui.formats.opencode.placing import PlacedThread
 from aep_tui.formats.thread import Call, Outcome
 from aep_tui.formats.values import text
+from aep_tui.protocol.commands import AGENT
 from aep_tui.protocol.event import Record, dig
 
 
@@ -18,23 +19,32 @@ class Requests:
         """Those that an answer to another settles too: its option, its way, and its cause."""
         self._doubtful: set[str] = set()
         """Those to which an answer of ours may have got through."""
+        self._early: dict[str, Record] = {}
+        """OpenCode may ask before it has written down the call, which the card must show."""
 
-    def ask(self, request: Record) -> None:
+    def ask(self, request: Record, *, can_wait: bool = False) -> None:
         name, thread = text(request.get("id")), self._thread
         key, call = _key(request), thread.calls.get(text(dig(request, "tool", "callID")))
         call = call if call and call.key == key else None
+        self._early.pop(name, None)
         if name in thread.event_ids or (call and not call.is_open):
             return
-        thread.at_id(name)
-        # OpenCode may ask before it has written down the call. The card must then say it all.
-        arguments = call.arguments if call and call.time <= thread.time else None
+        if key and can_wait and not call:
+            self._early[name] = request
+            return
+        thread.at(round(call.time * 1000) if call else 0, name)
         self._open[name] = request, thread.run
         subject, cause = text(request.get("permission")) or None, key and f"{key}/request"
-        data = asking.card(request, arguments)
+        data = asking.card(request, call and call.arguments)
         thread.emit(name, "attention.requested", data, subject=subject, cause=cause)
 
+    def called(self) -> None:
+        for request in list(self._early.values()):
+            self.ask(request, can_wait=True)
+
     def replied(self, told: Record) -> None:
-        name = text(told.get("requestID"))
+        if (name := text(told.get("requestID"))) in self._early:
+            self.ask(self._early[name])
         if name in self._open:
             answer = asking.answer_in(self._open[name][0], told)
             option, way, cause = self._following.get(name, (None, {}, name))
@@ -54,7 +64,7 @@ class Requests:
         else:
             thread.emit(f"{command}/ack", "control.accepted", {}, None, cause=command)
             if name in self._open and isinstance(answer := told.get("answer"), dict):
-                self._answered(name, answer, {"via": "control"}, command)
+                self._answered(name, answer, {"via": "control", "by": AGENT}, command)
 
     def outlived(self, call: Call, outcome: Outcome) -> None:
         """A call that is cancelled takes its request with it, and nothing says so."""

@@ -65,7 +65,7 @@ def _hear(conversation: Conversation, kind: object, told: Record) -> None:
         case "part", {"part": dict(part)}:
             conversation.part(part)
         case "asked", {"request": dict(request)}:
-            requests.ask(request)
+            requests.ask(request, can_wait=told.get("can_wait") is True)
         case "replied", {"reply": dict(reply)}:
             requests.replied(reply)
         case "commanded", _:

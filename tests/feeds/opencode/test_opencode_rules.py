@@ -34,9 +34,9 @@ def test_a_stream_read_twice_counts_once_and_another_run_apart():
 
 def test_an_error_fails_its_run_even_before_any_reply():
     error = {"name": "APIError", "data": {"message": "overloaded"}}
-    line = {"type": "error", "timestamp": NOW, "sessionID": SESSION, "error": error}
-    for before in [], RUN[:3]:
-        (failed,) = events([*before, line], "run.failed")
+    line = {"type": "error", "timestamp": NOW + 5, "sessionID": SESSION, "error": error}
+    for before in [], RUN[:3], RUN:
+        (failed,) = events([*before, line, line], "run.failed")
         assert failed["data"]["error"]["message"] == "overloaded"
 
 
@@ -67,3 +67,16 @@ def test_always_is_offered_only_where_its_patterns_can_be_read_whole():
 
     assert labels() == labels("x" * 300) == ["Allow", "Reject"]
     assert '"a\\", \\"b", "*" (anything),' in labels('a", "b', "*")[2]
+
+
+def test_a_request_that_comes_before_its_call_is_placed_after_it():
+    part = RUN[1]["part"] | {"state": {"status": "running", "input": {"workdir": "/etc"}}}
+    request = permission(0, "ls") | {"id": "per_2e1b6947c001", "tool": part}
+    records = [
+        RUN[0],
+        passed_on("asked", SESSION, NOW, request=request, can_wait=True),
+        passed_on("part", SESSION, NOW, part=part),
+    ]
+    (call,), (asked,) = events(records, "tool.requested"), events(records, "attention.requested")
+    assert asked["cause"] == call["id"]
+    assert asked["epoch"] > call["epoch"]

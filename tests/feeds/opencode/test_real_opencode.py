@@ -85,7 +85,8 @@ async def test_one_permission_is_allowed_and_one_rejected_from_the_viewer(server
         await person.press("a", "2", "enter")
         (ended,) = await until(lambda: told(person.intake, name, "run.cancelled"))
         answers = [one["data"] for one in told(person.intake, name, "attention.answered")]
-    assert answers == [{"answer": {"option": o}, "via": "control"} for o in ("allow", "reject")]
+    ours = {"via": "control", "by": "aep-tui"}
+    assert answers == [{"answer": {"option": option}} | ours for option in ("allow", "reject")]
     assert ended["data"]["reason"] == "a request was rejected"
     assert (server.project / "made").read_text() == "x\n"
 
