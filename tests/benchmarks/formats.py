@@ -4,7 +4,7 @@ import re
 import tempfile
 
 import orjson
-from support.shared import AEP_TUI
+from support.shared import AEP_TUI, ROOT
 from support.traces import captured
 
 from benchmarks import harness
@@ -20,7 +20,16 @@ def otlp(number):
     return re.sub(rb'(?<="traceId":")\w{8}', b"%08x" % number, lines)
 
 
-GENERATORS = {"OpenTelemetry": otlp}
+def opencode(number):
+    """A run of thirty commands, each with 2 kB of output."""
+    lines = (ROOT / "tests/feeds/opencode/run.jsonl").read_bytes().splitlines(keepends=True)
+    step = b"".join(lines[:3]).replace(rb"hi\n", rb"a line of what the command printed\n" * 57)
+    steps = [step.replace(b"_2e1b6", b"_2e1%02x" % n) for n in range(30)]
+    run = b"".join(steps + lines[-3:])
+    return re.sub(rb'"((?:ses|msg|prt)_\w{18})\w{8}"', rb'"\g<1>%08x"' % number, run)
+
+
+GENERATORS = {"OpenTelemetry": otlp, "OpenCode": opencode}
 """Each gives the lines of one more conversation, which is unlike those of any other number."""
 
 

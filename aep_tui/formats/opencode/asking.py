@@ -9,8 +9,9 @@ from aep_tui.formats.values import objects, text
 from aep_tui.protocol.event import Record, dig
 from aep_tui.protocol.question import Question
 
-REPLIES = {"allow": "once", ALWAYS: "always", "reject": "reject"}
-_REJECT = {"id": "reject", "label": "Reject"}
+REPLIES = {"allow": "once", ALWAYS: "always", "deny": "reject"}
+_DENY = {"id": "deny", "label": "Deny"}
+_DIFF_BANNER = re.compile(r"^Index: .*\n=+\n", re.MULTILINE)
 _LONGEST_RULE = 240
 """Any more could not be read whole on a small screen."""
 
@@ -23,22 +24,24 @@ def card(request: Record, arguments: object = None) -> Record:
             "kind": "form",
             "prompt": "\n".join(map(_explanation, questions)),
             "fields": [_field(number, question) for number, question in enumerate(questions)],
-            "options": [{"id": "answer", "label": "Answer"}, _REJECT],
+            "options": [{"id": "answer", "label": "Answer"}, _DENY],
         }
     permission, metadata = text(request.get("permission")), request.get("metadata")
-    options = [{"id": "allow", "label": "Allow"}, _REJECT]
-    also = "Reject also rejects any other permission that this session waits for."
+    options = [{"id": "allow", "label": "Allow"}, _DENY]
+    also = "Deny also denies any other permission that this session waits for."
     if 0 < len(rules := _spelled(request.get("always"))) <= _LONGEST_RULE:
         label = f"Always allow {permission} {rules}, in this project until OpenCode restarts"
         options.append({"id": ALWAYS, "label": label})
         also += "\nAlways also allows those of them that it covers."
     shown = list(arguments.values()) if isinstance(arguments, dict) else []
-    details = metadata.items() if isinstance(metadata, dict) else ()
+    details = dict(metadata) if isinstance(metadata, dict) else {}
+    if isinstance(diff := details.get("diff"), str):
+        details["diff"] = _DIFF_BANNER.sub("", diff)
     return {
         "kind": "permission",
         "prompt": f"Allow {permission} {_spelled(request.get('patterns'))}?\n{also}",
         "options": options,
-        "context": {name: value for name, value in details if value not in shown} or None,
+        "context": {name: value for name, value in details.items() if value not in shown} or None,
     }
 
 
@@ -48,13 +51,13 @@ def reply(request: Record, answer: Record) -> tuple[str, Record]:
     question.check(answer)
     option, words = answer.get("option"), answer.get("text")
     if question.kind == "permission":
-        if words and option != "reject":
-            raise UsageError("Words reach the agent only with Reject.")
+        if words and option != "deny":
+            raise UsageError("Words reach the agent only with Deny.")
         body = {"reply": REPLIES[answer["option"]]} | ({"message": words} if words else {})
         return "reply", body
     if words:
         raise UsageError("Words reach the agent only as the answer to a question.")
-    if option == "reject":
+    if option == "deny":
         return "reject", {}
     answers = []
     for field in question.fields:
@@ -70,7 +73,7 @@ def answer_in(request: Record, replied: Record) -> Record:
         ids = (option for option, word in REPLIES.items() if word == replied.get("reply"))
         return {"option": next(ids, text(replied.get("reply")))}
     if not isinstance(answers := replied.get("answers"), list):
-        return {"option": "reject"}
+        return {"option": "deny"}
     return {"option": "answer", "values": {str(n): given for n, given in enumerate(answers)}}
 
 
@@ -81,7 +84,7 @@ def settles(request: Record, option: object, other: Record) -> bool:
     if option == ALWAYS and request.get("permission") == other.get("permission"):
         rules = "|".join(map(_expression, _strings(request.get("always"))))
         return all(re.fullmatch(rules, one, re.DOTALL) for one in _strings(other.get("patterns")))
-    return option == "reject"
+    return option == "deny"
 
 
 def _expression(pattern: str) -> str:

@@ -23,7 +23,8 @@ def outcome_of(tool: str, state: Record) -> Outcome:
         why = text(state.get("error"))
         if why.startswith((*_BY_PERSON, _BY_RULE)):
             return Outcome.denied(why, by_person=why.startswith(_BY_PERSON))
-        return Outcome.failed(INTERRUPTED if dig(metadata, INTERRUPTED) else why)
+        was_stopped = dig(metadata, INTERRUPTED) or why == "Task cancelled"
+        return Outcome.failed(INTERRUPTED if was_stopped else why)
     output, arguments = text(state.get("output")), state.get("input")
     if tool == "bash" and isinstance(metadata, dict):  # a command that failed is `completed`
         if type(code := metadata.get("exit", 0)) is int and code:

@@ -8,19 +8,9 @@ from zlib import crc32
 from aep_tui.formats.opencode import calls
 from aep_tui.formats.opencode.placing import PlacedThread
 from aep_tui.formats.opencode.requests import Requests
-from aep_tui.formats.thread import Call, Outcome
+from aep_tui.formats.thread import Call, Outcome, usage_data
 from aep_tui.formats.values import text, whole
-from aep_tui.protocol.event import (
-    CACHE_READ_TOKENS,
-    CACHE_WRITE_TOKENS,
-    INPUT_TOKENS,
-    MODEL,
-    OUTPUT_TOKENS,
-    TITLED,
-    USAGE_REPORTED,
-    Record,
-    dig,
-)
+from aep_tui.protocol.event import TITLED, USAGE_REPORTED, Record, dig
 
 _GOES_ON = ("tool-calls", "unknown")
 _ECHO_MILLISECONDS = 1000
@@ -170,13 +160,9 @@ class Conversation:
     def _finish(self, name: str, part: Record) -> None:
         thread, tokens, cost = self.thread, part.get("tokens"), part.get("cost")
         read, written = whole(dig(tokens, "cache", "read")), whole(dig(tokens, "cache", "write"))
-        spent: Record = {
-            INPUT_TOKENS: whole(dig(tokens, "input")) + read + written,
-            OUTPUT_TOKENS: whole(dig(tokens, "output")) + whole(dig(tokens, "reasoning")),
-            CACHE_READ_TOKENS: read,
-            CACHE_WRITE_TOKENS: written,
-            MODEL: thread.model,
-        }
+        given = whole(dig(tokens, "input")) + read + written
+        made = whole(dig(tokens, "output")) + whole(dig(tokens, "reasoning"))
+        spent = usage_data((given, made, read, written), thread.model)
         if cost and type(cost) in (int, float):
             spent["cost"] = {"currency": "USD", "total": cost}
         thread.at_id(name)

@@ -34,7 +34,8 @@ class Requests:
             return
         thread.at(round(call.time * 1000) if call else 0, name)
         self._open[name] = request, thread.run
-        subject, cause = text(request.get("permission")) or None, key and f"{key}/request"
+        subject = text(request.get("permission")) or None
+        cause = f"{key}/request" if key and subject else None  # a question says it all itself
         data = asking.card(request, call and call.arguments)
         thread.emit(name, "attention.requested", data, subject=subject, cause=cause)
 

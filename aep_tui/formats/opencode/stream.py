@@ -21,6 +21,7 @@ def passed_on(kind: str, session: str, time: int, **told: object) -> Record:
 @register
 class OpenCode(Format):
     name, title = "opencode", "OpenCode"
+    printed_by = "opencode run --format json"
     planning = PLANNING
 
     def __init__(self, path: str, shared: Shared) -> None:

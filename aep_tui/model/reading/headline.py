@@ -11,7 +11,17 @@ from aep_tui.protocol.event import Event, Record, dig
 from aep_tui.text import one_line
 
 _MAIN_ARGUMENTS = (
-    *("command", "cmd", "pattern", "query", "url", "file_path", "notebook_path", "path"),
+    *(
+        "command",
+        "cmd",
+        "pattern",
+        "query",
+        "url",
+        "file_path",
+        "filePath",
+        "notebook_path",
+        "path",
+    ),
     *("description", "subject", "prompt", "input"),
 )
 # For each type, the fields worth a line. Other types show whichever of `_TELLING` they have.

@@ -13,7 +13,7 @@ from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
 _DIFFED_LINES = 1000
-_PATH_KEYS = ("file_path", "path", "notebook_path")
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
 _PROSE_KEYS = ("prompt", "text", "message", "summary")
 
 

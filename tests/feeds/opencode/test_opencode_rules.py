@@ -46,7 +46,7 @@ def test_a_field_of_the_wrong_type_is_no_fault_of_ours(records):
 
 
 @pytest.mark.parametrize(
-    ("option", "ours"), [("reject", [True, True, True]), ("always_allow", [True, True, False])]
+    ("option", "ours"), [("deny", [True, True, True]), ("always_allow", [True, True, False])]
 )
 def test_what_our_answer_settles_too_is_recorded_as_ours(option, ours):
     asked = [permission(0, "git log"), permission(1, "git"), permission(2, "git log", "gitk")]
@@ -65,7 +65,7 @@ def test_always_is_offered_only_where_its_patterns_can_be_read_whole():
     def labels(*always):
         return [one["label"] for one in asking.card(permission(0, "a", always=always))["options"]]
 
-    assert labels() == labels("x" * 300) == ["Allow", "Reject"]
+    assert labels() == labels("x" * 300) == ["Allow", "Deny"]
     assert '"a\\", \\"b", "*" (anything),' in labels('a", "b', "*")[2]
 
 

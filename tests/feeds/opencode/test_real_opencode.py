@@ -78,7 +78,7 @@ async def test_one_permission_is_allowed_and_one_rejected_from_the_viewer(server
     async with on_screen(server.feed()) as person:
         await person.sees("$ echo x >> made && ls")
         await person.sees('3 Always allow bash "echo *", "ls *", in this project until')
-        await person.sees("Reject also rejects any other permission")
+        await person.sees("Deny also denies any other permission")
         await person.press("a", "1", "enter")
         await person.sees("$ rm made")
         await asyncio.sleep(REACTION_SECONDS)
@@ -86,7 +86,7 @@ async def test_one_permission_is_allowed_and_one_rejected_from_the_viewer(server
         (ended,) = await until(lambda: told(person.intake, name, "run.cancelled"))
         answers = [one["data"] for one in told(person.intake, name, "attention.answered")]
     ours = {"via": "control", "by": "aep-tui"}
-    assert answers == [{"answer": {"option": option}} | ours for option in ("allow", "reject")]
+    assert answers == [{"answer": {"option": option}} | ours for option in ("allow", "deny")]
     assert ended["data"]["reason"] == "a request was rejected"
     assert (server.project / "made").read_text() == "x\n"
 
@@ -98,7 +98,7 @@ async def test_words_and_questions_reach_the_model_or_nothing_is_sent(server):
         assert hedged.phase is Phase.REFUSED
         assert not (server.project / "made").exists()
         await answer(intake, server, name, {"option": "allow"})
-        await answer(intake, server, name, {"option": "reject", "text": "keep it"})
+        await answer(intake, server, name, {"option": "deny", "text": "keep it"})
         await server.waiting(name, "question")
         assert server.last_shown.endswith("feedback: keep it")
         values = {"0": "dark green", "1": ["S", "L"]}
@@ -114,7 +114,7 @@ async def test_an_answer_that_loses_a_race_is_too_late_and_a_run_is_cancelled(se
         await until(lambda: feed.state is FeedState.LIVE)
         (session,), outbox = intake.store.named(name), intake.outbox
         async with feed._channel.mirror.turn:  # so the news is still on its way
-            attempt = outbox.prepare(session, request, {"option": "reject"})
+            attempt = outbox.prepare(session, request, {"option": "deny"})
             sending = asyncio.create_task(outbox.deliver_answer(attempt, request))
             await until(lambda: attempt.was_sent)
             await server.call(f"/permission/{request}/reply", {"reply": "once"})
