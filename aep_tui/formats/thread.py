@@ -11,7 +11,7 @@ from typing import NamedTuple
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.tellers import PROMPTED as PROMPTED
-from aep_tui.formats.tellers import Teller
+from aep_tui.formats.tellers import Mark, Teller
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.emit import Draft, SessionWriter
 from aep_tui.protocol.event import (
@@ -233,7 +233,9 @@ class Thread:
     def retry(self, event_id: str, why: str) -> None:
         self.emit(event_id, "progress.status", {"phase": "retrying", "message": why})
 
-    def request(self, key: str, call_id: str, name: str, arguments: object, mark: str = "") -> Call:
+    def request(
+        self, key: str, call_id: str, name: str, arguments: object, mark: Mark = ""
+    ) -> Call:
         """`mark` is what a stream and a transcript both know it by, if not by its id."""
         name, run = name or "tool", self.last_run
         self._teller.turn.deeds.append((mark or call_id, (key, call_id, name)))

@@ -12,7 +12,7 @@ from aep_tui.protocol.event import Record, dig
 NOTIFICATION = "<task-notification>"
 
 _REPORT = re.compile(r"<task-id>([^<]*)</task-id>.*?<status>([^<]*)</status>", re.DOTALL)
-_ENDINGS = {
+ENDINGS = {
     "completed": "completed",
     "failed": "failed",
     "killed": "cancelled",
@@ -94,9 +94,9 @@ class Subagents(Forgetful):
     def _stop(self, agent_id: str, status: str, time: float | None) -> None:
         if agent_id not in self._linked:  # another file may have begun it
             self._mention(f"agent-{agent_id}")
-        if status in _ENDINGS and agent_id in self._running:
+        if status in ENDINGS and agent_id in self._running:
             thread, call, about = self._running.pop(agent_id)
-            thread.time, stopped = time or thread.time, about | {"status": _ENDINGS[status]}
+            thread.time, stopped = time or thread.time, about | {"status": ENDINGS[status]}
             thread.emit(
                 f"{call.key}/returned", "delegation.subagent.stopped", stopped, run=call.run
             )

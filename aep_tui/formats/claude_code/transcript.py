@@ -37,7 +37,7 @@ _BOOKKEEPING = {
 }
 """Kinds of record that may come before the first message, each with a key that it has."""
 _SHOWN = ("turn_duration", "compact_boundary", "api_error", "local_command", "queued_command")
-_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _NOT_A_PROMPT = ("<local-command-", "<bash-", "<system-reminder>")
 _NOTES = re.compile(r"(?:<(ide_\w+|system-reminder)>.*?</\1>\s*)+", re.DOTALL)
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)</command-")
@@ -329,7 +329,7 @@ class ClaudeCode(Format):
                 thread.say(f"{uuid}/{number}", block.text or "", is_reply=True)
             elif block.thinking:
                 thread.think(block.thinking)
-            elif block.type in _CALLS:
+            elif block.type in CALLS:
                 self._use(thread, response, f"{uuid}/{number}" if number else uuid, block)
             elif (call := thread.call(block.tool_use_id)) and call.is_open:
                 thread.end_call(call, outcomes.of_server_result(block))

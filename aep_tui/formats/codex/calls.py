@@ -1,9 +1,12 @@
 """A thread's calls. Up to three records tell of each: its request, an item, and its output."""
 
+import re
+
 from aep_tui.formats.codex import outcomes
 from aep_tui.formats.plans import Planning, with_plan
 from aep_tui.formats.shared import RANDOM_ID
 from aep_tui.formats.shelf import Archive, Ids
+from aep_tui.formats.tellers import Mark
 from aep_tui.formats.thread import Call, Outcome, Thread
 from aep_tui.formats.values import objects, text
 from aep_tui.protocol.commands import MASK
@@ -31,6 +34,7 @@ ITEMS = {
 """Each table gives the tool's name, for a record that has none."""
 
 PLANNING = Planning("update_plan", "plan", "step")
+_SHELL = re.compile(r"\S*sh -l?c ")
 _ARGUMENTS = ("command", "changes", "query", "action", "path", "prompt", "revised_prompt")
 
 
@@ -98,7 +102,7 @@ class Calls:
         announced = (call for call in self._verdicts if call.name == name)
         call = self._thread.call(call_id) if call_id else next(announced, None)
         if not (call and call.is_open):
-            call = self._begin(call_id, name, _arguments(record), place)
+            call = self._begin(call_id, name, arguments_of(record), place)
         verdict = self._verdicts.pop(call, None)
         if outcome := outcomes.of_item(record) or verdict:
             self._end(call, outcome)
@@ -119,7 +123,7 @@ class Calls:
         else:  # made by a script, the person or the API
             about = item["invocation"] if isinstance(item.get("invocation"), dict) else item
             name = text(about.get("tool") or item.get("kind")) or ITEMS[kind]
-            call = self._begin(call_id, name, about.get("arguments") or _arguments(item), place)
+            call = self._begin(call_id, name, about.get("arguments") or arguments_of(item), place)
             self._earlier.discard(call_id)
             self._inner.add(call_id)
             self._itemises |= name == "exec_command"
@@ -136,7 +140,8 @@ class Calls:
         self._verdicts.clear()
 
     def _begin(self, call_id: str, name: str, arguments: object, place: str) -> Call:
-        call = self._thread.request(self._key(call_id, place), call_id or place, name, arguments)
+        key = self._key(call_id, place)
+        call = self._thread.request(key, call_id or place, name, arguments, mark(name, arguments))
         self._unnamed = None if call_id else call
         return call
 
@@ -153,6 +158,18 @@ class Calls:
             self._running = {key: other for key, other in self._running.items() if other.is_open}
 
 
+def mark(name: str, arguments: object) -> Mark:
+    """A stream has ids of its own, and puts a command in its shell's quotes."""
+    command = type(arguments) is dict and (arguments.get("cmd") or arguments.get("command"))
+    if isinstance(command, list):
+        command = " ".join(map(text, command))
+    if not (command and isinstance(command, str)):
+        return hash(name.rpartition("__")[2])
+    if shell := _SHELL.match(command):
+        command = command[shell.end() :]
+    return hash(command.encode(errors="replace").translate(None, b"'\"\\"))
+
+
 def _may_be_secret(call: Call, said: str) -> bool:
     """Answers are, if any question says so, or if their questions were not read."""
     if questions := objects(dig(call.arguments, "questions")):
@@ -160,7 +177,7 @@ def _may_be_secret(call: Call, said: str) -> bool:
     return call.name in ("tool", "request_user_input") and said.startswith('{"answers"')
 
 
-def _arguments(record: Record) -> Record:
+def arguments_of(record: Record) -> Record:
     action = record["action"] if isinstance(record.get("action"), dict) else {}
     return action or {key: record[key] for key in _ARGUMENTS if record.get(key)}
 

@@ -37,7 +37,7 @@ class Usage:
     def record(self, record: Record) -> None:
         usage, total = record.get("usage"), record.get("thread_token_usage")
         name = digest([record.get("response_id"), total, usage])
-        tokens = _tokens(usage)
+        tokens = tokens_of(usage)
         counted, self._by_count = self._by_count, None
         if name in self._recorded or counted == tokens:
             return
@@ -57,9 +57,9 @@ class Usage:
             return None
         self._total = total
         if last := dig(info, "last_token_usage"):
-            share = _tokens(last)
+            share = tokens_of(last)
         else:
-            share = tuple(map(whole, map(int.__sub__, _tokens(total), _tokens(before))))
+            share = tuple(map(whole, map(int.__sub__, tokens_of(total), tokens_of(before))))
         recorded, self._by_record = self._by_record, None
         if recorded == share or total == self._recorded_total:
             return None
@@ -87,7 +87,7 @@ class Usage:
         self._thread.spend(event_id, tokens, self._thread.model, request)
 
 
-def _tokens(usage: object) -> Tokens:
+def tokens_of(usage: object) -> Tokens:
     return tuple(whole(dig(usage, key)) for key in _KEYS)
 
 
