@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from support.events import jsonl, load, totals, view
 from support.shared import TOOLS
 from support.strategies import damaged
 
+from aep_tui.formats.shared import Shared
 from aep_tui.formats.thread import THOUGHT
 from aep_tui.formats.translator import Translator
 from aep_tui.model.reading.rows import Row
@@ -116,12 +118,6 @@ def test_a_chat_in_which_nothing_was_said_is_no_session():
     assert (report["sessions"], report["skipped"]) == (0, 0)
 
 
-@given(damaged(TURN))
-def test_a_damaged_chat_is_no_fault_of_ours(records):
-    batches = Reader(Translator()).read_all(jsonl(records))
-    assert Reason.OUR_FAULT not in [skip.reason for batch in batches for skip in batch.skips]
-
-
 def test_only_chats_are_read_in_its_home_wherever_that_is(tmp_path, monkeypatch):
     monkeypatch.setenv("GEMINI_CLI_HOME", str(moved := tmp_path / "a[1]"))
     (chats := moved / ".gemini/tmp/shop/chats").mkdir(parents=True)
@@ -133,6 +129,66 @@ def test_only_chats_are_read_in_its_home_wherever_that_is(tmp_path, monkeypatch)
 def summary(*sources):
     command = [sys.executable, "-m", "aep_tui", "summary", "--json", "--strict", *sources]
     return json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))
+
+
+def together(*files):
+    store, shared = Store(), Shared()
+    for path in files:
+        for batch in Reader(Translator(str(path), shared)).read_all(path.read_bytes()):
+            store.take(batch)
+    finish(store.settle())
+    return totals(store)
+
+
+def streamed(second, kind, **more):
+    return {"type": kind, "timestamp": f"2026-09-01T10:00:{second:02}.000Z", **more}
+
+
+STREAM = [
+    streamed(0, "init", session_id="s", model="gemini-2.5-pro"),
+    streamed(1, "message", role="user", content="Go"),
+    *(streamed(2, "message", role="assistant", content=piece) for piece in ("Look", "ing.")),
+    streamed(2, "tool_use", tool_id="c", tool_name="run_shell_command", parameters={}),
+    streamed(2, "tool_result", tool_id="c", status="success"),
+    streamed(3, "message", role="assistant", content="Done."),
+    streamed(
+        3,
+        "result",
+        status="success",
+        stats={"input_tokens": 204, "output_tokens": 20, "total_tokens": 234},
+    ),
+]
+
+
+def test_a_stream_has_whole_replies_and_counts_thoughts():
+    replies = [event["data"]["text"] for event in events(STREAM) if "text" in event["data"]]
+    assert replies == ["Looking.", "Done."]
+    assert totals(STREAM)["tokens"] == totals(TURN)["tokens"]
+    failed = streamed(2, "result", status="error", error={"message": "[API Error: quota]"})
+    assert events([*STREAM[:2], failed])[-1]["data"]["error"]["message"] == "[API Error: quota]"
+
+
+@pytest.mark.parametrize(
+    "order", ["s", "c", "scsc", "sssssccsccss", "cssccccsssss", "ccssscsscc"]
+)
+def test_a_run_told_both_ways_counts_once(order):
+    """Each letter is a line of the stream or of the chat, as it comes. The rest follow."""
+    store, shared = Store(), Shared()
+    left = {"s": list(STREAM), "c": list(TURN)}
+    readers = {name: Reader(Translator(name, shared)) for name in left}
+    for name in order + order[0] * 8 + "sc" * 8:
+        line = jsonl([left[name].pop(0)]) if left[name] else b""
+        for batch in (*readers[name].feed(line), readers[name].settle()):
+            store.take(batch)
+    finish(store.settle())
+    for key in "sessions", "runs", "tools", "tokens":
+        assert totals(store)[key] == totals(TURN)[key]
+
+
+@given(damaged(TURN + STREAM))
+def test_a_damaged_line_is_no_fault_of_ours(records):
+    batches = Reader(Translator()).read_all(jsonl(records))
+    assert Reason.OUR_FAULT not in [skip.reason for batch in batches for skip in batch.skips]
 
 
 def use(tool, **arguments):
@@ -185,6 +241,15 @@ def test_the_real_program(require, tmp_path, real_environment):
     assert told[0]["data"]["cwd"] == str(home / "project")
     assert [e["data"][THOUGHT] for e in told if THOUGHT in e["data"]] == ["First look"]
     assert [e["data"]["task"]["title"] for e in told if "task" in e["data"]] == ["Mugs"]
+
+    alone = summary("out.jsonl")
+    assert (alone["tokens"], counted(alone, "runs")) == (tokens, {"finished": 1})
+    # The stream has no exit code for a command that printed something.
+    assert counted(alone, "tools") == {"completed": 9, "failed": 1, "denied": 1}
+    for order in permutations([Path("out.jsonl"), chat, *chat.parent.glob("*/*.jsonl")]):
+        both = together(*order)
+        assert (both["sessions"], both["tokens"], both["runs"]) == (2, tokens, report["runs"])
+        assert sum(both["tools"].values()) == 11
 
     viewer = view(chat.read_bytes())
     finish((changes := Changes(viewer.moment, Row(viewer.store.sessions[0], None))).update())
