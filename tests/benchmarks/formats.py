@@ -8,6 +8,7 @@ from support.shared import AEP_TUI, ROOT
 from support.traces import captured
 
 from benchmarks import harness
+from benchmarks.gemini_cli import gemini_chat, gemini_stream
 
 SIZES = {"small": 100_000, "large": 200_000_000}
 
@@ -31,6 +32,7 @@ def opencode(number):
 
 GENERATORS = {"OpenTelemetry": otlp, "OpenCode": opencode}
 """Each gives the lines of one more conversation, which is unlike those of any other number."""
+GENERATORS |= {"Gemini CLI's chat": gemini_chat, "Gemini CLI's stream": gemini_stream}
 
 
 def written(generate, size):

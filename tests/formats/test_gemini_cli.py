@@ -168,9 +168,7 @@ def test_a_stream_has_whole_replies_and_counts_thoughts():
     assert events([*STREAM[:2], failed])[-1]["data"]["error"]["message"] == "[API Error: quota]"
 
 
-@pytest.mark.parametrize(
-    "order", ["s", "c", "scsc", "sssssccsccss", "cssccccsssss", "ccssscsscc"]
-)
+@pytest.mark.parametrize("order", ["s", "c", "scsc", "sssssccsccss", "cssccccsssss", "ccssscsscc"])
 def test_a_run_told_both_ways_counts_once(order):
     """Each letter is a line of the stream or of the chat, as it comes. The rest follow."""
     store, shared = Store(), Shared()
