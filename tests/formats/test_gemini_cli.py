@@ -183,6 +183,12 @@ def test_a_run_told_both_ways_counts_once(order):
         assert totals(store)[key] == totals(TURN)[key]
 
 
+def test_a_streamed_run_is_found_among_the_turns_of_its_chat():
+    chat = [*TURN, prompt(8), reply(9, "Done.")]
+    for key in "runs", "tools", "tokens":
+        assert totals(chat + STREAM)[key] == totals(STREAM + chat)[key] == totals(chat)[key]
+
+
 @given(damaged(TURN + STREAM))
 def test_a_damaged_line_is_no_fault_of_ours(records):
     batches = Reader(Translator()).read_all(jsonl(records))

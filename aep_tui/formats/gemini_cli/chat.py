@@ -7,7 +7,7 @@ import msgspec
 
 from aep_tui.formats.gemini_cli import layout, outcomes
 from aep_tui.formats.gemini_cli.delegated import Delegated
-from aep_tui.formats.gemini_cli.records import Line, ToolCall, Update, words_of
+from aep_tui.formats.gemini_cli.records import Line, Tokens, ToolCall, Update, words_of
 from aep_tui.formats.registry import Format, Layout, register
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive
@@ -166,10 +166,8 @@ class Chat:
                 thread.think(subject + thought.description)
             thread.say(name, words_of(message.content), is_reply=True)
             thread.event_ids.add(name)
-        used, parent = message.tokens, self._parent
-        if used and not (parent and thread.shared.one(Delegated).is_counted(parent, thread.time)):
-            given, made = whole(used.input + used.tool), whole(used.output + used.thoughts)
-            thread.spend(f"{name}/usage", (given, made, whole(used.cached), 0), thread.model)
+        if message.tokens and f"{name}/usage" not in thread.event_ids:
+            self._spend(f"{name}/usage", message.tokens)
         if calls:
             self._continue(f"{name}/calls")
             self._call(calls)
@@ -177,6 +175,12 @@ class Chat:
             presumed = {"reason": PRESUMED}
             thread.emit(f"{name}/presumed", "run.finished", presumed, cause=f"{thread.run}/start")
             thread.run, self._seems_over = None, True
+
+    def _spend(self, event_id: str, used: Tokens) -> None:
+        thread, parent = self.thread, self._parent
+        if not (parent and thread.shared.one(Delegated).is_counted(parent, thread.time)):
+            given, made = whole(used.input + used.tool), whole(used.output + used.thoughts)
+            thread.spend(event_id, (given, made, whole(used.cached), 0), thread.model)
 
     def _continue(self, name: str) -> None:
         if self._seems_over:
