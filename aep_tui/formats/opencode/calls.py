@@ -27,7 +27,7 @@ def outcome_of(tool: str, state: Record) -> Outcome:
         return Outcome.failed(INTERRUPTED if was_stopped else why)
     output, arguments = text(state.get("output")), state.get("input")
     if tool == "bash" and isinstance(metadata, dict):  # a command that failed is `completed`
-        if type(code := metadata.get("exit", 0)) is int and code:
+        if (code := metadata.get("exit", 0)) not in (0, "0", None):
             return Outcome.failed(f"exit code {code}", output)
         if code is None:
             return Outcome.failed(INTERRUPTED if "User aborted" in output else "killed", output)

@@ -80,3 +80,9 @@ def test_a_request_that_comes_before_its_call_is_placed_after_it():
     (call,), (asked,) = events(records, "tool.requested"), events(records, "attention.requested")
     assert asked["cause"] == call["id"]
     assert asked["epoch"] > call["epoch"]
+
+
+@pytest.mark.parametrize(("code", "failed"), [("2.0", 1), ('"2"', 1), ("null", 1), ('"0"', 0)])
+def test_a_command_has_failed_however_its_exit_code_is_spelled(code, failed):
+    records = json.loads(json.dumps(RUN).replace('"exit": 2', f'"exit": {code}'))
+    assert totals(records)["tools"]["failed"] == failed
