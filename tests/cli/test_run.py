@@ -21,6 +21,8 @@ from aep_tui.feeds.run.output import Output
 from aep_tui.feeds.run.sorter import Sorter
 from aep_tui.feeds.run.token import Censor, new_token
 from aep_tui.formats import formats
+from aep_tui.formats.shared import Shared
+from aep_tui.formats.translator import Translator
 from aep_tui.protocol.commands import MASK
 from aep_tui.protocol.reader import Reader
 
@@ -49,11 +51,21 @@ def test_events_and_output_are_parted_however_they_are_split(cuts):
     ]
     first, second, torn = (jsonl([agent.call()]) for _ in range(3))
     text = b"".join([*prints[:2], first, prints[2], torn[:40] + b"\n", second, *prints[3:]])
-    sorter = Sorter(Reader(), printed.append)
+    sorter = Sorter(Shared(), printed.append)
     batches = [batch for chunk in pieces(text, cuts) for batch in sorter.take(chunk, not chunk)]
     assert b"".join(printed) == b"".join(prints)
     assert [line + b"\n" for batch in batches for line in batch.lines] == [first, second]
     assert [skip.line for batch in batches for skip in batch.skips] == [5]
+
+
+def test_a_print_does_not_end_a_stream_but_its_end_does(shared):
+    lines = (shared / "otlp/pydantic-ai/traces.jsonl").read_bytes().splitlines(True)[:-1]
+    sorter, alone, reader = Sorter(Shared(), len), [], Reader(Translator())
+    for line in lines:
+        alone += [*reader.feed(line), reader.settle()]
+    mixed = list(sorter.take(b"working\n".join(lines), True))
+    expected = [line for batch in (*alone, reader.close()) for line in batch.lines]
+    assert [line for batch in mixed for line in batch.lines] == expected != []
 
 
 @given(CUTS)
@@ -114,7 +126,7 @@ sys.exit(3)
     assert done.returncode == 3
     assert done.out.splitlines()[1:] == [f"{len(piped)} Authorization=Bearer%20{MASK}"]
     assert "bot main r1 tool.requested Bash" in done.out
-    assert "Skipped 1 line: stdout:2 is JSON that is cut short" in done.err
+    assert "Skipped 1 line: <stdout>:2 is JSON that is cut short" in done.err
     assert MASK in (kept := Path("kept").read_text())
     assert Path("token").read_text() not in kept + done.out + done.err
 

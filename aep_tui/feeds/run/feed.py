@@ -21,11 +21,10 @@ from aep_tui.feeds.lines import LineChannel
 from aep_tui.feeds.pipes import read_from
 from aep_tui.feeds.run.environment import HOST, environment
 from aep_tui.feeds.run.output import Output
-from aep_tui.feeds.run.sorter import Sorter
+from aep_tui.feeds.run.sorter import STDOUT, Sorter
 from aep_tui.feeds.run.token import Censor, new_token
-from aep_tui.formats.translator import Translator
 from aep_tui.model.signs import Known, Name, Sign
-from aep_tui.protocol.reader import Batch, Reader
+from aep_tui.protocol.reader import Batch
 from aep_tui.text import one_line
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
@@ -134,8 +133,8 @@ class Program(Feed):
                 write(chunk, True)
             yield from ()
 
-        stream = intake.open("stdout", await self._way_back(keeper.stdin) if keeper.stdin else None)
-        sorter = Sorter(Reader(Translator("stdout", intake.shared)), write)
+        stream = intake.open(STDOUT, await self._way_back(keeper.stdin) if keeper.stdin else None)
+        sorter = Sorter(intake.shared, write)
         pipes = (keeper.stdout, sorter.take), (keeper.stderr, complain)
         readers = [asyncio.create_task(self._pour(intake, stream, *pipe)) for pipe in pipes]
         try:

@@ -4,10 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from aep_tui.formats.shared import Shared
+from aep_tui.formats.translator import Translator
 from aep_tui.protocol import codec
 from aep_tui.protocol.diagnosis import Reason
+from aep_tui.protocol.event import Record
 from aep_tui.protocol.framing import LINE_LIMIT
 from aep_tui.protocol.reader import Batch, Reader
+
+STDOUT = "<stdout>"
 
 _AEP = re.compile(rb'"aep" *:')
 _OBJECT = re.compile(rb'\{ *("|\Z)')
@@ -15,9 +20,19 @@ _OBJECT = re.compile(rb'\{ *("|\Z)')
 _CANDIDATES = re.compile(rb'(?:^(?: *+\{ *+"|[^{\n]*+\{.*%b).*+\n?)+' % _AEP.pattern, re.MULTILINE)
 
 
+class _Translator(Translator):
+    """Its reader is closed after each stretch of lines, but the stream goes on."""
+
+    is_over = False
+
+    def close(self) -> list[Record]:
+        return super().close() if self.is_over else self.release()
+
+
 class Sorter:
-    def __init__(self, reader: Reader, other: Callable[[bytes], None]) -> None:
-        self._reader, self._other = reader, other
+    def __init__(self, shared: Shared, other: Callable[[bytes], None]) -> None:
+        self._translator = _Translator(STDOUT, shared)
+        self._reader, self._other = Reader(self._translator), other
         self._held = bytearray()
         self._line = self._readers_line = 1
 
@@ -36,6 +51,9 @@ class Sorter:
             yield from self._read(match[0])
             at = match.end()
         self._pass_on(text[at:])
+        if is_last:
+            self._translator.is_over = True
+            yield self._reader.close()
 
     def _pass_on(self, text: bytes) -> None:
         if text:
