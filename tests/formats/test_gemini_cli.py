@@ -183,6 +183,12 @@ def test_a_run_told_both_ways_counts_once(order):
         assert totals(store)[key] == totals(TURN)[key]
 
 
+def test_a_streams_refusal_is_known_by_its_type():
+    error = {"type": "policy_violation", "message": "Not today"}
+    refused = streamed(2, "tool_result", tool_id="c", status="error", error=error)
+    assert counted(totals([*STREAM[:5], refused]), "tools") == {"denied": 1}
+
+
 def test_a_streamed_run_is_found_among_the_turns_of_its_chat():
     chat = [*TURN, prompt(8), reply(9, "Done.")]
     for key in "runs", "tools", "tokens":

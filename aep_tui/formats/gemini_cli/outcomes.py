@@ -44,7 +44,9 @@ def of_stream(name: str, arguments: object, result: Record) -> Outcome:
     """It has only what a person would be shown, and so an exit code only if there was no output."""
     said = text(result.get("output"))
     if result.get("status") == "error":
-        return _error(text(dig(result, "error", "message")) or said)
+        message = text(dig(result, "error", "message")) or said
+        is_refused = dig(result, "error", "type") == "policy_violation"
+        return Outcome.denied(message, by_person=False) if is_refused else _error(message)
     if name == _SHELL and (failure := _SILENT_FAILURE.fullmatch(said)):
         return Outcome.failed(f"{'Signal' if 'signal' in said else 'Exit code'}: {failure[1]}")
     if name == _SHELL and said.startswith(_TIMED_OUT):
