@@ -22,9 +22,7 @@ from aep_tui.feeds.run.sorter import Sorter
 from aep_tui.feeds.run.token import Censor, new_token
 from aep_tui.formats import formats
 from aep_tui.formats.shared import Shared
-from aep_tui.formats.translator import Translator
 from aep_tui.protocol.commands import MASK
-from aep_tui.protocol.reader import Reader
 
 SDK_AGENT = Path(__file__).parents[1] / "tools/sdk_agent.py"
 CUTS = st.lists(st.integers(0, 900), max_size=8)
@@ -58,14 +56,11 @@ def test_events_and_output_are_parted_however_they_are_split(cuts):
     assert [skip.line for batch in batches for skip in batch.skips] == [5]
 
 
-def test_a_print_does_not_end_a_stream_but_its_end_does(shared):
-    lines = (shared / "otlp/pydantic-ai/traces.jsonl").read_bytes().splitlines(True)[:-1]
-    sorter, alone, reader = Sorter(Shared(), len), [], Reader(Translator())
-    for line in lines:
-        alone += [*reader.feed(line), reader.settle()]
-    mixed = list(sorter.take(b"working\n".join(lines), True))
-    expected = [line for batch in (*alone, reader.close()) for line in batch.lines]
-    assert [line for batch in mixed for line in batch.lines] == expected != []
+def test_a_format_is_told_of_the_end_only_at_the_end(monkeypatch):
+    told = []
+    monkeypatch.setattr(formats()[0], "close", lambda _: told.append("the end"))
+    list(Sorter(Shared(), told.append).take(b'{"a": 1}\nworking\n{"a": 2}\n', True))
+    assert told == [b'{"a": 1}\n', b"working\n", b'{"a": 2}\n', "the end"]
 
 
 @given(CUTS)

@@ -24,6 +24,7 @@ _MARKS = {
 @register
 class GeminiStream(Format):
     name, title = f"{AGENT}-stream", "Gemini CLI"
+    printed_by = "gemini --output-format stream-json -p"
 
     def __init__(self, path: str, shared: Shared) -> None:
         super().__init__(path, shared)
