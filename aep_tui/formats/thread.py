@@ -315,7 +315,9 @@ class Thread:
 
     def spend_up_to(self, total: Tokens) -> None:
         """For a stream that ends a run with the whole session's count."""
-        self.spend("", self._teller.share_of(total), self.model)
+        share = self._teller.turn.tokens = self._teller.share_of(total)
+        if any(total):  # a share of none is stated too, since a later run has counted it
+            self._totals = usage_data(share, self.model)
 
     def pay(self, event_id: str, dollars: float) -> None:
         """What the agent says that the last run cost, in place of any estimate."""

@@ -30,7 +30,42 @@ def opencode(number):
     return re.sub(rb'"((?:ses|msg|prt)_\w{18})\w{8}"', rb'"\g<1>%08x"' % number, run)
 
 
-GENERATORS = {"OpenTelemetry": otlp, "OpenCode": opencode}
+OUTPUT = "a line of what the command printed\n" * 57
+
+
+def claude_stream(number):
+    """A run of thirty commands, each with 2 kB of output."""
+    lines = [{"type": "system", "subtype": "init", "cwd": "/work", "model": "claude-sonnet-4-5"}]
+    for step in range(30):
+        call, at = f"toolu_{number:016x}{step:08x}", f"2026-01-01T00:00:{step:02}.000Z"
+        use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": "make"}}
+        end = {"type": "tool_result", "tool_use_id": call, "content": OUTPUT}
+        asked = {"type": "assistant", "message": {"content": [use]}}
+        told = {"type": "user", "message": {"content": [end]}}
+        told["tool_use_result"] = {"stdout": OUTPUT, "stderr": "", "interrupted": False}
+        lines += [asked | {"timestamp": at}, told | {"timestamp": at}]
+    lines.append({"type": "result", "usage": {"input_tokens": 900, "output_tokens": 150}})
+    named = (x | {"session_id": f"s{number}", "uuid": f"{number}-{n}"} for n, x in enumerate(lines))
+    return b"".join(orjson.dumps(line) + b"\n" for line in named)
+
+
+def codex_stream(number):
+    """Likewise."""
+    lines = [{"type": "thread.started", "thread_id": f"t{number}"}, {"type": "turn.started"}]
+    for step in range(30):
+        item = {"id": f"item_{step}", "type": "command_execution", "command": "bash -lc make"}
+        end = item | {"aggregated_output": OUTPUT, "exit_code": 0, "status": "completed"}
+        lines += [{"type": "item.started", "item": item}, {"type": "item.completed", "item": end}]
+    lines.append({"type": "turn.completed", "usage": {"input_tokens": 900, "output_tokens": 150}})
+    return b"".join(orjson.dumps(line) + b"\n" for line in lines)
+
+
+GENERATORS = {
+    "Claude Code's stream": claude_stream,
+    "Codex's stream": codex_stream,
+    "OpenTelemetry": otlp,
+    "OpenCode": opencode,
+}
 """Each gives the lines of one more conversation, which is unlike those of any other number."""
 GENERATORS |= {"Gemini CLI's chat": gemini_chat, "Gemini CLI's stream": gemini_stream}
 
