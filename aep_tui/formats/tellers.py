@@ -9,10 +9,12 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from aep_tui.formats.shared import RANDOM_ID, Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids, trim
 from aep_tui.protocol.emit import Draft, SessionWriter
-from aep_tui.protocol.event import USAGE_REPORTED
+from aep_tui.protocol.event import TITLED, USAGE_REPORTED
 
 PROMPTED = "x.aep-tui.message.prompted"
 _TOGETHER_SECONDS = 2
@@ -87,7 +89,7 @@ class Telling:
         self.writer = writer
         self.tellers: list[Teller] = []
         self.turns: dict[str, Turn] = {}
-        self.has_stream = False
+        self.has_stream = self.is_named = False
         self.counted: tuple[int, ...] = (0, 0, 0, 0)
         """The last running total of tokens that a stream gave."""
         self.renamed: set[str] = set()
@@ -132,7 +134,7 @@ class Teller:
         self.release()
         self.turn = Turn(run, time, self._is_stream)
         if not self.telling.has_stream:
-            self.telling.turns[run] = self.turn
+            self.telling.turns[run], self.telling.is_named = self.turn, True
 
     def take(self, draft: Draft) -> None:
         """Only in a session that has a stream."""
@@ -199,6 +201,12 @@ class Teller:
         event.epoch, event.seq = writer.epoch, writer.seq
         writer.seq += 1
         self._shared.out.append(draft)
+        if event.type == "run.started" and draft.data.get("prompt"):
+            self.telling.is_named = True
+        elif event.type == PROMPTED and not self.telling.is_named:
+            self.telling.is_named = True  # as its first run would have been, had that a prompt
+            title = replace(event, id=f"{event.id}/title", type=TITLED, run=None)
+            self._tell(Draft(title, {"label": draft.data["text"].strip()[:200]}, "debug"))
 
     def _rename(self, draft: Draft) -> None:
         event, names = draft.event, self._names

@@ -56,6 +56,7 @@ def summary(*paths):
     for path in paths:
         for batch in Reader(Translator(str(path), shared)).read_all(path.read_bytes()):
             store.take(batch)
+        finish(shared.forget())  # as under --keep
     finish(store.settle())
     return totals(store)
 
@@ -102,6 +103,7 @@ def test_a_run_and_its_resumption_count_once_however_they_are_seen(agent, run, t
         assert counts(before) == counts(after) == truth
         assert before["cost"] == after["cost"]
     assert counts(strict_summary(second, kept)) == truth
+    assert b" go " in cli("sessions", both, kept).stdout
     if agent == "claude-code":
         reported = json.loads(second.read_bytes().splitlines()[-1])["total_cost_usd"]
         assert summary(both, kept)["cost"] == {"USD": pytest.approx(reported)}
