@@ -36,7 +36,7 @@ def _block_text(block: Record) -> str:
 def conform(value: object, kind: Any) -> Any:
     """Parsed JSON as a type, without the parts that do not fit it. UNSET if none does."""
     if kind is Raw:
-        return Raw(codec.encode(value))
+        return Raw(bytes(memoryview(codec.encode(value))))  # a copy, as each result holds 4 KB
     with suppress(ValidationError, UnicodeError):
         return convert(value, kind)
     for option in (kind, *get_args(kind)) if get_origin(kind) is not list else (kind,):

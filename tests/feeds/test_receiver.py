@@ -11,12 +11,13 @@ import pytest
 from google.protobuf.json_format import ParseDict
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from support import traces
 from support.events import Agent, jsonl, totals
 from support.running import holding, picked, until, watching
 from support.servers import TOKEN, bearer, free_port
 
 from aep_tui.feeds.intake import FeedState, Stream
-from aep_tui.feeds.listen import collector, density
+from aep_tui.feeds.listen import collector, density, receiver
 from aep_tui.feeds.sources import listener_for
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -181,6 +182,30 @@ async def test_a_swarm_of_empty_records_is_refused_at_any_depth(listener, monkey
     sound = encoded(export(SPAN | {"name": "x" * 5000}), type)
     assert (await post(listener, sound[:-5100], type))[0] == 400
     assert (await post(listener, sound, type))[0] == 200
+
+
+@pytest.mark.parametrize("type", [JSON, PROTOBUF])
+async def test_a_part_that_cannot_be_split_is_bounded(listener, monkeypatch, type):
+    monkeypatch.setattr(density, "MOST_IN_SPAN", 1000)
+    monkeypatch.setattr(density, "MOST_IN_HEADS", 100_000)
+    wide, repeated = export(SPAN), export(SPAN)
+    for request, size, scopes in (wide, density.MOST_IN_HEAD, 1), (repeated, 2000, 60):
+        group = request["resourceSpans"][0]
+        group["resource"] = {"attributes": [{"key": "k" * size}]}
+        group["scopeSpans"] *= scopes
+    for request in export(IDS | {"attributes": [{}] * 1000}), wide, repeated:
+        assert (await post(listener, encoded(request, type), type))[0] == 413
+    assert listener.fed == []
+    wordy = export(SPAN | {"name": '",' * 5000})
+    assert (await post(listener, encoded(wordy, type), type))[0] == 200
+
+
+async def test_a_run_whose_root_never_comes_ends_once_all_is_quiet(listener, monkeypatch):
+    monkeypatch.setattr(receiver, "_QUIET_SECONDS", 0.01)
+    for count in 1, 2:
+        agent = traces.span("a", "lost", 0, 9, traces.AGENT, traceId=str(count) * 32)
+        await post(listener, encoded(traces.request(agent), JSON), JSON)
+        await until(lambda count=count: totals(listener.store)["runs"]["finished"] == count)
 
 
 async def test_events_may_be_compressed_too(listener):

@@ -103,6 +103,7 @@ class Collector(Channel):
         for connection in self.server.connections:
             connection.force_close()
         await self.server.shutdown(0.1)
+        self._receiver.conclude()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:

@@ -1,5 +1,6 @@
 """A few megabytes of empty records would decode to gigabytes, so records are counted first."""
 
+import re
 from typing import Any
 
 from aep_tui.feeds.listen.bodies import Refused
@@ -7,6 +8,11 @@ from aep_tui.pacing import Job
 
 MOST_FIELDS = 2**20  # a real span has a hundred or so, and 512 are sent at a time
 MOST_COMMAS = 2**22  # those in strings count too
+MOST_IN_SPAN = 200_000  # it is read in one go; a real one has this many only in embeddings
+MOST_IN_HEAD = 2**18  # bytes of a resource and its scope
+MOST_IN_HEADS = 2**26
+
+_FIELDS = rb'(?:(?:[^",]++|"(?:[^"\\]++|\\.)*+")*+,){%d}+'
 
 _VARINT, _DELIMITED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}
@@ -15,6 +21,18 @@ _FIXED_BYTES = {1: 8, 5: 4}
 def check_json(body: bytes) -> None:
     if body.count(b",") > MOST_COMMAS:
         raise _too_many()
+
+
+def check_span(span: bytes) -> None:
+    """Commas in its strings cost nothing, and do not count."""
+    if span.count(b",") >= MOST_IN_SPAN and re.match(_FIELDS % MOST_IN_SPAN, span):
+        raise Refused(413, "payload-too-large", "a span has too many attributes or events")
+
+
+def check_heads(sizes: list[int]) -> None:
+    """A resource is written out again for each of its scopes, and both are for each line."""
+    if max(sizes, default=0) > MOST_IN_HEAD or sum(sizes) > MOST_IN_HEADS:
+        raise Refused(413, "payload-too-large", "a resource or a scope is too large")
 
 
 def check_protobuf(body: bytes, descriptor: Any) -> Job:

@@ -1,5 +1,7 @@
 """OTLP over HTTP: traces are taken in, and metrics and logs are thanked for and dropped."""
 
+import asyncio
+
 from aiohttp import web
 
 from aep_tui.feeds.intake import Intake
@@ -11,6 +13,7 @@ _TRACES = "/v1/traces"
 PATHS = (_TRACES, "/v1/metrics", "/v1/logs")
 
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
+_QUIET_SECONDS = 10.0  # twice as long as exporters keep spans by default
 
 
 class Receiver:
@@ -20,6 +23,7 @@ class Receiver:
         self._name, self._intake = name, intake
         self._stream = intake.open(name)
         self._said: set[str] = set()
+        self._quiet: asyncio.TimerHandle | None = None
 
     async def take(self, request: web.BaseRequest, limit: int) -> web.Response:
         if request.content_type not in (_JSON, _PROTOBUF):
@@ -37,7 +41,17 @@ class Receiver:
                 await self._stream.feed(line)
                 await pacer.breathe()
             self._stream.settle()
+            if self._quiet:
+                self._quiet.cancel()
+            self._quiet = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self.conclude)
         return web.Response(body=b"{}" if is_json else b"", content_type=request.content_type)
+
+    def conclude(self) -> None:
+        """Read what has come as a whole file, so that no run waits for a span that never will."""
+        if self._quiet:
+            self._quiet.cancel()
+            self._stream.close()
+            self._stream, self._quiet = self._intake.open(self._name), None
 
     def refuse(self, request: web.BaseRequest, why: Refused) -> web.Response:
         """Exporters fail in silence, or in a log that nobody reads, so the person is told too."""

@@ -30,6 +30,16 @@ class Export(msgspec.Struct, rename="camel", gc=False):
 
     resource_spans: list[_Resource] | None = None
 
+    def checked(self) -> "Export":
+        """Raises Refused if a part that cannot be split would hold up the screen."""
+        scopes = [(r, scope) for r in self.resource_spans or () for scope in r.scope_spans or ()]
+        density.check_heads([len(each.resource) + len(scope.scope) for each, scope in scopes])
+        for _, scope in scopes:
+            for span in scope.spans or ():
+                if len(span) > density.MOST_IN_SPAN:
+                    density.check_span(bytes(span))
+        return self
+
     def lines(self) -> Iterator[bytes]:
         """One, unless it is large."""
         part: list[_Resource] = []
@@ -58,7 +68,7 @@ def from_json(body: bytes) -> Export:
     """Raises ValueError, which quotes nothing of the body."""
     density.check_json(body)
     try:
-        return msgspec.json.decode(body, type=Export)
+        return msgspec.json.decode(body, type=Export).checked()
     except codec.REFUSALS:
         raise ValueError("the body is not an OTLP request in JSON") from None
 
@@ -86,7 +96,7 @@ def from_protobuf(body: bytes) -> Generator[float, None, Export]:
             yield 0
         resources.append(_Resource(_raw(_attributes(sent.resource)), scopes))
         yield 0
-    return Export(resources)
+    return Export(resources).checked()
 
 
 def _raw(record: Record) -> Raw:
