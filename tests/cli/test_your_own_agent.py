@@ -55,7 +55,7 @@ def test_a_pydantic_ai_program_is_seen_while_it_works(agents_path, tmp_path):
     (tmp_path / "agent.py").write_text(RECIPES["OpenTelemetry"].replace("@", slow_tool + "@"))
     with Terminal(AEP_TUI, *RUN, cwd=tmp_path, env=agents_path) as terminal:
         terminal.wait_for(r"✓ weather +city=", timeout=60)
-        terminal.wait_for(r"running +Do I need a coat")
+        terminal.wait_for(r"running +Do I need a coat.* forecaster .* wardrobe")
         gate.write_text("a raincoat")
         terminal.wait_for(r"done +Do I need a coat")
         terminal.wait_for(r"\d tok .* 2 tools")

@@ -67,6 +67,20 @@ SHAPES = {
         [*work("a"), span("a", "GET", 0, 8, AGENT), span("GET", "far", 0, 9, kind=2, error="500")],
         expect("O", "O", [100]),
     ),
+    "a web server and its agent name different conversations": (
+        [
+            *(*work("a"), span("a", "GET", 0, 9, AGENT | INNER)),
+            span("GET", "", 0, 9, {"session.id": "talk"}),
+        ],
+        expect("O", "O", [100]),
+    ),
+    "spans without ids": (
+        [
+            span("x", "a", 1, 2, chat(5), spanId=""),
+            *(span("a", "", 0, 9, AGENT), span("y", "a", 3, 4, chat(6), traceId="", spanId="")),
+        ],
+        expect("OO", "", [11], sessions=2),
+    ),
     "no agent at all": (
         [span("GET", "", 0, 9), span("SELECT", "GET", 1, 2)],
         expect("", "", [0], 0),

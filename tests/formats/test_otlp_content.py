@@ -82,6 +82,32 @@ def test_a_tools_arguments_and_result_may_be_events():
     assert [d["text"] for d in data(told, REPLIED)] == ["Done"]
 
 
+@pytest.mark.parametrize(
+    ("asked", "awaited"), [(["ls", "cat"], 2), (["ls", "final_result"], 0), (["deferred"], 0)]
+)
+def test_a_call_that_is_sure_to_be_run_shows_once_it_is_asked_for(asked, awaited):
+    kinds = {"ls": "function", "cat": "function", "deferred": "external"}
+    tools = [{"name": name, "kind": kind} for name, kind in kinds.items()]
+    parts = [{"type": "tool_call", "id": name, "name": name} for name in asked]
+    said = {
+        "model_request_parameters": json.dumps({"function_tools": tools}),
+        "gen_ai.output.messages": json.dumps([{"parts": parts}]),
+    }
+    told = [request(span("ask", "a", 0, 1, chat(1) | said))]
+    assert totals(told)["tools"]["open"] == awaited
+    told += [request(span("use", "a", 4, 5, tool("ls") | {"gen_ai.tool.call.id": "ls"}))]
+    calls = totals(told)["tools"]
+    assert (calls["open"], calls["completed"]) == (awaited // 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("service", "agent"), [(b"unknown_service:python", "bot"), (b"app", "app")]
+)
+def test_a_service_with_no_name_takes_its_agents(service, agent):
+    told = jsonl([request(span("ask", "a", 0, 1, chat(1) | {"gen_ai.agent.name": "bot"}))])
+    assert load(told.replace(b"weather-app", service)).sessions[0].agent == agent
+
+
 def test_a_handoff_has_a_row():
     agents = [span(name, "all", 1, 2, AGENT | {"agent.name": name}) for name in ("a", "billing")]
     told = [request(*agents, span("all", "", 0, 3, AGENT))]

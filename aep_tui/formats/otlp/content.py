@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from aep_tui.formats.otlp.records import Attributes, RawSpan, unpacked
-from aep_tui.formats.values import objects
+from aep_tui.formats.values import objects, text
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import Record, dig
 
@@ -57,6 +57,21 @@ def reply_of(raw: RawSpan, given: Attributes) -> tuple[str, str]:
     return "\n".join(said), "\n".join(thought)
 
 
+def calls_of(given: Attributes) -> list[Record]:
+    """Those that a model asks for, if each is sure to have a span with its id. Only pydantic-ai
+    tells: a call of any other kind than these is an answer, or is for someone else to run."""
+    if "model_request_parameters" not in given.raw:
+        return []
+    parts = objects(_last(given.json("gen_ai.output.messages")).get("parts"))
+    calls = [part for part in parts if part.get("type") == "tool_call"]
+    if not calls:
+        return []
+    tools = objects(dig(given.json("model_request_parameters"), "function_tools"))
+    names = [text(tool.get("name")) for tool in tools if tool.get("kind") == "function"]
+    are_run = all(call.get("name") in names and type(call.get("id")) is str for call in calls)
+    return calls if are_run else []
+
+
 def arguments_of(raw: RawSpan, given: Attributes) -> Record:
     value = given.json(*_ARGUMENTS)
     if value is None and raw.events:
@@ -67,6 +82,10 @@ def arguments_of(raw: RawSpan, given: Attributes) -> Record:
         value = value["kwargs"]
     elif isinstance(value, str) and (cut := _CUT_ARGUMENTS.match(value)):
         value = unpacked(cut[1])
+    return as_arguments(value)
+
+
+def as_arguments(value: object) -> Record:
     return value if isinstance(value, dict) else {} if value is None else {"input": value}
 
 

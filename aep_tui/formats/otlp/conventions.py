@@ -151,7 +151,7 @@ def span_of(raw: RawSpan, given: Attributes, scope: str) -> Span:
     if role is Role.TOOL:
         span.name = given.text(*_TOOL) or raw.name.removeprefix("execute_tool ") or "tool"
     elif role is Role.AGENT:
-        span.name, span.tokens = given.text(*_AGENT), _tokens(given)
+        span.name, span.tokens = agent_of(given), _tokens(given)
     elif role is Role.MODEL or role is Role.EMBEDDING:
         span.name, span.tokens = model_of(given), _tokens(given)
     return span
@@ -159,6 +159,10 @@ def span_of(raw: RawSpan, given: Attributes, scope: str) -> Span:
 
 def model_of(given: Attributes) -> str:
     return given.text(*_MODEL)
+
+
+def agent_of(given: Attributes) -> str:
+    return given.text(*_AGENT)
 
 
 def _role(raw: RawSpan, given: Attributes) -> Role:

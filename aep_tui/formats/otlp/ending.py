@@ -27,6 +27,17 @@ def is_all_in_agents(spans: dict[str, Span]) -> bool:
     )
 
 
+def conversation_in(ordered: list[Span], spans: dict[str, Span]) -> str:
+    """That which a span around the work names. An agent that has yet to come between the two might
+    name another, so some work must be linked to it, or to the root."""
+    if naming := next((span for span in ordered if span.conversation), None):
+        for span in ordered:
+            line = () if span.role is Role.OTHER else (span, *ancestors(span, spans))
+            if any(above is naming or above.is_root for above in line):
+                return naming.conversation
+    return ""
+
+
 def failure_of(own: list[Span], spans: dict[str, Span]) -> Failure | None:
     """The last that the run did not get over, though its root may say that all is well. What fails
     in a tool is the tool's failure."""

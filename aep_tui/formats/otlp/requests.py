@@ -1,5 +1,6 @@
 """Export requests, each of which has some of the spans of any number of traces."""
 
+from hashlib import sha256
 from operator import attrgetter
 from typing import Any
 
@@ -7,7 +8,7 @@ from msgspec.json import Decoder
 
 from aep_tui.formats.otlp.conventions import Role, span_of
 from aep_tui.formats.otlp.records import Attributes, RawSpan, Request
-from aep_tui.formats.otlp.trace import Trace
+from aep_tui.formats.otlp.trace import UNNAMED, Trace
 from aep_tui.formats.registry import Format, register
 from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids
@@ -56,6 +57,14 @@ class Traces(Forgetful):
         self._forgotten = archive.shelve(self._forgotten)
 
 
+def _identify(raw: RawSpan) -> None:
+    """By what it says, so that its work counts, and counts once."""
+    digest = sha256(ascii(raw).encode()).hexdigest()
+    raw.span_id = raw.span_id or digest[:16]
+    if not raw.trace_id:
+        raw.trace_id, raw.parent_span_id = digest[:32], ""
+
+
 @register
 class OpenTelemetry(Format):
     name = "otlp"
@@ -78,12 +87,14 @@ class OpenTelemetry(Format):
         keys: dict[Key, None] = {}
         out, known = self.shared.out, len(self.shared.out)
         for group in request.resource_spans or ():
-            service = Attributes(group.resource.attributes).text("service.name") or self.name
+            service = Attributes(group.resource.attributes).text("service.name")
+            service = service or f"{UNNAMED}:{self.name}"
             for scoped in group.scope_spans:
                 for raw in scoped.spans:
-                    if raw.trace_id and raw.span_id:
-                        keys[key := (service, raw.trace_id.lower())] = None
-                        traces.take(key, scoped.scope.name, raw)
+                    if not (raw.trace_id and raw.span_id):
+                        _identify(raw)
+                    keys[key := (service, raw.trace_id.lower())] = None
+                    traces.take(key, scoped.scope.name, raw)
         for key in keys:
             self.shared.mention(key[1])
             if trace := traces.working.get(key):

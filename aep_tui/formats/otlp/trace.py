@@ -10,14 +10,16 @@ from urllib.parse import quote
 
 from aep_tui.formats.emitters import TRACE_HOST
 from aep_tui.formats.otlp import content, ending
-from aep_tui.formats.otlp.conventions import CALL_ID, COST, Role, Span, model_of
-from aep_tui.formats.otlp.records import Attributes, RawSpan
+from aep_tui.formats.otlp.conventions import CALL_ID, COST, Role, Span, agent_of, model_of
+from aep_tui.formats.otlp.records import Attributes, RawSpan, unpacked
 from aep_tui.formats.otlp.repeats import SLACK, Repeats
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.thread import REPLIED, SEVERITIES, THOUGHT, Tokens, usage_data
 from aep_tui.protocol.emit import Draft
 from aep_tui.protocol.event import JOINED, MODEL, USAGE_REPORTED, Event, Record, format_time
 
+UNNAMED = "unknown_service"
+"""What an SDK calls a service that was given no name."""
 _ROOM = 50
 """Positions between a run's last work and its end, for corrections."""
 
@@ -37,7 +39,8 @@ class Run:
 class Trace:
     def __init__(self, service: str, name: str, shared: Shared) -> None:
         self.name, self._shared = name, shared
-        self._agent = service.removeprefix("unknown_service:") or service
+        self._agent = service.removeprefix(f"{UNNAMED}:") or service
+        self._is_unnamed = service.startswith(UNNAMED)
         self._source = f"aep://{TRACE_HOST}/agent/{quote(service, safe='')}"
         self.spans: dict[str, Span] = {}
         self.runs: dict[str, Run] = {}
@@ -45,6 +48,10 @@ class Trace:
         self._repeats = Repeats(self.spans)
         self._replied: set[str] = set()
         self._shown: set[str] = set()
+        self._awaited: dict[tuple[str, str], tuple[Run, Event]] = {}
+        """By name and id, the calls that a model has asked for and whose spans have not come."""
+        self._last_call = 0
+        """When it began."""
         self.has_root = self._has_tokens = self._may_be_whole = False
 
     def take(self, span: Span, raw: RawSpan, given: Attributes) -> None:
@@ -52,6 +59,8 @@ class Trace:
         self.has_root |= span.is_root
         if span.role is Role.OTHER:
             return
+        if self._is_unnamed and (agent := agent_of(given)):
+            self._agent, self._is_unnamed = agent, False
         run = self._run(span.conversation)
         if span.role is Role.TOOL:
             self._call(run, span, raw, given)
@@ -71,8 +80,8 @@ class Trace:
         if not (self.has_root or (may_be_whole and ending.is_all_in_agents(self.spans))):
             return
         spans = sorted(self.spans.values(), key=lambda span: (span.start, -span.end, span.id))
-        if "" in self.runs and (naming := next((s for s in spans if s.conversation), None)):
-            self._run(naming.conversation)
+        if "" in self.runs and (conversation := ending.conversation_in(spans, self.spans)):
+            self._run(conversation)
         if len(self.runs) == 1:
             self._end(next(iter(self.runs.values())), spans)
             return
@@ -116,14 +125,32 @@ class Trace:
     def _call(self, run: Run, span: Span, raw: RawSpan, given: Attributes) -> None:
         if any(other.name == span.name for other in self._repeats.take(span)[0]):
             return
-        tool = {"name": span.name, "call_id": given.text(*CALL_ID) or span.id}
-        asked = {"tool": tool, "args": content.arguments_of(raw, given)}
-        request = self._emit(run, f"{span.id}/request", "tool.requested", span.start, asked)
-        kind, ended = "tool.completed", {"tool": tool, "result": content.result_of(raw, given)}
+        call_id, self._last_call = given.text(*CALL_ID) or span.id, max(self._last_call, span.start)
+        tool = {"name": span.name, "call_id": call_id}
+        ended: Record = {"tool": tool, "result": content.result_of(raw, given)}
+        awaited = self._awaited.get((span.name, call_id))
+        if awaited and (awaited[1].seq or 0) <= span.end:
+            run, request = self._awaited.pop((span.name, call_id))
+            ended["duration_ms"] = (span.end - span.start) // 1000  # it may have waited its turn
+        else:
+            asked = {"tool": tool, "args": content.arguments_of(raw, given)}
+            request = self._emit(run, f"{span.id}/request", "tool.requested", span.start, asked)
+        kind = "tool.completed"
         if span.failure:
             kind, ended["error"] = "tool.failed", {"message": span.failure.message}
         end = self._emit(run, f"{span.id}/end", kind, span.end, ended, span.end + 1)
         request.subject, end.subject, end.cause = span.name, span.name, request.id
+
+    def _announce(self, run: Run, span: Span, given: Attributes) -> None:
+        """The calls that a model asks for show while they run, though their spans come after."""
+        for number, call in enumerate(content.calls_of(given)):
+            tool = {"name": call["name"], "call_id": call["id"]}
+            asked = {"tool": tool, "args": content.as_arguments(unpacked(call.get("arguments")))}
+            key, position = f"{span.id}/request/{number}", span.end + number
+            if (call["name"], call["id"]) not in self._awaited:
+                request = self._emit(run, key, "tool.requested", span.end, asked, position)
+                request.subject = call["name"]
+                self._awaited[call["name"], call["id"]] = run, request
 
     def _response(self, run: Run, span: Span, raw: RawSpan, given: Attributes) -> None:
         others, tokens = self._repeats.take(span)
@@ -146,6 +173,8 @@ class Trace:
             self._replied.add(span.id)
             reply = {"text": said[0], THOUGHT: said[1] or None}
             self._emit(run, f"{span.id}/reply", REPLIED, span.end, reply, position + 1)
+        if is_chat and not span.failure and span.end > self._last_call:  # or they may have come
+            self._announce(run, span, given)
 
     def _delegate(self, run: Run, span: Span, child: Record | None) -> None:
         """Without a `child` session, the other agent's calls are this run's own."""
