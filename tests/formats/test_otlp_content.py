@@ -95,6 +95,7 @@ def test_a_call_that_is_sure_to_be_run_shows_once_it_is_asked_for(asked, awaited
     }
     told = [request(span("ask", "a", 0, 1, chat(1) | said))]
     assert totals(told)["tools"]["open"] == awaited
+    told += [request(span("client", "use", 4, 5, tool("ls"), scope="mcp"))]
     told += [request(span("use", "a", 4, 5, tool("ls") | {"gen_ai.tool.call.id": "ls"}))]
     calls = totals(told)["tools"]
     assert (calls["open"], calls["completed"]) == (awaited // 2, 1)

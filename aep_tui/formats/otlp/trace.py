@@ -123,9 +123,11 @@ class Trace:
         self._emit(run, f"{run.session}/start", "run.started", time, started, max(time - 1, 0))
 
     def _call(self, run: Run, span: Span, raw: RawSpan, given: Attributes) -> None:
+        call_id, self._last_call = given.text(*CALL_ID) or span.id, max(self._last_call, span.start)
+        if call_id == span.id and any(name == span.name for name, _ in self._awaited):
+            return  # a second instrumentation's, inside the one that is awaited
         if any(other.name == span.name for other in self._repeats.take(span)[0]):
             return
-        call_id, self._last_call = given.text(*CALL_ID) or span.id, max(self._last_call, span.start)
         tool = {"name": span.name, "call_id": call_id}
         ended: Record = {"tool": tool, "result": content.result_of(raw, given)}
         awaited = self._awaited.get((span.name, call_id))
