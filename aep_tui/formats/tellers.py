@@ -41,6 +41,8 @@ class Turn:
     tokens: tuple[int, ...] = (0, 0, 0, 0)
     covers_earlier: bool = False
     """Whether its tokens take in those of any earlier turns that had not been told."""
+    is_counted: bool = False
+    """Whether its tokens are in a total that another session has given."""
     is_open: bool = True
     twin: "Turn | None" = None
     _read: int = 0
@@ -136,6 +138,17 @@ class Teller:
         if not self.telling.has_stream:
             self.telling.turns[run], self.telling.is_named = self.turn, True
 
+    @property
+    def has_transcript(self) -> bool:
+        return any(not teller._is_stream for teller in self.telling.tellers)
+
+    def strike(self, key: str) -> None:
+        """No stream tells of this call, so it must not be taken for one that is like it."""
+        turn = self.turn
+        if key not in self._names:
+            turn.deeds = [deed for deed in turn.deeds if deed[1][0] != key]
+            turn._read, turn._marks = 0, None
+
     def take(self, draft: Draft) -> None:
         """Only in a session that has a stream."""
         event = draft.event
@@ -191,6 +204,8 @@ class Teller:
         event, given = draft.event, draft.event.id
         if len(self.telling.tellers) > 1:
             if self.turn.counterpart(given):  # a reply
+                return
+            if event.type == USAGE_REPORTED and self.turn.twin and self.turn.twin.is_counted:
                 return
             self._rename(draft)
             if self._is_told(event.id):

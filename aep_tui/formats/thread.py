@@ -99,8 +99,8 @@ class Thread:
         two must agree on `agent`, `name`, the words of replies and the marks of calls."""
         # A file that continues a session begins later, and so sorts after it.
         self._writer = SessionWriter(TRANSCRIPT_HOST, agent, name, epoch=int(time))
-        self._teller = Teller(self._writer, shared, is_stream=is_stream)
-        self._telling = self._teller.telling
+        self.teller = Teller(self._writer, shared, is_stream=is_stream)
+        self._telling = self.teller.telling
         self._is_stream = is_stream
         self._totals: Record = {}
         """A stream's tokens go on its run's end, which overrules a transcript's sum of the same."""
@@ -127,7 +127,7 @@ class Thread:
         """When the last event was, and that in writing."""
         self._stamped, self._stamp = -1.0, ""
         """Likewise for the last record, whose events share it."""
-        self.event_ids = self._teller.event_ids
+        self.event_ids = self.teller.event_ids
         self._forgotten_calls: Ids = set()
         self._forgot_at = 0
 
@@ -137,7 +137,7 @@ class Thread:
             self._forgotten_calls.update(key for key, c in self.calls.items() if not c.is_open)
             self.calls = {key: call for key, call in self.calls.items() if call.is_open}
             self._forgotten_calls = archive.shelve(self._forgotten_calls)
-            self.event_ids = self._teller.event_ids = archive.shelve(self.event_ids)
+            self.event_ids = self.teller.event_ids = archive.shelve(self.event_ids)
 
     def move_to(self, time: float | None, written: object) -> None:
         """`written` gave `time`. It is usually just as we would write it, which is slow."""
@@ -168,7 +168,7 @@ class Thread:
             event.run, event.subject, event.cause = self.run if run == "" else run, subject, cause
             draft = Draft(event, data, SEVERITIES.get(event_type))
             if self._telling.has_stream:
-                self._teller.take(draft)
+                self.teller.take(draft)
             else:
                 self.shared.out.append(draft)
             self._is_retrying = event_type == "progress.status"
@@ -192,9 +192,9 @@ class Thread:
             # Not every version marks the end of a turn.
             self.leave_run(is_finished=not (self.open_calls or self._is_retrying))
             self.run, self.last_run, self.open_calls = name, name, []
-            self._teller.begin(name, self.time)
+            self.teller.begin(name, self.time)
             if prompt and trigger == "agent":  # it may be all that a stream tells of a subagent
-                self._teller.turn.deeds.append((hash(prompt), (f"{name}/start",)))
+                self.teller.turn.deeds.append((hash(prompt), (f"{name}/start",)))
             started = {"trigger": trigger, "prompt": prompt, MODEL: self.model}
             self.emit(f"{name}/start", "run.started", started)
 
@@ -214,7 +214,7 @@ class Thread:
         for call in self.open_calls:
             self._resolve(call, None)
         if self.run:
-            self._teller.turn.is_open = False
+            self.teller.turn.is_open = False
             if self._totals:
                 data, self._totals = data | self._totals, {}
             self.emit(f"{self.run}/end", event_type, data, cause=f"{self.run}/start")
@@ -223,7 +223,7 @@ class Thread:
     def say(self, event_id: str, words: str, *, is_reply: bool) -> None:
         if said := words.strip():
             if is_reply:
-                self._teller.turn.deeds.append((hash(said), (event_id,)))
+                self.teller.turn.deeds.append((hash(said), (event_id,)))
             self.emit(event_id, REPLIED if is_reply else PROMPTED, {"text": words})
 
     def think(self, words: str) -> None:
@@ -238,7 +238,7 @@ class Thread:
     ) -> Call:
         """`mark` is what a stream and a transcript both know it by, if not by its id."""
         name, run = name or "tool", self.last_run
-        self._teller.turn.deeds.append((mark or call_id, (key, call_id, name)))
+        self.teller.turn.deeds.append((mark or call_id, (key, call_id, name)))
         self.call_count += call_id not in self.calls and call_id not in self._forgotten_calls
         call = self.calls[call_id] = Call(key, call_id, name, run, self.time, arguments)
         self.open_calls.append(call)
@@ -294,7 +294,7 @@ class Thread:
 
     def correct(self, call_id: str, verdict: Callable[[Record], Outcome]) -> None:
         """`verdict` is given what the call's end has said so far."""
-        held = (end for end in self._teller.held.values() if end.event.id.endswith("/end"))
+        held = (end for end in self.teller.held.values() if end.event.id.endswith("/end"))
         for end in (*self.shared.unsure, *held):
             if end.event.session == self.name and dig(end.data, "tool", "call_id") == call_id:
                 kind, data = verdict(end.data)
@@ -305,7 +305,7 @@ class Thread:
         self, event_id: str, tokens: Tokens, model: str | None = None, request: Record | None = None
     ) -> None:
         """`request` is as in `ModelRequest`. A stream must spend before it ends the run."""
-        turn = self._teller.turn
+        turn = self.teller.turn
         turn.tokens = tuple(map(int.__add__, turn.tokens, tokens))
         if self._is_stream:
             self._totals = usage_data(turn.tokens, model) if any(turn.tokens) else {}
@@ -315,7 +315,7 @@ class Thread:
 
     def spend_up_to(self, total: Tokens) -> None:
         """For a stream that ends a run with the whole session's count."""
-        share = self._teller.turn.tokens = self._teller.share_of(total)
+        share = self.teller.turn.tokens = self.teller.share_of(total)
         if any(total):  # a share of none is stated too, since a later run has counted it
             self._totals = usage_data(share, self.model)
 

@@ -35,6 +35,9 @@ ITEMS = {
 
 PLANNING = Planning("update_plan", "plan", "step")
 _SHELL = re.compile(r"\S*sh -l?c ")
+_PATCH = re.compile(r"[\s\'\"]*(?:cd [^\n]* && )?apply_?patch\b")
+_UNPRINTED = (hash("apply_patch"), hash(PLANNING.tool))
+"""The marks of calls that a stream leaves out if they fail before they have an item."""
 _ARGUMENTS = ("command", "changes", "query", "action", "path", "prompt", "revised_prompt")
 
 
@@ -92,6 +95,8 @@ class Calls:
             return
         if call.name in ("exec", "wait") and not self._itemises:
             outcome = outcomes.of_script(outcome)
+        if not (verdict or outcome.is_done) and mark(call.name, call.arguments) in _UNPRINTED:
+            self._thread.teller.strike(call.key)
         # An error with no output is the asking's own, and says nothing of what was asked after.
         if asked_after and not running and outcome.data.get("result"):
             self._end(self._running.pop(asked_after), outcome)
@@ -167,6 +172,8 @@ def mark(name: str, arguments: object) -> Mark:
         return hash(name.rpartition("__")[2])
     if shell := _SHELL.match(command):
         command = command[shell.end() :]
+    if _PATCH.match(command):  # Codex applies it itself, and prints no command
+        return hash("apply_patch")
     return hash(command.encode(errors="replace").translate(None, b"'\"\\"))
 
 
