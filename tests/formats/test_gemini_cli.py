@@ -183,6 +183,19 @@ def test_a_run_told_both_ways_counts_once(order):
         assert totals(store)[key] == totals(TURN)[key]
 
 
+@pytest.mark.parametrize(("last", "state"), [(3, "completed"), (4, "failed")])
+def test_a_chat_that_is_being_read_says_how_a_command_ended(last, state):
+    chat = [*TURN[:3], reply(2, "Looking.", call(output="Output: no\nExit Code: 2"))]
+    store, shared = Store(), Shared()
+    kept, printed = (Reader(Translator(name, shared)) for name in "cs")
+    parts = [chat[:3], STREAM[:6], chat[3:last], STREAM[6:]]
+    for reader, lines in zip([kept, printed] * 2, parts, strict=True):
+        for batch in (*reader.feed(jsonl(lines)), reader.settle()):
+            store.take(batch)
+    finish(store.settle())
+    assert counted(totals(store), "tools") == {state: 1}
+
+
 def test_a_streams_refusal_is_known_by_its_type():
     error = {"type": "policy_violation", "message": "Not today"}
     refused = streamed(2, "tool_result", tool_id="c", status="error", error=error)

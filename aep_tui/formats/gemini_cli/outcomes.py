@@ -11,7 +11,7 @@ from aep_tui.protocol.event import Record, dig
 
 PLANNING = Planning("write_todos", "todos", "description")
 
-_SHELL = "run_shell_command"
+SHELL = "run_shell_command"
 _TRAILER = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ", "[Exit Code: ")
 """What follows a command's output, from the last line back."""
 _FAILURE = re.compile(r"\[?(Exit Code|Signal): (-?[1-9]\d*|SIG\w+)")
@@ -33,7 +33,7 @@ def of_chat(call: ToolCall) -> Outcome | None:
         return _error(error or text(call.result_display))
     if call.status != "success":
         return None
-    if call.name == _SHELL:
+    if call.name == SHELL:
         return _of_command(said, text(call.result_display))
     if call.agent_id and (stopped := _STOPPED.match(said)):
         return Outcome.failed(stopped[1], said)
@@ -47,9 +47,9 @@ def of_stream(name: str, arguments: object, result: Record) -> Outcome:
         message = text(dig(result, "error", "message")) or said
         is_refused = dig(result, "error", "type") == "policy_violation"
         return Outcome.denied(message, by_person=False) if is_refused else _error(message)
-    if name == _SHELL and (failure := _SILENT_FAILURE.fullmatch(said)):
+    if name == SHELL and (failure := _SILENT_FAILURE.fullmatch(said)):
         return Outcome.failed(f"{'Signal' if 'signal' in said else 'Exit code'}: {failure[1]}")
-    if name == _SHELL and said.startswith(_TIMED_OUT):
+    if name == SHELL and said.startswith(_TIMED_OUT):
         return Outcome.failed("timed out", said)
     return _done(name, arguments, said, _asked_edits(name, arguments))
 

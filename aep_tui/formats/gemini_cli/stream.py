@@ -6,7 +6,7 @@ from aep_tui.formats.gemini_cli.delegated import Delegated
 from aep_tui.formats.registry import Format, register
 from aep_tui.formats.shared import Shared
 from aep_tui.formats.shelf import Archive
-from aep_tui.formats.thread import Thread, Tokens
+from aep_tui.formats.thread import Call, Outcome, Thread, Tokens
 from aep_tui.formats.values import text, whole
 from aep_tui.protocol.event import Record, dig, parse_time
 
@@ -32,6 +32,8 @@ class GeminiStream(Format):
         self._began = 0.0
         self._reply: list[str] = []
         self._error = ""
+        self._doubtful: list[tuple[Call, Outcome, float]] = []
+        """Commands that seem to have completed, and when. A chat, if one is read, knows better."""
 
     def recognises(self, record: Record) -> bool:
         kind = record.get("type")
@@ -43,6 +45,8 @@ class GeminiStream(Format):
         kind, stamp = record["type"], record["timestamp"]
         if self._reply and not (kind == "message" and record["role"] == "assistant"):
             self._say()
+        if kind in ("init", "tool_use", "result"):
+            self.close()
         if kind == "init" or not self._thread:
             self._thread = self._begin(record)
         thread = self._thread
@@ -68,6 +72,11 @@ class GeminiStream(Format):
             thread.emit(f"{thread.last_run}/{text(stamp)}/warning", "progress.status", warning)
         elif record["role"] == "assistant":
             self._reply.append(text(record.get("content")))
+
+    def close(self) -> None:
+        while self._thread and self._doubtful:
+            call, outcome, self._thread.time = self._doubtful.pop(0)
+            self._thread.end_call(call, outcome)
 
     def forget(self, archive: Archive) -> None:
         if self._thread:
@@ -95,7 +104,11 @@ class GeminiStream(Format):
         call_id = text(result["tool_id"])
         call = thread.call(call_id) or thread.unrequested(f"{thread.last_run}/{call_id}", call_id)
         if call.is_open:
-            thread.end_call(call, outcomes.of_stream(call.name, call.arguments, result))
+            outcome = outcomes.of_stream(call.name, call.arguments, result)
+            if call.name == outcomes.SHELL and outcome.is_done and thread.teller.has_transcript:
+                self._doubtful.append((call, outcome, thread.time))
+            else:
+                thread.end_call(call, outcome)
 
     def _end(self, thread: Thread, result: Record) -> None:
         stats = result.get("stats")
