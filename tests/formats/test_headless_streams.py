@@ -116,8 +116,23 @@ def test_subagents_and_denials_count_once(run, tmp_path):
     kept = tmp_path / "sealed/.claude/projects"
     alone, truth = summary(stream), strict_summary(kept)
     assert (alone["sessions"], alone["tools"]["denied"]) == (truth["sessions"], 2)
+    assert alone["tokens"] == truth["tokens"]
     for report in (strict_summary(stream, kept), strict_summary(kept, stream)):
         assert (counts(report), report["cost"]) == (counts(truth), alone["cost"])
+
+
+def test_patches_and_plans_count_once(run, tmp_path):
+    def patch(change):
+        return {"shell": f"apply_patch <<'EOF'\n*** Begin Patch\n{change}\n*** End Patch\nEOF"}
+
+    plan = {"tool": "update_plan", "input": {"plan": [{"step": "a", "status": "pending"}]}}
+    steps = [plan, patch("*** Update File: a\n@@\n-x\n+y"), patch("*** Add File: a\n+x")]
+    arguments = [*CODEX, "-c", "tools.update_plan.enabled=true", "go"]
+    stream = run("codex", steps, arguments, "out.jsonl")
+    [kept] = tmp_path.glob(f"sealed/{KEPT['codex']}/**/*.jsonl")
+    truth = counts(summary(kept))
+    assert truth["tools"] == {"completed": 2, "failed": 1}
+    assert counts(summary(stream, kept)) == counts(summary(kept, stream)) == truth
 
 
 def result(**more):

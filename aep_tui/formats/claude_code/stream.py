@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from aep_tui.formats.claude_code import outcomes
 from aep_tui.formats.claude_code.records import Block, Details, Entry, Message, Usage
+from aep_tui.formats.claude_code.remainder import Remainder
 from aep_tui.formats.claude_code.responses import billed
 from aep_tui.formats.claude_code.subagents import ENDINGS
 from aep_tui.formats.claude_code.tasks import TOOLS, Tasks
@@ -80,6 +81,7 @@ class ClaudeStream(Format):
         self._waiting: list[Line] = []
         """A turn that a subagent's return sets off comes before the result of the one before."""
         self._plans = defaultdict[Thread, Tasks](Tasks)
+        self._remainders = defaultdict[str, Remainder](Remainder)
         self._is_dated = False
 
     def forget(self, archive: Archive) -> None:
@@ -198,6 +200,7 @@ class ClaudeStream(Format):
         child.start_run(line.uuid, text(line.prompt) or None, "agent")
         self._children[call_id] = child
         self._unpaid.append(child)
+        self._remainders[line.session_id].children[child.teller.turn] = child
         if call := parent.call(call_id):
             about = {"child": {"session": name}, "agent_type": text(line.subagent_type) or None}
             self._delegations[name] = parent, call, about
@@ -225,6 +228,10 @@ class ClaudeStream(Format):
             for child in self._unpaid:  # that takes in theirs
                 child.pay(f"{line.uuid}/cost/{child.name}", 0)
         self._unpaid.clear()
+        remainder = self._remainders[line.session_id]
+        remainder.add(line.model_usage_since_last_result, model or "", tokens)
+        if not self._waiting:
+            remainder.spend(thread, line.uuid)
         if line.is_error or line.subtype.startswith("error"):
             errors = map(text, line.errors) if isinstance(line.errors, list) else ()
             thread.fail_run(said or "\n".join(errors) or line.subtype)
