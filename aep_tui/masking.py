@@ -33,16 +33,13 @@ _FULL_LINE = (
 )
 _LAST_LINE = rf"{_EDGE}{_BASE64}++=*+(?={_BREAK}{_END})"
 _LAST_ITEM = re.compile(rf'"[ -]?{_BASE64}++=*+(?:\\n)?"\s*+,\s*+"[ +-]?{_END}')
-# In each of these, group 1 is the credential.
+# In each of these, group 1 is the credential. They are slow to compile, so that waits for a need.
 _PRIVATE_KEYS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in [
-        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
-        r"(?=[\s\S]{0,160}?[A-Za-z0-9+/]{20})((?:[^-]++|-(?!----))++)",
-        r"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY)-----[^-]*+"  # passed over
-        rf"|((?:{_FULL_LINE}|(?={_BASE64}{{16}}){_LAST_LINE})"
-        rf"(?:{_BREAK}(?:{_FULL_LINE}|{_LAST_LINE}))*+)",
-    ]
+    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+    r"(?=[\s\S]{0,160}?[A-Za-z0-9+/]{20})((?:[^-]++|-(?!----))++)",
+    r"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY)-----[^-]*+"  # passed over
+    rf"|((?:{_FULL_LINE}|(?={_BASE64}{{16}}){_LAST_LINE})"
+    rf"(?:{_BREAK}(?:{_FULL_LINE}|{_LAST_LINE}))*+)",
 ]
 _TOKEN_HINTS = (
     *("akia", "asia", "aiza", "ya29", "gocspx", "q~", "gh", "gl", "xox", "xapp", "k_", "whsec"),
@@ -50,32 +47,29 @@ _TOKEN_HINTS = (
 )
 # Each is looked for only in a text that has one of its hints, which are far quicker to find.
 _SHAPES = [
-    (hints, re.compile(pattern, re.ASCII))
-    for hints, pattern in [
-        (_TOKEN_HINTS, rf"(?:{_START}|{_AFTER_COLOUR})({'|'.join(_TOKENS)})"),
-        (["eyj"], rf"(?:{_START})(eyJ[\w-]{{8,}}+\.[\w-]{{2,}}+\.[\w.-]*+)"),  # JWT
-        (["slack"], r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)"),
-        (["sig="], r"[?&]sig=([\w%+/=]{20,}+)"),  # Azure
-        (
-            ["auth"],
-            r"""(?i:authorization)\\{0,8}["']?\]? ?[:=,] {0,4}\\{0,8}["']?"""
-            r"(?i:bearer|basic|token) {1,4}([\w.~+/=-]{4,}+)",
-        ),
-        (["bearer"], r"\b(?i:bearer) {1,4}(?=[A-Za-z_.-]{0,64}\d|\w{24})([\w.~+/=-]{12,}+)"),
-        (["@"], r""":\\?/\\?/[^\s:/@"']{0,128}+:(?![$<{%*])([^\s/"'?#]{1,256})@"""),
-        (["@"], r"https?:\\?/\\?/(?=[A-Za-z_-]*+\d)([\w-]{20,}+)(?::[^\s/@]{0,64}+)?@"),
-        (
-            ["cookie"],
-            r"""(?i:cookie)\\{0,8}["']?: ?\\{0,8}["']?"""
-            r"""((?:[\w.-]++=(?:"[^\s";]++"|[^\s;"'\\]*+)(?:; ?(?=[\w.-]++=))?)++)""",
-        ),
-        (["mysql"], r"""mysql\w{0,9} [^\n]{0,200}?(?<= )-p["']?(?![$<{*])([^\s"'\\]++)"""),
-        (
-            ["curl "],
-            r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?"""
-            r"""[^\s:]{1,64}+:(?![$<{*])([^\s"'\\]++)""",
-        ),
-    ]
+    (_TOKEN_HINTS, rf"(?:{_START}|{_AFTER_COLOUR})({'|'.join(_TOKENS)})"),
+    (["eyj"], rf"(?:{_START})(eyJ[\w-]{{8,}}+\.[\w-]{{2,}}+\.[\w.-]*+)"),  # JWT
+    (["slack"], r"hooks\.slack\.com\\?/services\\?/([\w/\\]{20,}+)"),
+    (["sig="], r"[?&]sig=([\w%+/=]{20,}+)"),  # Azure
+    (
+        ["auth"],
+        r"""(?i:authorization)\\{0,8}["']?\]? ?[:=,] {0,4}\\{0,8}["']?"""
+        r"(?i:bearer|basic|token) {1,4}([\w.~+/=-]{4,}+)",
+    ),
+    (["bearer"], r"\b(?i:bearer) {1,4}(?=[A-Za-z_.-]{0,64}\d|\w{24})([\w.~+/=-]{12,}+)"),
+    (["@"], r""":\\?/\\?/[^\s:/@"']{0,128}+:(?![$<{%*])([^\s/"'?#]{1,256})@"""),
+    (["@"], r"https?:\\?/\\?/(?=[A-Za-z_-]*+\d)([\w-]{20,}+)(?::[^\s/@]{0,64}+)?@"),
+    (
+        ["cookie"],
+        r"""(?i:cookie)\\{0,8}["']?: ?\\{0,8}["']?"""
+        r"""((?:[\w.-]++=(?:"[^\s";]++"|[^\s;"'\\]*+)(?:; ?(?=[\w.-]++=))?)++)""",
+    ),
+    (["mysql"], r"""mysql\w{0,9} [^\n]{0,200}?(?<= )-p["']?(?![$<{*])([^\s"'\\]++)"""),
+    (
+        ["curl "],
+        r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?"""
+        r"""[^\s:]{1,64}+:(?![$<{*])([^\s"'\\]++)""",
+    ),
 ]
 _NAME = (
     r"(?P<name>pass(?:word|wd|phrase)|[_.]pass|secret(?:_key_base)?|authorization|cookie"
@@ -84,15 +78,14 @@ _NAME = (
     r"|key[_-]data|(?P<vague>(?-i:(?<!PUBLIC)_KEY)|(?<![a-z])auth|amz-signature))"
 )
 _IS_NAMED = re.compile(_NAME + "$", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
-    r"(?=--|[_.][pk]|pa|s[eiu]|a[upcm]|co|to|pr|en|ke)"  # how one can begin: a quick first test
+_ASSIGNMENT = (
+    r"(?i)(?=--|[_.][pk]|pa|s[eiu]|a[upcm]|co|to|pr|en|ke)"  # how one can begin: a quick first test
     rf"""(?P<flag>--[a-z-]{{0,30}}?)?{_NAME}(?:\\{{0,8}}["']\]?|(?:\*\*|`)(?=:))?"""
     r"(?P<sign>: [|>]-?\n(?:[+-](?= ))? *+|[ \t]{0,16}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,16}"
     r"""|>(?=[^\s<]{1,4096}+</)| (?(flag)|(?=["']?[\w+/=-]{16})))"""
     r"(?:(?<=:)\*\* )?(?:(?<=[:*] )`)?"  # Markdown
     r"""(?:(?P<quote>\\{0,8}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)"""
-    r"""|(?P<bare>(?:[^\s"'\\,;&`<]++|<(?!/))++))""",
-    re.IGNORECASE,
+    r"""|(?P<bare>(?:[^\s"'\\,;&`<]++|<(?!/))++))"""
 )
 _REPLACEMENT = re.compile(r"[^\n]*+\n(?:-[^\n]*+\n){0,20}\+ ++(\S++)")
 """In a diff, the value that takes the place of one on a removed line."""
@@ -181,11 +174,11 @@ def _mask(text: str, by_name: bool) -> tuple[str, int]:
     may_hold_key = has_long_word or "private key" in lower
     likely = [shape for its_hints, shape in _SHAPES if not hints.isdisjoint(its_hints)]
     for shape in _PRIVATE_KEYS * may_hold_key + likely:
-        text = shape.sub(hide, text)
+        text = re.sub(shape, hide, text, flags=re.ASCII)
     kept, done, at = [], 0, 0
     # Without regard to case, some letters beyond ASCII match those of a name.
     may_name = hints & _NAME_HINTS if text.isascii() else hints
-    while by_name and may_name and (match := _ASSIGNMENT.search(text, at)):
+    while by_name and may_name and (match := re.compile(_ASSIGNMENT).search(text, at)):
         group = "quoted" if match["quote"] else "bare"
         if _is_credential(match):
             kept += [text[done : match.start(group)], MASK]

@@ -17,7 +17,6 @@ from aep_tui.model.store import Store
 from aep_tui.pacing import finish
 from aep_tui.protocol.event import Record, host_of
 from aep_tui.query.breakdown import BY, Breakdown
-from aep_tui.query.problems import Problems
 from aep_tui.query.states import States
 from aep_tui.query.totals import Totals, report_of
 from aep_tui.text import count, money, one_line
@@ -79,6 +78,8 @@ def _from_intake(intake: Intake, strict: bool, breakdown: Breakdown | None = Non
         finish(breakdown.compute(States(moment, None, Thresholds()), tops))
     if not strict:
         return report_of([Totals.of(moment)])
+    from aep_tui.query.problems import Problems
+
     finish((problems := Problems(moment)).compute())
     faults = [f"{p.where}: {p.what}" for p in problems.found if p.is_fault]
     return report_of([Totals.of(moment)]) | {"faults": faults}

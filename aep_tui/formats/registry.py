@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 from aep_tui.formats.clock import Clock
 from aep_tui.formats.plans import Planning
@@ -146,6 +146,13 @@ def formats() -> list[type[Format]]:
     return [_FORMATS[name] for name in sorted(_FORMATS)]
 
 
+def layouts() -> list[Layout]:
+    """They bear on any file that is named, so our own are found without loading their formats."""
+    ours = [cast(Layout, import_module(n)) for n in _our_modules() if n.endswith(".layout")]
+    given = (format.side_files for format in _FORMATS.values())
+    return list(dict.fromkeys([*ours, *filter(None, given)]))
+
+
 def prompts() -> dict[str, type[Prompt]]:
     return {format.name: format.prompt for format in formats() if format.prompt}
 
@@ -162,5 +169,11 @@ def handles() -> dict[str, str]:
 
 @cache
 def _import_our_own() -> None:
-    for module in pkgutil.walk_packages(import_module(__package__).__path__, f"{__package__}."):
-        import_module(module.name)
+    for name in _our_modules():
+        import_module(name)
+
+
+@cache
+def _our_modules() -> list[str]:
+    found = pkgutil.walk_packages(import_module(__package__).__path__, f"{__package__}.")
+    return [module.name for module in found]

@@ -14,7 +14,9 @@ class Translator:
     def __init__(self, name: str = "", shared: Shared | None = None) -> None:
         """`name` is the stream's: for a file, its path."""
         self._shared = shared or Shared()
-        self._formats = [format(name, self._shared) for format in formats()]
+        self._name = name
+        self._formats: list[Format] = []
+        """Loaded at the first foreign record, so that plain AEP never pays for them."""
         self._latest: Format | None = None
         self._is_transcript = False
         self._out: list[Draft | Record] = []
@@ -32,6 +34,7 @@ class Translator:
         return None
 
     def __call__(self, record: Record) -> list[Record] | None:
+        self._formats = self._formats or [each(self._name, self._shared) for each in formats()]
         for format in self._formats:
             if format.recognises(record):
                 self._latest = format

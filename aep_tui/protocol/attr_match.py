@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from aep_tui.errors import UsageError
-from aep_tui.protocol.event import SEVERITIES, Record
-from aep_tui.protocol.faults import EXTENSION_NAME
+from aep_tui.protocol.event import EXTENSION_NAME, SEVERITIES, Record
 from aep_tui.text import one_line
 
 _NOT_FILTERABLE = {"time", "seq", "aep", "traceparent", "data"}

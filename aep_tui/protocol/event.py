@@ -3,6 +3,7 @@
 Everything else stays in the journal's bytes and is parsed when somebody looks at it.
 """
 
+import re
 from datetime import UTC, datetime
 from typing import Any, Literal
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 from msgspec import Struct, field
 
 VERSION = "0.1"
+EXTENSION_NAME = re.compile(r"[a-z0-9]{1,20}")
 SEVERITIES = ("debug", "info", "notice", "warning", "error", "critical")
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"

@@ -12,6 +12,7 @@ from msgspec.json import Decoder
 
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import (
+    EXTENSION_NAME,
     INPUT_TOKENS,
     OUTPUT_TOKENS,
     SEVERITIES,
@@ -23,7 +24,6 @@ from aep_tui.protocol.event import (
 )
 from aep_tui.protocol.question import Question
 
-EXTENSION_NAME = re.compile(r"[a-z0-9]{1,20}")
 _CATEGORIES = (
     "agent|session|run|progress|tool|delegation|attention|resource|error|state|assessment"
     "|message|control"

@@ -106,3 +106,14 @@ def test_opencode_is_named_only_in_its_format_its_feed_and_where_those_are_chose
     paths = (path for path in PACKAGE.rglob("*.py") if path.parent.name != "opencode")
     naming = {path.name for path in paths if "opencode" in path.read_text().lower()}
     assert naming == {"sources.py", "emitters.py"}
+
+
+def test_plain_events_load_no_format_and_every_layout_is_found_without_one(tmp_path):
+    (path := tmp_path / "plain.jsonl").write_bytes(jsonl([Agent().emit("x.a.b.c")]))
+    program = (
+        "import sys; from aep_tui.cli.root import root; from aep_tui.formats import registry\n"
+        "root(['summary', sys.argv[1]], standalone_mode=False)\n"
+        "loaded, early = len(registry._FORMATS), set(registry.layouts())\n"
+        "print(loaded, early == {f.side_files for f in registry.formats()} - {None})"
+    )
+    assert python("-c", program, path).splitlines()[-1] == "0 True"

@@ -6,14 +6,14 @@ import os
 from collections.abc import Iterable, Iterator
 
 from aep_tui.feeds.files.found import Found
-from aep_tui.formats import formats
+from aep_tui.formats.registry import layouts
 
 _FIRST_LINE = 2**20
 
 
 class SideFiles:
     def __init__(self) -> None:
-        self._layouts = [format.side_files for format in formats() if format.side_files]
+        self._layouts = layouts()
         self._parents: dict[str, str | None] = {}
 
     def includes(self, path: str) -> bool:
