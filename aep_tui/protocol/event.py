@@ -4,11 +4,13 @@ Everything else stays in the journal's bytes and is parsed when somebody looks a
 """
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 from urllib.parse import unquote
 
 from msgspec import Struct, field
+
+_EPOCH = datetime(1970, 1, 1)
 
 VERSION = "0.1"
 EXTENSION_NAME = re.compile(r"[a-z0-9]{1,20}")
@@ -193,8 +195,8 @@ def parse_time(text: object) -> float | None:
 
 
 def format_time(seconds: float) -> str:
-    moment = datetime.fromtimestamp(seconds, UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    # With a zone it would take twice as long.
+    return (_EPOCH + timedelta(0, seconds)).isoformat("T", "milliseconds") + "Z"
 
 
 def host_of(source: str) -> str:

@@ -14,8 +14,10 @@ def is_too_deep(value: object, text: bytes) -> bool:
     """`value` was parsed from `text`, whose brackets usually tell without a walk."""
     if len(text) <= 2 * LIMIT:
         return False
-    if len(text) < _QUICK_TO_COUNT and text.count(b"{") + text.count(b"[") <= LIMIT:
-        return False
+    if len(text) < _QUICK_TO_COUNT:
+        rest = text.replace(b"{", b"").replace(b"[", b"")  # `count` is slower: it goes byte by byte
+        if len(text) - len(rest) <= LIMIT:
+            return False
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(LIMIT):
         if not level:
