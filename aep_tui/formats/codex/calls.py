@@ -3,6 +3,7 @@
 import re
 
 from aep_tui.formats.codex import outcomes
+from aep_tui.formats.codex.edits import PATCH_COMMAND
 from aep_tui.formats.plans import Planning, with_plan
 from aep_tui.formats.shared import RANDOM_ID
 from aep_tui.formats.shelf import Archive, Ids
@@ -35,7 +36,6 @@ ITEMS = {
 
 PLANNING = Planning("update_plan", "plan", "step")
 _SHELL = re.compile(r"\S*sh -l?c ")
-_PATCH = re.compile(r"[\s\'\"]*(?:cd [^\n]* && )?apply_?patch\b")
 _UNPRINTED = (hash("apply_patch"), hash(PLANNING.tool))
 """The marks of calls that a stream leaves out if they fail before they have an item."""
 _ARGUMENTS = ("command", "changes", "query", "action", "path", "prompt", "revised_prompt")
@@ -172,7 +172,7 @@ def mark(name: str, arguments: object) -> Mark:
         return hash(name.rpartition("__")[2])
     if shell := _SHELL.match(command):
         command = command[shell.end() :]
-    if _PATCH.match(command):  # Codex applies it itself, and prints no command
+    if "patch" in command and PATCH_COMMAND.match(command.lstrip("'\"")):  # printed as a change
         return hash("apply_patch")
     return hash(command.encode(errors="replace").translate(None, b"'\"\\"))
 

@@ -14,7 +14,7 @@ _KINDS = ("add", "delete", "update")
 _BEGIN = "*** Begin Patch"
 _FILE = re.compile(r"^\*\*\* (Add|Delete|Update) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.M)
 # Codex applies a patch itself when a command is nothing else.
-_COMMAND = re.compile(
+PATCH_COMMAND = re.compile(
     r"""\s*(?:cd +['"]?([^'"&\n]*[^'"&\s])['"]? *&& *)?apply_?patch\s+(?:<<-? *['"]?\w+['"]?\s+)?"""
 )
 
@@ -47,7 +47,7 @@ def _command(arguments: Record, result: str) -> list[Edit]:
     if isinstance(command, list):
         is_script = command[1:2] in (["-lc"], ["-c"])
         command = " ".join(map(text, command[2:] if is_script else command))
-    match = _COMMAND.match(command := text(command))
+    match = PATCH_COMMAND.match(command := text(command))
     if not (match and command.startswith(_BEGIN, match.end())):
         return []
     folder = posixpath.join(text(arguments.get("workdir")), match[1] or "")
