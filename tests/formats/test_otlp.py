@@ -5,7 +5,7 @@ import random
 
 import pytest
 from support.events import jsonl, load, totals, view
-from support.running import summary
+from support.running import cli, summary
 from support.traces import AGENT, CAPTURES, captured, chat, request, span, spans_of, tool
 
 from aep_tui.formats.shared import Shared
@@ -221,3 +221,8 @@ def test_a_file_beside_its_recording_counts_once(home):
     (home / "saved.jsonl").write_bytes(b"\n".join(store.journal.lines(range(store.journal.end))))
     report = summary("--strict", capture, home / "saved.jsonl")
     assert (report["events"], report["duplicates"]) == (store.journal.end,) * 2
+
+
+def test_a_trace_shows_no_host():
+    (record,) = json.loads(cli("sessions", "--json", CAPTURES / "pydantic-ai.jsonl.gz").out)
+    assert record["host"] is None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from aep_tui.formats.emitters import TRACE_HOST
 from aep_tui.model.reading.facts import spending_of_run
 from aep_tui.model.reading.headline import Headline
 from aep_tui.model.reading.instructions import REPLIES, Fate, Instruction
@@ -117,7 +118,7 @@ class Captions:
     def whereabouts(self, session: Session) -> str:
         """Its project and its host, as far as they are known and worth saying."""
         project, host = self.project(session), one_line(host_of(session.source), 30)
-        is_here = project and table.host(session) is None
+        is_here = (project or host == TRACE_HOST) and table.host(session) is None
         return " ".join([f"in {project[:30]}"] * bool(project) + [f"on {host}"] * (not is_here))
 
     def about(self, request: Request) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from aep_tui.formats.emitters import TRACE_HOST
 from aep_tui.formats.thread import TRANSCRIPT_HOST
 from aep_tui.model.brief import Brief
 from aep_tui.model.session import Kind, Session
@@ -71,9 +72,9 @@ def _failures(brief: Brief) -> int:
 
 
 def host(session: Session) -> str | None:
-    """None for this machine's own transcripts and hooks."""
+    """None for this machine's own transcripts and hooks, and for traces, which name none."""
     name = host_of(session.source)
-    is_ours = name == TRANSCRIPT_HOST or session.kind is Kind.PROMPT
+    is_ours = name in (TRANSCRIPT_HOST, TRACE_HOST) or session.kind is Kind.PROMPT
     return None if is_ours and not server_of(session.source) else name
 
 
