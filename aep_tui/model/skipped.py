@@ -25,7 +25,7 @@ class Skipped:
     def add(self, origin: str, skips: list[Skip]) -> None:
         for skip in skips:
             self.count += skip.lines
-            if not (skip.reason in _ONCE and self._reasons[skip.reason]):
+            if skip.is_fault and not (skip.reason in _ONCE and self._reasons[skip.reason]):
                 self.latest.append((origin, skip))
             self._reasons[skip.reason] += 1
 

@@ -22,7 +22,7 @@ class Reason(Enum):
     BINARY = "binary data", "AEP is one JSON object a line, in UTF-8"
     HTTP = "an HTTP reply or a web page", "give a relay as http://HOST:PORT"
     JSON_RPC = "JSON-RPC, as MCP, A2A and ACP use", "it needs an AEP adapter"
-    OPEN_TELEMETRY = "OpenTelemetry data", "it needs an AEP adapter"
+    OPEN_TELEMETRY = "OpenTelemetry data with no agent's spans", "export traces of GenAI calls"
     AG_UI = "AG-UI events", "they need an AEP adapter"
     CLOUD_EVENTS = "a CloudEvent that does not carry AEP", "its type must begin with dev.aep."
     WRAPPED = "an event wrapped in other JSON", "unwrap it with jq -c"
@@ -45,6 +45,10 @@ _SIGNS = [
 ]
 
 
+def is_open_telemetry(record: Record) -> bool:
+    return bool(record.keys() & {"resourceSpans", "resourceLogs", "resourceMetrics"})
+
+
 def diagnose(text: bytes, record: Record | None = None) -> Reason:
     """Name what `text` is. `record` is its parsed form, if it is a JSON object."""
     if record is None:
@@ -53,7 +57,7 @@ def diagnose(text: bytes, record: Record | None = None) -> Reason:
         return Reason.JSON_RPC
     if "specversion" in record:
         return Reason.CLOUD_EVENTS
-    if record.keys() & {"resourceSpans", "resourceLogs", "resourceMetrics"}:
+    if is_open_telemetry(record):
         return Reason.OPEN_TELEMETRY
     if re.fullmatch(r"(RUN|STEP|TOOL_CALL|TEXT_MESSAGE|STATE)_[A-Z]+", str(record.get("type"))):
         return Reason.AG_UI

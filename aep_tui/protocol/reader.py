@@ -13,7 +13,7 @@ import msgspec
 from aep_tui.mishaps import describe
 from aep_tui.protocol import answers, codec
 from aep_tui.protocol.compression import Damaged, Inflater
-from aep_tui.protocol.diagnosis import Reason, diagnose
+from aep_tui.protocol.diagnosis import Reason, diagnose, is_open_telemetry
 from aep_tui.protocol.emit import Draft
 from aep_tui.protocol.event import Event, Record
 from aep_tui.protocol.framing import BOM, LINE_LIMIT, Framer, Peeler, Piece
@@ -48,7 +48,12 @@ class Skip(NamedTuple):
     reason: Reason
     excerpt: bytes
     lines: int = 1
-    """How many lines to count as skipped: none, where only a prefix was."""
+    """How many lines to count as skipped: none, for a prefix or for what was understood."""
+
+    @property
+    def is_fault(self) -> bool:
+        """If not, it only explains an input that gives no events."""
+        return bool(self.lines) or self.reason is not Reason.OPEN_TELEMETRY
 
 
 @dataclass(slots=True)
@@ -214,8 +219,11 @@ class Reader:
         if not isinstance(record, dict):
             batch.skip(piece, Reason.NOT_AN_EVENT)
         elif not codec.claims_to_be_event(record):
+            known = len(batch.events)
             if not (translate and self._read_foreign(translate, record, number, batch, spans)):
                 batch.skip(piece, diagnose(piece.text, record))
+            elif len(batch.events) == known and is_open_telemetry(record):
+                batch.skips.append(Skip(number, Reason.OPEN_TELEMETRY, b"", 0))
         elif codec.major_version(record) == "0":
             batch.add(piece.text, codec.coerce(record))
         else:

@@ -124,7 +124,7 @@ async def test_the_key_asks_for_the_form_and_enter_takes_html():
     ]
 
 
-@pytest.mark.parametrize("word", ["Sh", "Sm", ["O", "S", "enter"]])
+@pytest.mark.parametrize("word", ["Sh", "Sm", ["K", "S", "enter"]])
 async def test_a_word_typed_at_the_tree_writes_nothing_unless_that_is_confirmed(word):
     async with on_screen(Wire(*tidy_fleet(1, 1))) as person:
         await person.press("g")

@@ -37,6 +37,7 @@ def test_twins_on_two_hosts_are_each_answered_and_nothing_is_left_after_q(sshd):
     one, two = at_work(sshd.host("build-1")), at_work(sshd.host("db-2"))
     with Terminal(AEP_TUI, one.url, two.url, "--record", "all.jsonl") as viewer:
         viewer.wait_for(lambda screen: screen.count("Tidy up") == 2)
+        wait_until(lambda: one.takes_hooks() and two.takes_hooks())
         first = two.hook()
         viewer.wait_for(r"(?s)on db-2.*2 Deny")
         second = one.hook()

@@ -74,7 +74,7 @@ class Sorter:
                     others += [skip.excerpt + b"\n"] if skip.excerpt else []
                 elif _is_problem(skip.reason, line):
                     batch.skips.append(skip._replace(line=self._line + place))
-                elif place not in passed:
+                elif skip.is_fault and place not in passed:
                     passed.add(place)
                     others += lines[place : place + max(skip.lines, 1)]
             yield batch
