@@ -258,7 +258,8 @@ async def test_a_session_keeps_its_name_its_run_numbers_and_its_spending():
         agent.emit("run.finished", cost if number % 2 else {}, run=run)
     viewer = view(await bounded(agent.events, Keep(events=50), 7))
     assert viewer.moment.summary(viewer.store.sessions[0]).title == "prompt 1"
-    assert (rows(viewer)[-1][1], totals(viewer.store)["cost"]) == ("run 100", {"USD": 100})
+    runs = [row[1] for row in rows(viewer) if row[1].startswith("run ")]
+    assert (runs[-1], totals(viewer.store)["cost"]) == ("run 100", {"USD": 100})
 
 
 def test_failures_that_were_evicted_do_not_show_in_an_earlier_moment():

@@ -40,10 +40,11 @@ async def test_live_work_is_open_and_finished_work_folds_unless_the_person_chose
         await person.sees("First")
         await wire.emit(agent.end("failed", "First"), agent.emit("run.finished", run="r1"))
         await person.sees("✗1")
-        assert "✗ First" not in person.text
-        await person.press("space")
+        assert "✗ First" in person.text  # a lone session's last run stays open to read
         await wire.emit(agent.call("Second", run="r2"))
         await person.sees("Second")
+        assert "✗ First" not in person.text
+        await person.press("up", "up", "space")
         await person.press("G", "space")
         await wire.emit(agent.call("Third", run="r2"))
         await person.sees("2 tools")

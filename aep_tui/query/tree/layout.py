@@ -35,7 +35,7 @@ class Layout:
         self.states = states
         self.moment = states.moment
         self.lone: Session | None = None
-        """The only session that there is. It opens by itself."""
+        """The only session that there is. It opens by itself, and so does its last run."""
         self.row_filter: RowFilter | None = None
         self.chosen: dict[Row, bool] = {}
         """What the person has folded or unfolded, which wins over everything else."""
@@ -74,8 +74,10 @@ class Layout:
         under: dict[str | None, list[Session]] = {}
         for child in children:
             under.setdefault(moment.hierarchy.parents[child][1], []).append(child)
+        last = next(rows.latest_runs(), None) if session is self.lone else None
         for run in rows.runs if has_rows else ():
-            inserts.append((run.place, self._of_run(run, under.pop(run.name, []), depth + 1)))
+            lines = self._of_run(run, under.pop(run.name, []), depth + 1, is_last=run == last)
+            inserts.append((run.place, lines))
         others = [child for child in children if moment.hierarchy.parents[child][1] in under]
         outside = rows.outside
         positions = self._positions(outside) if has_rows else ()
@@ -114,10 +116,12 @@ class Layout:
             return None
         return self.chosen.get(row := item.key, row in self.held_open or None)
 
-    def _of_run(self, run: Run, under: list[Session], depth: int) -> list[Stretch]:
+    def _of_run(
+        self, run: Run, under: list[Session], depth: int, *, is_last: bool
+    ) -> list[Stretch]:
         by_rows = self.by_rows
         if (is_open := self._choice(run)) is None:
-            is_open = bool(by_rows) or run.ending[0] == NEVER
+            is_open = bool(by_rows) or is_last or run.ending[0] == NEVER
         if not (is_open or by_rows):
             return [Stretch(depth, run, None, False if under or run.size else None)]
         inside = self._weave(run, self._positions(run), [], under, depth + 1)
