@@ -119,7 +119,7 @@ def _last_words(program: Program, skipped: Skipped) -> list[str]:
         lines.append(f"aep-tui: {program.label} {program.ending}.")
     if not (program.has_events or program.was_stopped or program.status in CANNOT_RUN):
         lines.append(f"aep-tui: No events came from {program.label}.")
-        for sentence, examples in advice(program.words):
+        for sentence, examples in advice(program.words, program.refusals):
             lines += [f"  {sentence}", *(f"    {example}" for example in examples)]
     return lines
 

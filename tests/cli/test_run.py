@@ -179,3 +179,15 @@ def test_quitting_ends_it_and_keeps_what_it_sends_as_it_goes():
         assert terminal.process.wait(15) == 5
     assert Path("kept").read_bytes() == last
     assert not is_alive(int(Path("pid").read_text()))
+
+
+def test_an_exporter_that_was_refused_is_told_why_and_not_to_switch_tracing_on():
+    Path("grpc_like.py").write_text(
+        "import os, socket\n"
+        "port = int(os.environ['AEP_RELAY'].rpartition(':')[2])\n"
+        "with socket.create_connection(('127.0.0.1', port)) as line:\n"
+        "    line.sendall(b'PRI * HTTP/2.0\\r\\n\\r\\nSM\\r\\n\\r\\n')\n"
+        "    line.recv(1)\n"
+    )
+    advised = cli("run", sys.executable, "grpc_like.py").err.partition("No events came")[2]
+    assert ("tried gRPC" in advised, "switch on" in advised) == (True, False)

@@ -27,7 +27,10 @@ _PYTHONS = ("python", "uv", "poetry", "pytest", "opentelemetry-instrument")
 _NODES = ("node", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "deno")
 
 
-def advice(words: Sequence[str]) -> Advice:
+def advice(words: Sequence[str], refusals: Sequence[str] = ()) -> Advice:
+    """A command that our listener has refused is sending already, and needs only to hear why."""
+    if refusals:
+        return [(refusal, []) for refusal in refusals]
     program = os.path.basename(words[0])
     streams = sorted({format.printed_by for format in formats()} - {""})
     for line in streams:

@@ -47,6 +47,8 @@ class Program(Feed):
         self.status: int | None = None
         """Once it has ended and all that it sent is in. Negative for a signal."""
         self.was_stopped = self.has_events = False
+        self.refusals: list[str] = []
+        """Once it has ended, why the listener turned away what it sent."""
         self._stdin = stdin
         self._keeper: subprocess.Popen[bytes] | None = None
         self._line, self._keepers_end = socket.socketpair()
@@ -85,6 +87,8 @@ class Program(Feed):
         await intake.drained(settled=True)
         gone = Known(Sign.DEAD, time.time(), detail="its command has ended")
         intake.signs.tell(dict.fromkeys(self._sessions, gone))
+        problems = intake.store.skipped.mishaps
+        self.refusals = [one_line(why, 300) for where, why in problems if where == self.label][-3:]
         self.status = status
         self.detail = self.ending
 

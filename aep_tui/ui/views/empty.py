@@ -42,7 +42,7 @@ def _nothing_sent(program: Program, skipped: Skipped) -> list[Line]:
     lines: list[Line] = [[(f"{program.label} {program.ending}, and sent no events.", "bold")]]
     if skipped.count:
         return [*lines, [], [(skipped.likely_cause(), "waiting")]]
-    for sentence, examples in advice(program.words):
+    for sentence, examples in advice(program.words, program.refusals):
         lines += [[], [(sentence, "text")], *([(f"  {one}", "accent")] for one in examples)]
     return lines
 
