@@ -30,7 +30,7 @@ _SUFFIXES = ("html", "md", "jsonl")
 )
 @click.option("--unmasked", is_flag=True, help="Leave secrets as they are.")
 def export(session: str | None, output: Path, unmasked: bool, **given: Any) -> None:
-    """Write sessions as a page, as Markdown or as events, with secrets masked."""
+    """Write sessions as a page, Markdown or events, secrets masked."""
     inputs, masker, suffix = Inputs(**given), Masker(is_on=not unmasked), output.suffix[1:].lower()
     if suffix not in _SUFFIXES:
         raise UsageError(f"The name must end in .html, .md or .jsonl, unlike {output}.")

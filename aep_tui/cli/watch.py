@@ -21,6 +21,7 @@ from aep_tui.feeds.intake import Feed, Intake
 from aep_tui.feeds.listen.hooks import HookListener
 from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
+from aep_tui.feeds.sources import AGENT_SERVER
 from aep_tui.formats import formats
 from aep_tui.model.eviction import Keep
 from aep_tui.model.store import Store
@@ -31,12 +32,19 @@ _KEEP = re.compile(r"(\d[\d_,]*)(?:([km])?|([kmg])i?b)", re.IGNORECASE)
 *_OTHERS, _LAST = (format.title for format in formats() if format.home)
 _WATCHED = f"{', '.join(_OTHERS)} and {_LAST}"
 _HOOKED = " and ".join(f"{format.title}'s" for format in formats() if format.prompt)
-_HELP = f"""Watch agents that speak the Agent Event Protocol, and answer them.
+_HELP = f"""Watch agents, and answer them: those that speak the Agent Event Protocol or
+OpenTelemetry, and coding agents.
 
-A SOURCE is a file, a folder, a glob, - for stdin, ssh://HOST[/PATH], a relay (http://, ws://), a
-stream of lines (tcp://, unix://), nats://HOST/SUBJECT, a source, command or group that the config
-names, or local: ~/.aep/logs and the transcripts of {_WATCHED}. With none, it is the config's
-default, or else local.
+With no SOURCE it reads the config's default, or else local: ~/.aep/logs and the transcripts of
+{_WATCHED}. A SOURCE is local, a name from the config, or:
+
+\b
+  PATH, -                   A file, a folder or a glob; stdin
+  ssh://HOST[/PATH]         The agents on another machine
+  http://HOST, ws://HOST    A relay
+  tcp://HOST:PORT, unix://  A stream of lines
+  nats://HOST/SUBJECT       A subject on a broker
+  {AGENT_SERVER:<25} That agent's server
 """
 READ_ONLY = "This viewer is read-only: start it without --read-only to answer."
 

@@ -21,6 +21,7 @@ from aep_tui.feeds.pipes import Fifo, Stdin
 
 _RELAY_SCHEMES = ("http", "https", "ws", "wss")
 _OPENCODE_SCHEMES = ("opencode", "opencode+https")
+AGENT_SERVER = f"{_OPENCODE_SCHEMES[0]}://HOST[:PORT]"
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://")
 _CREDENTIALS = re.compile(r"(?<=//).*@|\?.*")
 _SEPARATE_PATHS = 6
