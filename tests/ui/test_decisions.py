@@ -342,3 +342,22 @@ def test_a_card_that_was_recorded_open_does_not_hide_the_approval_that_followed(
     agent.end(call_id="c", data={ALLOWED_BY: "user"})
     (entry,) = entries(view(agent.events + card.events))
     assert entry.outcome == "allowed in its terminal"
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_sent", "said"),
+    [
+        ("killed", False, "not answered: killed"),
+        ("link lost", True, "yes may have been applied"),
+        (None, True, "dismissed"),
+    ],
+)
+def test_a_request_that_closed_with_no_answer_is_no_success(reason, is_sent, said):
+    agent = Agent(clock=1000)
+    request = agent.ask()
+    if is_sent:
+        sender = {"source": "aep://laptop/agent/aep-tui", "agent": "aep-tui", "seq": None}
+        agent.emit(RESPOND, {"answer": {"option": "yes"}}, subject=request["id"], **sender)
+    agent.follow("resolved", request, {"resolution": "dismissed", "reason": reason})
+    (entry,) = entries(view(agent.events))
+    assert (entry.state.value, entry.outcome) == ("cut-short", said)

@@ -31,6 +31,8 @@ class ServerChannel(Channel):
         self._api, self._intake = api, intake
         self._runs: dict[str | None, str | None] = {}
         """The open one of each session."""
+        self._doubtful: set[str] = set()
+        """Commands that may have got through, so that a refusal of a second copy says nothing."""
         intake.on_delivery.append(self._note)
 
     def obstacle(self) -> str | None:
@@ -56,10 +58,14 @@ class ServerChannel(Channel):
                 fate = {"reason": reason, "detail": str(error).rstrip(".")}
             except (OSError, asyncio.CancelledError) as error:
                 if not (isinstance(error, Declined) and error.status == HTTPStatus.NOT_FOUND):
+                    self._doubtful.add(command.id)
                     self.mirror.tell("commanded", command.session, is_doubtful=True, **about)
                     raise
                 fate = _TOO_LATE
-            self.mirror.tell("commanded", command.session, began, **about, **fate)
+            if "reason" in fate and command.id in self._doubtful:
+                refused(fate["reason"], fate["detail"])
+            else:
+                self.mirror.tell("commanded", command.session, began, **about, **fate)
 
     async def _respond(self, said: Record) -> Record:
         request, answer = self.mirror.waiting.get(said["subject"]), said["data"]["answer"]

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from aep_tui.formats.opencode import asking
+from aep_tui.formats.opencode.calls import INTERRUPTED
 from aep_tui.formats.opencode.placing import PlacedThread
 from aep_tui.formats.thread import Call, Outcome
 from aep_tui.formats.values import text
@@ -71,7 +72,8 @@ class Requests:
         """A call that is cancelled takes its request with it, and nothing says so."""
         if self._open:
             others = [name for name, (one, _) in self._open.items() if _key(one) != call.key]
-            self.keep_only(others, "dismissed" if outcome.type == "tool.failed" else "answered")
+            was_stopped = dig(outcome.data, "error", "message") == INTERRUPTED
+            self.keep_only(others, "dismissed" if was_stopped else "answered")
 
     def keep_only(self, waiting: Collection[object], resolution: str) -> None:
         for name in [name for name in self._open if name not in waiting]:

@@ -6,7 +6,7 @@ not yet made safe.
 
 from msgspec import Struct
 
-from aep_tui.formats import thread
+from aep_tui.formats import formats, thread
 from aep_tui.model.reading.headline import content, is_withheld
 from aep_tui.model.reading.rows import Call, Leaf, Request
 from aep_tui.model.reading.summary import Summary
@@ -19,6 +19,7 @@ from aep_tui.protocol.question import Question
 from aep_tui.protocol.servers import own_source
 from aep_tui.query.attention.decision import IN_TERMINAL, verdict
 from aep_tui.query.attention.queue import stands_in
+from aep_tui.query.attention.unanswered import unanswered
 from aep_tui.query.memory import Sent, answers_to
 
 TERMINAL = "its terminal"
@@ -96,6 +97,12 @@ def is_transcript(session: Session) -> bool:
     return thread.is_transcript(session.source)
 
 
+def _has_one_terminal(session: Session) -> bool:
+    """An agent that is read from its server may have been answered by any client, even by us."""
+    is_served = any(format.name == session.agent and not format.home for format in formats())
+    return is_transcript(session) and not is_served
+
+
 def entry_of(leaf: Request | Call, sent: Notes[Sent] | None = None) -> Entry:
     """A call is one that a person decided at the agent's terminal, with no request to show."""
     history, end = leaf.history, leaf.end
@@ -161,7 +168,7 @@ def _asked(entry: Entry, request: Request) -> None:
 
 
 def _answered(entry: Entry, request: Request) -> None:
-    found, answered = verdict(request), request.answer
+    found, answered = unanswered(request) or verdict(request), request.answer
     is_out_of_band = dig(answered, "data", "via") == "oob"
     entry.state, entry.by, entry.too_late = found.state, found.by, found.late
     if found.is_inferred or found.state is State.TIMEOUT:
@@ -183,7 +190,7 @@ def _answered(entry: Entry, request: Request) -> None:
     if found.command:
         entry.where = host_of(own_source(found.command.event.source))
     elif is_out_of_band:
-        entry.where = TERMINAL if is_transcript(request.key.session) else "out of band"
+        entry.where = TERMINAL if _has_one_terminal(request.key.session) else "out of band"
 
 
 def _answered_earlier(entry: Entry, request: Request, answers: list[Sent]) -> None:
@@ -203,6 +210,8 @@ def _refused(entry: Entry, call: Call) -> None:
     entry.state, entry.words = State.DENIED, told.partition(_WORDS_FOLLOW)[2].strip()
     if told.startswith(_REFUSED_HERE):
         entry.outcome, entry.by, entry.where = "deny", AGENT, ""
+    elif is_transcript(session := call.key.session) and not _has_one_terminal(session):
+        entry.outcome = "denied"
     else:
         entry.outcome, entry.where = IN_TERMINAL[State.DENIED], TERMINAL
 

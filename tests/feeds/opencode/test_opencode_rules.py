@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given
-from support.events import load, totals
+from support.events import load, totals, view
 from support.strategies import damaged
 
 from aep_tui.formats.opencode import asking
+from aep_tui.formats.opencode.calls import ENDS_RUN
 from aep_tui.formats.opencode.stream import passed_on
+from aep_tui.pacing import finish
+from aep_tui.query.audit.ledger import Ledger
 
 RUN = list(map(json.loads, Path(__file__).with_name("run.jsonl").read_text().splitlines()))
 SESSION, NOW = RUN[0]["sessionID"], RUN[-1]["timestamp"]
@@ -86,3 +89,25 @@ def test_a_request_that_comes_before_its_call_is_placed_after_it():
 def test_a_command_has_failed_however_its_exit_code_is_spelled(code, failed):
     records = json.loads(json.dumps(RUN).replace('"exit": 2', f'"exit": {code}'))
     assert totals(records)["tools"]["failed"] == failed
+
+
+def decided(*, is_seen_asking=True, **ending):
+    """The one decision about a call that ends so, with no word of an answer."""
+    part = RUN[1]["part"]
+    request = permission(0, "ls") | {"tool": part}
+    running = passed_on("part", SESSION, NOW, part=part | {"state": {"status": "running"}})
+    asked = [passed_on("asked", SESSION, NOW, request=request)] * is_seen_asking
+    ended = passed_on("part", SESSION, NOW, part=part | {"state": ending})
+    finish((ledger := Ledger(view([RUN[0], running, *asked, ended]))).update())
+    (entry,) = map(ledger.entry, ledger.lines)
+    return entry
+
+
+def test_a_past_denial_does_not_say_where_it_was_made():
+    entry = decided(is_seen_asking=False, status="error", error=ENDS_RUN[0])
+    assert (entry.outcome, entry.where, entry.by) == ("denied", "", "")
+
+
+def test_a_call_that_ran_and_failed_was_answered_but_one_that_was_stopped_was_not():
+    assert decided(status="completed", metadata={"exit": 2}).outcome == "answered"
+    assert decided(status="error", metadata={"interrupted": True}).outcome == "dismissed"

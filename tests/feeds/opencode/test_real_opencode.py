@@ -173,3 +173,19 @@ async def test_its_password_is_needed_and_never_leaves_the_machine_in_the_clear(
     assert (done.returncode, "refused the password" in done.err) == (1, True)
     with pytest.raises(UserError, match="not on this machine"):
         OpenCodeServer("opencode://build-1.invalid:4096")
+
+
+async def test_a_second_copy_is_not_called_too_late_when_the_first_got_through(server, monkeypatch):
+    async def lose_the_reply(*path, **given):
+        await post(*path, **given)
+        raise TimeoutError
+
+    async with watching(feed := server.feed()) as intake:
+        name, post, doubts = await server.prompt(), feed._api.post, []
+        monkeypatch.setattr(feed._api, "post", lose_the_reply)
+        attempt = await answer(intake, server, name, {"option": "allow"})
+        await feed._channel.send(attempt.command, lambda *why: doubts.append(why))
+        await until((server.project / "made").exists)
+        await intake.drained(settled=True)
+        assert not told(intake, name, "control.rejected")
+        assert (attempt.phase, len(doubts)) == (Phase.SILENT, 1)
