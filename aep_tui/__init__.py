@@ -1,3 +1,3 @@
 """A terminal viewer for the Agent Event Protocol."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
