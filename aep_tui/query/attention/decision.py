@@ -59,10 +59,8 @@ def verdict(request: Request) -> Verdict:
     by = str(dig(answer, "data", "by") or (winner.event.agent if winner else ""))
     late = [one.summary.partition(":")[0] for one in sent if answer and _lost(one, winner, said)]
     outcome, is_inferred = "timed out" if state is State.TIMEOUT else said or closing, False
-    if request.is_prompt and sent and not answer and _was_cut_off(request):
-        option = one_line(sent[-1].summary.partition(":")[0], 30)
-        outcome = f"{option} may have been applied"
-        return Verdict(State.CUT_SHORT, outcome, sent[-1].event.agent, is_inferred=True)
+    if not answer and (unanswered := _unanswered(request, sent)):
+        return unanswered
     if request.is_prompt:
         option, shown = dig(answer, "data", "answer", "option"), _shown_by(request.call)
         heeded = (None, State.DENIED) if option == "deny" else (None, State.DONE, State.CANCELLED)
@@ -77,9 +75,18 @@ def verdict(request: Request) -> Verdict:
     return Verdict(state, outcome, by, winner, tuple(dict.fromkeys(late)), is_inferred)
 
 
-def _was_cut_off(request: Request) -> bool:
-    """Whether its link was lost, so that what its hook said last is not known."""
-    return bool(dig(request.history.record(request.replies[1]), "data", "reason") == LINK_LOST)
+def _unanswered(request: Request, sent: list[Headline]) -> Verdict | None:
+    """One that closed with no answer is no success. A hook's call may yet tell what came of it."""
+    closed = dig(request.history.record(request.replies[1]), "data")
+    reason = dig(closed, "reason")
+    is_done = request.state is State.DONE and not request.is_prompt
+    is_dismissed = is_done and dig(closed, "resolution") == "dismissed"
+    if sent and (reason == LINK_LOST or (is_dismissed and reason == "killed")):
+        # The viewer closed it, so what its asker said last is not known.
+        outcome = f"{one_line(sent[-1].summary.partition(':')[0], 30)} may have been applied"
+        return Verdict(State.CUT_SHORT, outcome, sent[-1].event.agent, is_inferred=True)
+    outcome = f"not answered: {one_line(str(reason), 30)}" if reason else "dismissed"
+    return Verdict(State.CUT_SHORT, outcome, is_inferred=True) if is_dismissed else None
 
 
 def _lost(command: Headline, winner: Headline | None, said: str) -> bool:

@@ -19,7 +19,6 @@ from aep_tui.protocol.question import Question
 from aep_tui.protocol.servers import own_source
 from aep_tui.query.attention.decision import IN_TERMINAL, verdict
 from aep_tui.query.attention.queue import stands_in
-from aep_tui.query.attention.unanswered import unanswered
 from aep_tui.query.memory import Sent, answers_to
 
 TERMINAL = "its terminal"
@@ -168,7 +167,7 @@ def _asked(entry: Entry, request: Request) -> None:
 
 
 def _answered(entry: Entry, request: Request) -> None:
-    found, answered = unanswered(request) or verdict(request), request.answer
+    found, answered = verdict(request), request.answer
     is_out_of_band = dig(answered, "data", "via") == "oob"
     entry.state, entry.by, entry.too_late = found.state, found.by, found.late
     if found.is_inferred or found.state is State.TIMEOUT:

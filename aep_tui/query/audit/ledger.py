@@ -20,7 +20,6 @@ from aep_tui.pacing import Job
 from aep_tui.protocol import codec
 from aep_tui.protocol.event import ALLOWED_BY, dig
 from aep_tui.query.attention.decision import verdict
-from aep_tui.query.attention.unanswered import unanswered
 from aep_tui.query.audit.entry import Entry, entry_of, is_transcript
 from aep_tui.query.audit.wording import glance
 from aep_tui.query.finding.search import Matches, Needle
@@ -170,7 +169,7 @@ class Ledger:
         if not chosen.picks_states:
             return True
         if isinstance(leaf, Request):
-            return (unanswered(leaf) or verdict(leaf)).state in chosen.states
+            return verdict(leaf).state in chosen.states
         return entry_of(leaf).state in chosen.states
 
     def _time(self, index: int) -> float:

@@ -18,7 +18,6 @@ from aep_tui.model.state import OPEN, State
 from aep_tui.model.usage import NOTHING, Usage
 from aep_tui.protocol.event import DELIVERED, DROPPED, INSTRUCT, host_of, verb_of
 from aep_tui.query.attention.decision import decision
-from aep_tui.query.attention.unanswered import unanswered
 from aep_tui.query.changes.steps import words_for
 from aep_tui.query.conversation.fate import told
 from aep_tui.query.states import States
@@ -230,7 +229,7 @@ class Captions:
         return Caption(state, "instruction", words, outcome, "" if words else "words withheld")
 
     def _request(self, request: Request) -> Caption:
-        state, outcome, *_ = unanswered(request) or decision(request)
+        state, outcome, *_ = decision(request)
         caption = Caption(state, "request", outcome=outcome, aside="its prompt was missed")
         if asked := self.moment.at(request.asked):
             caption.label = one_line(asked.event.data.kind or "request", 60)
