@@ -15,14 +15,11 @@ from aep_tui.cli.common.screen import has_screen, run_screen, screen_options
 from aep_tui.cli.inputs import Inputs, is_piped
 from aep_tui.cli.inputs.tokens import Tokens
 from aep_tui.cli.tail import print_each, write_out
-from aep_tui.cli.watch import READ_ONLY, parse_keep, viewer_options
+from aep_tui.cli.watch import answering, parse_keep, viewer_options
 from aep_tui.control.alerts import Alerts
-from aep_tui.control.outbox import Outbox
 from aep_tui.control.session_alerts import SessionAlerts
 from aep_tui.errors import UsageError, UserError
 from aep_tui.feeds.child import CANNOT_RUN
-from aep_tui.feeds.listen.hooks import HookListener
-from aep_tui.feeds.listen.presence import Presence
 from aep_tui.feeds.recorder import Recorder
 from aep_tui.feeds.run.advice import advice
 from aep_tui.feeds.run.feed import Program
@@ -31,7 +28,6 @@ from aep_tui.model.skipped import Skipped
 from aep_tui.model.store import Store
 from aep_tui.query.memory import Memory
 from aep_tui.text import count
-from aep_tui.ui.setup import Setup
 
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 _LAST_LINES = 40
@@ -76,12 +72,8 @@ def run(
     alerts, ours = Alerts(intake, on_attention, sessions), None
     try:
         if has_screen():
-            outbox: Outbox | str = READ_ONLY
-            presence = Presence(inputs.config.unattended_seconds)
-            if not read_only:
-                outbox = Outbox(intake, inputs.way_back(intake))
-                intake.background += [] if no_hooks else [HookListener(presence)]
-            setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
+            setup = answering(inputs, intake, read_only=read_only, no_hooks=no_hooks)
+            setup.alerts, setup.recorder = alerts, recorder
             setup.memory = Memory.opened(None, ())
             ours = run_screen(setup, **given)
         else:

@@ -46,7 +46,7 @@ With no SOURCE it reads the config's default, or else local: ~/.aep/logs and the
   nats://HOST/SUBJECT       A subject on a broker
   {AGENT_SERVER:<25} That agent's server
 """
-READ_ONLY = "This viewer is read-only: start it without --read-only to answer."
+_READ_ONLY = "This viewer is read-only: start it without --read-only to answer."
 
 viewer_options = options(
     click.option("--read-only", is_flag=True, help="Never send anything."),
@@ -113,14 +113,8 @@ def watch(
         chosen = inputs.config.filter(given["filter_text"])
         print_events(intake, chosen, inputs, utc=given["utc"], alerts=alerts)
         return
-    outbox: Outbox | str = READ_ONLY
-    presence = Presence(inputs.config.unattended_seconds)
-    if not read_only:
-        outbox = Outbox(intake, inputs.way_back(intake))
-        if not no_hooks:
-            intake.background.append(HookListener(presence, take_far_hooks(feeds, presence)))
-    setup = Setup(intake, inputs.config, outbox, alerts, recorder, presence=presence)
-    setup.memory = memory
+    setup = answering(inputs, intake, read_only=read_only, no_hooks=no_hooks)
+    setup.alerts, setup.recorder, setup.memory = alerts, recorder, memory
     # A recording needs every event, and --reply-to every rival for a session's name.
     transcripts, others = inputs.to_index(feeds)
     if not transcripts or record or inputs.reply_to:
@@ -145,6 +139,15 @@ def take_far_hooks(feeds: list[Feed], presence: Presence) -> Callable[[], bool]:
     for server in servers:
         server.presence = presence
     return lambda: any(server.takes_our_hooks for server in servers)
+
+
+def answering(inputs: Inputs, intake: Intake, *, read_only: bool, no_hooks: bool) -> Setup:
+    """A screen's setup, with its ways to answer."""
+    presence = Presence(inputs.config.unattended_seconds)
+    outbox = _READ_ONLY if read_only else Outbox(intake, inputs.way_back(intake))
+    if not (read_only or no_hooks):
+        intake.background.append(HookListener(presence, take_far_hooks(intake.feeds, presence)))
+    return Setup(intake, inputs.config, outbox, presence=presence)
 
 
 def parse_keep(limits: tuple[str, ...]) -> Keep:
