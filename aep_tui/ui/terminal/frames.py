@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 from time import monotonic
@@ -13,7 +14,8 @@ _BYTES_PER_SECOND = 8_000
 _SHORTEST, _ANIMATION, _LULL, _TICK, _LONGEST = 0.06, 0.1, 0.15, 1.0, 2.0
 _NEWS_SECONDS, _NEWS_IN_A_ROW = 5.0, 3
 """News gets an early frame so often, and at first so many times. Constant change is no news."""
-_ASKED_SECONDS = 0.25
+_ASKED_SECONDS, _MOST_ASKED = 30.0, 20
+"""More requests than this, in that time, are more than a person could answer."""
 SLOW_TICK = 30.0
 """For how long each session has been quiet."""
 
@@ -33,7 +35,8 @@ class Frames:
         self.count = 0
         self.tempo = Tempo.STILL
         self._traffic = traffic
-        self._news_paid_until = self._asked_at = 0.0
+        self._news_paid_until = 0.0
+        self._asked_at = deque[float](maxlen=_MOST_ASKED)
         self._wanted = asyncio.Event()
         self._urgent = asyncio.Event()
 
@@ -47,9 +50,10 @@ class Frames:
 
     def hurry_for_request(self) -> None:
         """Somebody waits for the person. A flood of requests is not painted one by one."""
-        if monotonic() >= self._asked_at + _ASKED_SECONDS:
-            self._asked_at = monotonic()
+        now, earlier = monotonic(), self._asked_at
+        if len(earlier) < _MOST_ASKED or earlier[0] < now - _ASKED_SECONDS:
             self.hurry()
+        earlier.append(now)
 
     async def run(
         self,
