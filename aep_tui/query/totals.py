@@ -28,6 +28,8 @@ class Totals(Struct, gc=False):
             events=store.journal.end, duplicates=store.duplicates, skipped=store.skipped.count
         )
         usages = (moment.summary(session).usage for session in store.sessions)
+        # A history has thousands of parts, few of which ask anything.
+        asked = Queue(moment).pending(time.time()) if moment.open_requests() else []
         waiting = [
             {
                 "id": pending.ask.id,
@@ -40,7 +42,7 @@ class Totals(Struct, gc=False):
                 "options": [option.id for option in pending.question.options],
                 "over": pending.is_dead,
             }
-            for pending in Queue(moment).pending(time.time())
+            for pending in asked
         ]
         stated = {name: number for name, number in counts.items() if number}
         return cls(stated, [usage for usage in usages if usage is not NOTHING], waiting)
