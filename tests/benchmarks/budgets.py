@@ -16,7 +16,7 @@ from benchmarks import harness
 
 EVENTS, FLOOD, KEPT = 1_000_000, 5_000_000, 200_000
 VIEWS = [
-    ("Inspector", "\r", r"session: "),
+    ("Inspector", "\r", r"session +s_"),
     ("Log", "\x1bv", r"Reading events|\d\d:\d\d:\d\d\.\d{3}  \w"),
     ("Statistics", "v", r"Reading events|Slowest calls"),
     ("Problems", "v", r"Reading events|No line was"),
