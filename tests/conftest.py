@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +13,9 @@ from support.shared import SHARED
 from support.sshd import Sshd
 
 from aep_tui import private
+
+# A shell ignores SIGINT in a background job, and so would each program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",
