@@ -33,6 +33,7 @@ class Reason(Enum):
         self.cure = cure
 
 
+OTLP_SIGNALS = ("resourceSpans", "resourceMetrics", "resourceLogs")
 _SIGNS = [
     (re.compile(pattern, re.DOTALL), reason)
     for pattern, reason in [
@@ -46,7 +47,7 @@ _SIGNS = [
 
 
 def is_open_telemetry(record: Record) -> bool:
-    return bool(record.keys() & {"resourceSpans", "resourceLogs", "resourceMetrics"})
+    return bool(record.keys() & OTLP_SIGNALS)
 
 
 def diagnose(text: bytes, record: Record | None = None) -> Reason:

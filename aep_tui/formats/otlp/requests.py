@@ -13,9 +13,9 @@ from aep_tui.formats.registry import Format, register
 from aep_tui.formats.shared import Forgetful, Shared
 from aep_tui.formats.shelf import Archive, Ids
 from aep_tui.formats.values import conform
+from aep_tui.protocol.diagnosis import OTLP_SIGNALS
 from aep_tui.protocol.event import Record
 
-_SIGNALS = ("resourceSpans", "resourceMetrics", "resourceLogs")
 _LATEST = 1000
 _decode = Decoder(Request).decode
 _position = attrgetter("event.seq", "event.id")
@@ -75,7 +75,7 @@ class OpenTelemetry(Format):
         self._unended: set[Key] = set()
 
     def recognises(self, record: Record) -> bool:
-        return any(isinstance(record.get(signal), list) for signal in _SIGNALS)
+        return any(isinstance(record.get(signal), list) for signal in OTLP_SIGNALS)
 
     def decode(self, line: bytes) -> Request | None:
         request = _decode(line)
